@@ -1,0 +1,196 @@
+//! Builds nodes from the YAML parser's events: anchors, merge keys and the limits on both.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{self as parser, Event, Parser, ScalarStyle, StrInput};
+
+use super::node::{Entry, Node, Span, Value};
+use super::{Fault, ReadError, scalar};
+use crate::model::json::Json;
+
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+pub const MAX_DEPTH: usize = 200;
+/// Aliases may make a document this many times larger than it is written: kubectl's own limit.
+const MAX_EXPANSION: usize = 100;
+const MAX_ALIASED_SIZE: usize = 1_000_000;
+
+/// Parses `text`, which starts at byte `offset` of the input.
+pub fn parse(text: &str, offset: usize) -> Result<Vec<Node<'_>>, ReadError> {
+    if text.len() > MAX_DOCUMENT_BYTES {
+        return Err(Fault::TooLarge.at(offset..offset));
+    }
+    let mut builder = Builder {
+        events: Parser::new_from_str_with_options(text, parser::options! { emit_comments: false }),
+        offset,
+        anchors: HashMap::new(),
+        written: 0,
+        aliased: 0,
+        deepest: 0,
+    };
+    let mut documents = Vec::new();
+    loop {
+        match builder.next()? {
+            (Event::StreamEnd, _) => return Ok(documents),
+            (event, span) if event.is_node() => documents.push(builder.node(event, span, 0)?),
+            _ => {}
+        }
+    }
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    offset: usize,
+    anchors: HashMap<usize, Anchored<'a>>,
+    /// Sizes count one for each value, and one more for each 64 bytes of a string.
+    written: usize,
+    aliased: usize,
+    /// The greatest depth inside the node that is being built.
+    deepest: usize,
+}
+
+struct Anchored<'a> {
+    node: Node<'a>,
+    size: usize,
+    height: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), ReadError> {
+        let at =
+            |marker: &parser::Marker| self.offset + marker.byte_offset().unwrap_or(marker.index());
+        match self.events.next() {
+            Some(Ok((event, span))) => Ok((event, at(&span.start)..at(&span.end))),
+            Some(Err(error)) => {
+                Err(Fault::Syntax(error.info()).at(at(error.marker())..at(error.marker())))
+            }
+            None => Ok((Event::StreamEnd, self.offset..self.offset)),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node<'a>, ReadError> {
+        if depth > MAX_DEPTH {
+            return Err(Fault::TooDeep.at(span));
+        }
+        let anchor = event.anchor_id();
+        let size_before = self.written + self.aliased;
+        let deepest_before = std::mem::replace(&mut self.deepest, depth);
+        self.written += 1;
+        let value = match event {
+            Event::Alias(anchor) => self.alias(anchor, &span, depth)?,
+            Event::SequenceStart(..) => self.list(depth)?,
+            Event::MappingStart(..) => self.map(depth)?,
+            Event::Scalar(text, style, _, tag) => {
+                self.written += text.len() / 64;
+                let is_typed = |tag: &parser::Tag| {
+                    matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
+                };
+                match style {
+                    ScalarStyle::Literal | ScalarStyle::Folded => Value::Block(text.into()),
+                    _ if tag.map_or(style == ScalarStyle::Plain, |tag| is_typed(&tag)) => {
+                        Value::Scalar(scalar::resolve(text))
+                    }
+                    _ => Value::Scalar(Json::String(text)),
+                }
+            }
+            _ => return Err(Fault::Syntax("the document ends too early".to_owned()).at(span)),
+        };
+        let node = Node { span, value };
+        if let Some(anchor) = anchor {
+            let anchored = Anchored {
+                node: node.clone(),
+                size: self.written + self.aliased - size_before,
+                height: self.deepest - depth,
+            };
+            self.anchors.insert(anchor, anchored);
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn alias(&mut self, anchor: usize, span: &Span, depth: usize) -> Result<Value<'a>, ReadError> {
+        // An anchor is only known once its node is complete.
+        let anchored = self
+            .anchors
+            .get(&anchor)
+            .ok_or_else(|| Fault::AliasOfItself.at(span.clone()))?;
+        self.aliased += anchored.size;
+        self.deepest = depth + anchored.height;
+        if self.aliased > MAX_ALIASED_SIZE.min(MAX_EXPANSION * self.written) {
+            Err(Fault::AliasBomb.at(span.clone()))
+        } else if self.deepest > MAX_DEPTH {
+            Err(Fault::TooDeep.at(span.clone()))
+        } else {
+            Ok(anchored.node.value.clone())
+        }
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Value<'a>, ReadError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Value::List(items.into())),
+                (event, span) => items.push(self.node(event, span, depth + 1)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Value<'a>, ReadError> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        loop {
+            let (event, key_span) = match self.next()? {
+                (Event::MappingEnd, _) => break,
+                key => key,
+            };
+            let is_merge = event.scalar() == Some(("<<", ScalarStyle::Plain));
+            let key = key_text(self.node(event, key_span.clone(), depth + 1)?)?;
+            let (event, span) = self.next()?;
+            let node = self.node(event, span, depth + 1)?;
+            match is_merge {
+                true => merge(&node, &mut merged).ok_or_else(|| Fault::BadMerge.at(node.span))?,
+                false => entries.push(Entry {
+                    key,
+                    key_span,
+                    node,
+                }),
+            }
+        }
+        // The sort is stable: among equal keys, the written ones stay ahead of the merged ones.
+        let by_key = |a: &Entry, b: &Entry| a.key.cmp(&b.key);
+        entries.sort_by(by_key);
+        if let Some([_, again]) = entries.array_windows().find(|[a, b]| a.key == b.key) {
+            return Err(Fault::RepeatedKey(again.key.to_string()).at(again.key_span.clone()));
+        }
+        if !merged.is_empty() {
+            entries.append(&mut merged);
+            entries.sort_by(by_key);
+            entries.dedup_by(|later, first| later.key == first.key);
+        }
+        Ok(Value::Map(entries.into()))
+    }
+}
+
+fn merge<'a>(source: &Node<'a>, merged: &mut Vec<Entry<'a>>) -> Option<()> {
+    let sources = match &source.value {
+        Value::List(items) => items,
+        _ => std::slice::from_ref(source),
+    };
+    for source in sources {
+        let Value::Map(entries) = &source.value else {
+            return None;
+        };
+        merged.extend_from_slice(entries);
+    }
+    Some(())
+}
+
+fn key_text(key: Node<'_>) -> Result<Cow<'_, str>, ReadError> {
+    match key.value {
+        Value::Scalar(Json::String(text)) => Ok(text),
+        Value::Scalar(Json::Bool(flag)) => Ok(flag.to_string().into()),
+        Value::Scalar(Json::Number(number)) => Ok(number.to_string().into()),
+        Value::Scalar(_) => Ok("null".into()),
+        Value::Block(text) => Ok(text.to_string().into()),
+        Value::List(_) | Value::Map(_) => Err(Fault::CollectionAsKey.at(key.span)),
+    }
+}

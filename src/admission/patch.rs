@@ -1,0 +1,70 @@
+//! The JSON Patch for added labels and annotations.
+//!
+//! A patch that does not apply fails the request even when failing open, so where the metadata
+//! has the wrong shape there is none.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::json::Json;
+use crate::rules::Addition;
+
+/// doorward only ever adds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "op", rename = "add")]
+pub struct Add {
+    pub path: String,
+    pub value: Value,
+}
+
+impl Add {
+    /// The keys and values that it sets.
+    pub fn pairs(&self) -> Vec<(String, &str)> {
+        fn leaves<'v>(key: &str, value: &'v Value) -> Vec<(String, &'v str)> {
+            match value {
+                Value::Object(map) => map
+                    .iter()
+                    .flat_map(|(key, value)| leaves(key, value))
+                    .collect(),
+                other => vec![(key.to_owned(), other.as_str().unwrap_or_default())],
+            }
+        }
+        let key = self.path.rsplit('/').next().unwrap_or_default();
+        leaves(&key.replace("~1", "/").replace("~0", "~"), &self.value)
+    }
+}
+
+pub fn build(object: &Json, labels: &[Addition], annotations: &[Addition]) -> Vec<Add> {
+    let metadata = object.get("metadata");
+    let maps = [("labels", labels), ("annotations", annotations)];
+    let maps = maps
+        .into_iter()
+        .filter(|(_, additions)| !additions.is_empty());
+    let whole = |additions: &[Addition]| -> Value {
+        additions
+            .iter()
+            .map(|new| (new.key.as_str(), new.value.as_str()))
+            .collect()
+    };
+
+    let mut patch = Vec::new();
+    let mut add = |path, value| patch.push(Add { path, value });
+    if object.is_map() && metadata.is_null() && maps.clone().next().is_some() {
+        let maps = maps.map(|(name, additions)| (name, whole(additions)));
+        add("/metadata".to_owned(), maps.collect());
+    } else if metadata.is_map() {
+        for (name, additions) in maps {
+            match metadata.get(name) {
+                Json::Null => add(format!("/metadata/{name}"), whole(additions)),
+                Json::Map(_) => {
+                    for Addition { key, value } in additions {
+                        let key = key.replace('~', "~0").replace('/', "~1");
+                        add(format!("/metadata/{name}/{key}"), value.as_str().into());
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    patch
+}

@@ -1,0 +1,69 @@
+//! What `audit` says of an object that the cluster already holds.
+
+use std::time::Instant;
+
+use super::Gate;
+use super::verdict::validate;
+use crate::model::facts::with_facts;
+use crate::model::finding::Finding;
+use crate::model::json::Json;
+use crate::model::summary::OwnerRef;
+use crate::model::user::User;
+use crate::policy::Action;
+use crate::rules::node_labels::delivery;
+use crate::rules::{Origin, Subject, ownership};
+
+/// What Kubernetes puts into a cluster by itself, without naming an owner.
+const MADE_BY_KUBERNETES: [(&str, &str); 3] = [
+    ("ServiceAccount", "default"),
+    ("ConfigMap", "kube-root-ca.crt"),
+    ("Service", "kubernetes"),
+];
+
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub object: &'a Json<'a>,
+}
+
+impl Gate {
+    pub async fn audit(&self, stored: Stored<'_>, deadline: Instant) -> Vec<Finding> {
+        let Stored {
+            group,
+            kind,
+            object,
+        } = stored;
+        let text = |field| object.at(&["metadata", field]).text();
+        // Who created it is not stored. All that matters is whether it was Kubernetes itself.
+        let has_author = OwnerRef::controller_of(object).is_none()
+            && !MADE_BY_KUBERNETES.contains(&(kind, text("name")));
+        let user = User::named(if has_author {
+            "somebody"
+        } else {
+            "system:kube-controller-manager"
+        });
+        with_facts(&*self.facts, deadline, |facts| {
+            let subject = Subject {
+                policy: &self.policy,
+                facts,
+                origin: Origin::Stored,
+                user: &user,
+                group,
+                kind,
+                namespace: text("namespace"),
+                object,
+                old: None,
+            };
+            let mut findings = validate(&subject);
+            if !subject.is_being_deleted() {
+                if subject.is_core("Pod") && self.policy.file.node_labels.action != Action::Off {
+                    findings.extend(delivery::undelivered(&subject));
+                }
+                findings.extend(ownership::unlabelled(&subject));
+            }
+            findings
+        })
+        .await
+    }
+}

@@ -1,0 +1,204 @@
+//! Which rules apply to an object, and what their findings amount to.
+
+use super::patch::{self, Add};
+use super::ratchet::excuse_old_violations;
+use crate::model::finding::{Finding, Findings, Rule, Severity};
+use crate::model::names::BUILT_IN_GROUPS;
+use crate::policy::Action;
+use crate::rules::node_labels::delivery::{self, Delivery};
+use crate::rules::ownership::Labelling;
+use crate::rules::{Subject, node_labels, ownership, volume_claims};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    pub patch: Vec<Add>,
+    /// The rules that the patch comes from.
+    patched_by: Vec<Rule>,
+    /// Set if the rules could not be applied.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Failure {
+    pub message: String,
+    pub refuses: bool,
+}
+
+/// A verdict in one word, the mildest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Allowed,
+    Patched,
+    Warned,
+    Refused,
+    Failed,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 5] = [
+        Self::Allowed,
+        Self::Patched,
+        Self::Warned,
+        Self::Refused,
+        Self::Failed,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Patched => "patched",
+            Self::Warned => "warned",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl From<Vec<Finding>> for Verdict {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self {
+            findings,
+            ..Self::default()
+        }
+    }
+}
+
+impl Verdict {
+    pub fn outcome(&self) -> Outcome {
+        Rule::ALL
+            .into_iter()
+            .map(|rule| self.outcome_of(rule))
+            .fold(Outcome::Allowed, Outcome::max)
+    }
+
+    pub fn outcome_of(&self, rule: Rule) -> Outcome {
+        let mut findings = self
+            .findings
+            .iter()
+            .filter(|finding| finding.rule == rule)
+            .peekable();
+        match findings.peek() {
+            _ if self.failure.is_some() => Outcome::Failed,
+            None if self.patched_by.contains(&rule) => Outcome::Patched,
+            None => Outcome::Allowed,
+            Some(_) => {
+                if findings.any(Finding::is_error) {
+                    Outcome::Refused
+                } else {
+                    Outcome::Warned
+                }
+            }
+        }
+    }
+
+    pub fn failed(message: String, refuses: bool) -> Self {
+        Self {
+            failure: Some(Failure { message, refuses }),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        !self.findings.iter().any(Finding::is_error)
+            && self.failure.as_ref().is_none_or(|failure| !failure.refuses)
+    }
+}
+
+type Check = fn(&Subject, &mut Findings);
+
+/// What `/validate`, `check` and `audit` say of an object.
+pub fn validate(subject: &Subject) -> Vec<Finding> {
+    if !may_be_refused(subject) {
+        return Vec::new();
+    }
+    let file = &subject.policy.file;
+    let rules: [(Action, Check); 4] = [
+        (file.node_labels.action, node_labels::check),
+        (file.volume_claims.action, volume_claims::check),
+        (file.volume_claims.action, volume_claims::check_update),
+        (Action::Deny, ownership::check),
+    ];
+    let mut all = Vec::new();
+    for (action, check) in rules
+        .into_iter()
+        .filter(|(action, _)| *action != Action::Off)
+    {
+        let mut findings = run(check, subject);
+        if action == Action::Warn {
+            findings
+                .iter_mut()
+                .for_each(|f| f.severity = Severity::Warning);
+        } else if let Some(object) = subject.old
+            && findings
+                .iter()
+                .any(|f| f.is_error() && f.identity.is_some())
+        {
+            let old = run(
+                check,
+                &Subject {
+                    object,
+                    old: Some(object),
+                    ..*subject
+                },
+            );
+            excuse_old_violations(&mut findings, &old);
+        }
+        all.append(&mut findings);
+    }
+    all
+}
+
+fn run(check: Check, subject: &Subject) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    check(subject, &mut findings);
+    findings.into_vec()
+}
+
+/// The validating entry's `matchConditions` say the same to the API server.
+pub(super) fn may_be_refused(subject: &Subject) -> bool {
+    let written_by_a_program = BUILT_IN_GROUPS.contains(&subject.group) && subject.has_controller();
+    is_governed(subject) && !subject.is_being_deleted() && !written_by_a_program
+}
+
+fn is_governed(subject: &Subject) -> bool {
+    let policy = subject.policy;
+    policy.covers(subject.group, subject.kind)
+        && !policy.exempts_namespace(subject.namespace)
+        && !policy.exempts_user(subject.user)
+}
+
+/// What `/mutate` adds. `emergency` is set while the switch says `open`.
+pub fn mutate(subject: &Subject, emergency: bool) -> Verdict {
+    let Labelling { labels, warnings } = match is_governed(subject) {
+        true => ownership::label(subject),
+        false => Labelling::default(),
+    };
+    // No user is exempt from delivery: the scheduler binds everybody's Pods.
+    let delivers = subject.old.is_none()
+        && subject.policy.file.node_labels.action != Action::Off
+        && !subject.policy.exempts_namespace(subject.namespace);
+    let Delivery {
+        annotations,
+        mut findings,
+    } = if delivers && subject.is_core("Binding") {
+        delivery::to_binding(subject, emergency)
+    } else if delivers && subject.is_core("Pod") {
+        delivery::to_placed_pod(subject, emergency)
+    } else {
+        Delivery::default()
+    };
+    findings.extend(warnings);
+    let mut verdict = Verdict::from(findings);
+    if verdict.is_allowed() {
+        verdict.patch = patch::build(subject.object, &labels, &annotations);
+        verdict
+            .patched_by
+            .extend(labels.first().map(|_| Rule::Ownership));
+        verdict
+            .patched_by
+            .extend(annotations.first().map(|_| Rule::NodeLabels));
+    }
+    verdict
+}

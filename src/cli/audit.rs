@@ -1,0 +1,264 @@
+//! `doorward audit`
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+use serde_json::json;
+
+use super::options::{ClientOptions, Format, PolicyOptions};
+use super::output::{self, BOLD, JsonFindings, RED, Tally, YELLOW};
+use super::{Error, Exit, values};
+use crate::admission::{Gate, Stored};
+use crate::cluster::{Cluster, ClusterFacts};
+use crate::model::finding::{Finding, Identity};
+use crate::model::json::Json;
+use crate::model::selection::Selection;
+use crate::model::summary::OwnerRef;
+use crate::model::text::{counted, printable};
+use crate::policy::Policy;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only these namespaces
+    #[arg(long, value_name = "NAMESPACE,...", value_delimiter = ',', value_parser = values::dns_label)]
+    only: Vec<String>,
+    #[command(flatten)]
+    policy: PolicyOptions,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+#[derive(Serialize, Clone, Copy)]
+struct Whose<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+}
+
+struct Audit<W> {
+    cluster: Cluster,
+    gate: Gate,
+    out: W,
+    json: Option<JsonFindings>,
+    tally: Tally,
+    /// It draws only on a terminal.
+    progress: ProgressBar,
+}
+
+pub async fn run(mut args: Args) -> Result<Exit, Error> {
+    let cluster = args.client.connect().await?.with_patience(PATIENCE, None);
+    let policy = Arc::new(policy(&args, &cluster).await?);
+    args.only.sort();
+    args.only.dedup();
+    for namespace in &args.only {
+        if cluster.has_namespace(namespace).await == Ok(false) {
+            return Err(Error::NoSuchNamespace(namespace.clone()));
+        } else if policy.exempts_namespace(namespace) {
+            output::complain(
+                "warning",
+                &format!("the policy exempts the namespace {namespace}"),
+            );
+        }
+    }
+    let mut audit = Audit {
+        gate: Gate::new(
+            policy.clone(),
+            ClusterFacts::looking_up(&cluster, policy.clone()),
+        ),
+        cluster,
+        out: output::stdout(),
+        json: (args.client.output == Format::Json).then(JsonFindings::default),
+        tally: Tally::default(),
+        progress: ProgressBar::new_spinner(),
+    };
+
+    let targets = policy
+        .targets
+        .iter()
+        .map(|target| (&*target.group, &*target.kind, &*target.resource));
+    let labelled = policy
+        .labelled_kinds()
+        .filter(|kind| policy.target(kind.group, kind.kind).is_none());
+    let mut not_listed = Vec::new();
+    for (group, kind, resource) in
+        targets.chain(labelled.map(|kind| (kind.group, kind.kind, kind.resource)))
+    {
+        for error in audit.kind(group, kind, resource, &args.only).await? {
+            audit
+                .progress
+                .suspend(|| output::complain("error", &format!("{kind} was not audited: {error}")));
+            not_listed.push(json!({"kind": kind, "message": error.to_string()}));
+        }
+    }
+    audit.progress.finish_and_clear();
+    audit.tally.unreadable = not_listed.len();
+    match audit.json {
+        Some(json) => json.finish(&mut audit.out, &[("errors", not_listed.into())])?,
+        None if not_listed.is_empty() => {
+            writeln!(audit.out, "{}", audit.tally.summary(args.strict))?
+        }
+        None => writeln!(
+            audit.out,
+            "{}; {} failed",
+            audit.tally.summary(args.strict),
+            counted(not_listed.len(), "listing")
+        )?,
+    }
+    audit.out.flush()?;
+    Ok(audit.tally.exit(args.strict))
+}
+
+async fn policy(args: &Args, cluster: &Cluster) -> Result<Policy, Error> {
+    let bytes = match args.policy.policy {
+        Some(_) => args.policy.read()?,
+        None => match cluster.installed_policy().await {
+            Ok(installed) => installed.unwrap_or_default().into_bytes(),
+            Err(error) if error.is_forbidden() => {
+                output::complain(
+                    "warning",
+                    &format!(
+                        "using the default policy, for lack of the right to {}",
+                        error.action
+                    ),
+                );
+                Vec::new()
+            }
+            Err(error) => return Err(error.into()),
+        },
+    };
+    let policy = args.policy.compile(&bytes, &cluster.namespace)?;
+    policy
+        .warnings()
+        .iter()
+        .for_each(|warning| output::complain("warning", warning));
+    Ok(policy)
+}
+
+impl<W: Write> Audit<W> {
+    /// Returns the listings that failed.
+    async fn kind(
+        &mut self,
+        group: &str,
+        kind: &str,
+        resource: &str,
+        only: &[String],
+    ) -> Result<Vec<Error>, Error> {
+        let served = match self.cluster.served(group, kind, resource).await {
+            Ok(Some(served)) if served.is_namespaced || only.is_empty() => served,
+            Ok(_) => return Ok(Vec::new()),
+            Err(error) => return Ok(vec![error.into()]),
+        };
+        let mut fields = Selection::of(&["metadata.continue"]);
+        fields.set(["items"], self.gate.policy.object_fields.clone());
+        let metadata_only = self.gate.policy.target(group, kind).is_none();
+        let everywhere = only.is_empty().then_some(None);
+
+        let mut failed = Vec::new();
+        for namespace in only
+            .iter()
+            .map(|name| Some(name.as_str()))
+            .chain(everywhere)
+        {
+            let (mut token, mut reported) = (String::new(), HashSet::new());
+            loop {
+                self.progress.set_message(format!(
+                    "{resource}: {} so far",
+                    counted(self.tally.objects, "object")
+                ));
+                self.progress.tick();
+                let page = self
+                    .cluster
+                    .page(&served, namespace, metadata_only, &token)
+                    .await;
+                let page = page.as_ref().map_err(|error| error.clone().into());
+                let page = page.and_then(|text| {
+                    fields
+                        .parse(text.as_bytes())
+                        .map_err(|error| Error::Page(resource.to_owned(), error))
+                });
+                let page = page.map_err(|error| failed.push(error)).unwrap_or_default();
+                for object in page.get("items").items() {
+                    self.object(
+                        Stored {
+                            group,
+                            kind,
+                            object,
+                        },
+                        &mut reported,
+                    )
+                    .await?;
+                }
+                page.at(&["metadata", "continue"])
+                    .text()
+                    .clone_into(&mut token);
+                if token.is_empty() {
+                    break;
+                }
+            }
+        }
+        Ok(failed)
+    }
+
+    /// `reported` keeps a controller's children from repeating each other.
+    async fn object(
+        &mut self,
+        stored: Stored<'_>,
+        reported: &mut HashSet<Identity>,
+    ) -> Result<(), Error> {
+        let text = |field| Json::text(stored.object.at(&["metadata", field]));
+        let whose = Whose {
+            kind: stored.kind,
+            namespace: text("namespace"),
+            name: text("name"),
+        };
+        if self.gate.policy.exempts_namespace(whose.namespace) {
+            return Ok(());
+        }
+        self.tally.objects += 1;
+        let controller = OwnerRef::controller_of(stored.object).filter(|_| stored.kind == "Pod");
+        for mut finding in self.gate.audit(stored, Instant::now() + PATIENCE).await {
+            if let Some(owner) = &controller {
+                if !reported.insert(Identity::of((&owner.uid, &finding.field))) {
+                    continue;
+                }
+                finding.fix += &format!(
+                    " (other Pods of this {} are not listed)",
+                    printable(&owner.kind)
+                );
+            }
+            self.report(whose, &finding)?;
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, whose: Whose, finding: &Finding) -> std::io::Result<()> {
+        self.tally.count(finding);
+        let (out, json) = (&mut self.out, &mut self.json);
+        self.progress.suspend(|| {
+            let (style, severity) = if finding.is_error() {
+                (RED, "error")
+            } else {
+                (YELLOW, "warning")
+            };
+            let object = format!("{} {}/{}", whose.kind, whose.namespace, whose.name);
+            match json {
+                Some(json) => json.write(out, whose, finding)?,
+                None => writeln!(
+                    out,
+                    "{style}{severity}{style:#}: {BOLD}{}{BOLD:#}: {finding}",
+                    printable(&object)
+                )?,
+            }
+            out.flush()
+        })
+    }
+}

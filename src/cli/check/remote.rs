@@ -1,0 +1,146 @@
+//! `--server`: lets a running replica decide, through its `/debug/explain`.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Request, StatusCode, Uri, header};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::net::TcpStream;
+
+use crate::admission::manifest::{Assessment, Explanation, Manifest, Node};
+use crate::model::json::Json;
+use crate::model::selection::Selection;
+use crate::model::text::{clipped, printable, with_causes};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    #[error(
+        "cannot ask {0}: {1}; is `kubectl port-forward` to doorward's admin port (8080) running?"
+    )]
+    Unreachable(Uri, String),
+    #[error(
+        "{0} answered {1}: {2}; --server needs doorward's admin port, with its debug routes on"
+    )]
+    Rejected(Uri, StatusCode, String),
+    #[error("the server could not read {0}: {1}")]
+    Misread(String, String),
+}
+
+pub fn url(text: &str) -> Result<Uri, &'static str> {
+    let url = text
+        .parse::<Uri>()
+        .ok()
+        .filter(|url| url.scheme_str() == Some("http") && !text.contains('@'));
+    url.ok_or("write the admin port's plain URL, such as http://localhost:8080")
+}
+
+pub struct Remote {
+    url: Uri,
+    connection: Option<SendRequest<Full<Bytes>>>,
+}
+
+impl Remote {
+    pub fn new(url: Uri) -> Self {
+        Self {
+            url,
+            connection: None,
+        }
+    }
+
+    pub async fn assess(
+        &mut self,
+        manifest: &Manifest<'_>,
+        old: Option<&Node<'_>>,
+        user: &str,
+    ) -> Result<Assessment, RemoteError> {
+        let mut object = without_payload(&manifest.node);
+        // The items of a typed list do not say what they are.
+        (object["apiVersion"], object["kind"]) =
+            (json!(manifest.api_version), json!(manifest.kind));
+        let request = json!({
+            "namespace": manifest.namespace(),
+            "userInfo": manifest.user_info().map_or(json!({"username": user}), without_payload),
+            "object": object,
+            "oldObject": old.or(manifest.old()).map(without_payload),
+        });
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+
+        let answer = tokio::time::timeout(PATIENCE, self.post(review.to_string())).await;
+        let (status, body) = (answer.unwrap_or_else(|late| Err(late.into())))
+            .map_err(|error| RemoteError::Unreachable(self.url.clone(), with_causes(&*error)))?;
+        let Ok(Explanation {
+            mut objects,
+            errors,
+        }) = serde_json::from_slice(&body)
+        else {
+            let text = clipped(String::from_utf8_lossy(&body).trim(), 200).into_owned();
+            return Err(RemoteError::Rejected(self.url.clone(), status, text));
+        };
+        let Some(explained) = objects.pop() else {
+            let reasons: Vec<_> = errors.into_iter().map(|error| error.message).collect();
+            return Err(RemoteError::Misread(
+                format!("{} {}", manifest.kind, manifest.name()),
+                reasons.join("; "),
+            ));
+        };
+        let findings = explained.findings.into_iter().map(|mut located| {
+            for text in [&mut located.finding.problem, &mut located.finding.fix] {
+                *text = printable(text).into_owned();
+            }
+            located.finding
+        });
+        Ok(Assessment {
+            findings: findings.collect(),
+            patch: explained.patch,
+            notes: explained.notes,
+        })
+    }
+
+    async fn post(
+        &mut self,
+        body: String,
+    ) -> Result<(StatusCode, Bytes), Box<dyn std::error::Error + Send + Sync>> {
+        let host = self.url.host().unwrap_or_default();
+        let authority = format!("{host}:{}", self.url.port_u16().unwrap_or(80));
+        let mut sender = match self.connection.take().filter(|sender| !sender.is_closed()) {
+            Some(sender) => sender,
+            None => {
+                let stream = TcpStream::connect(&authority).await?;
+                stream.set_nodelay(true)?;
+                let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+                tokio::spawn(connection);
+                sender
+            }
+        };
+        sender.ready().await?;
+        let request = Request::post("/debug/explain")
+            .header(header::HOST, authority)
+            .body(body.into())?;
+        let (head, body) = sender.send_request(request).await?.into_parts();
+        let body = Limited::new(body, MAX_ANSWER_BYTES)
+            .collect()
+            .await?
+            .to_bytes();
+        self.connection = Some(sender);
+        Ok((head.status, body))
+    }
+}
+
+/// No rule reads what a Secret or a ConfigMap holds, so that stays here.
+fn without_payload(node: &Node) -> serde_json::Value {
+    let entries = node
+        .entries()
+        .iter()
+        .filter(|entry| !["data", "stringData", "binaryData"].contains(&&*entry.key));
+    json!(Json::map(
+        entries
+            .map(|entry| (entry.key.clone(), entry.node.to_json(&Selection::All)))
+            .collect()
+    ))
+}

@@ -1,0 +1,254 @@
+//! `doorward doctor`
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::options::{ClientOptions, Format};
+use super::output::{self, BOLD, DIM, GREEN, RED};
+use super::{Error, Exit, files};
+use crate::cluster::{Cluster, ConnectError};
+use crate::diagnosis::{self, Cause, Check, Examined, Report};
+use crate::model::text::{self, counted, printable};
+
+/// With start-up and printing, under the 15 s that are promised.
+const TIME_LIMIT: Duration = Duration::from_secs(13);
+const PATIENCE: Duration = Duration::from_secs(4);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Examine every admission webhook in the cluster, without sending any a review
+    #[arg(long, conflicts_with = "explain")]
+    all: bool,
+    /// Explain an error from kubectl, Helm or Argo CD, or - for standard input; needs no cluster
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    explain: Option<String>,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+pub async fn run(args: Args) -> Result<Exit, Error> {
+    let format = args.client.output;
+    if let Some(text) = args.explain {
+        return print(&diagnosis::explain(&pasted(text)?), format);
+    }
+    let outcome = async {
+        let cluster = connect(&args.client).await?;
+        match args.all {
+            true => print_all(cluster.survey().await?, format),
+            false => print(&diagnosis::diagnose(&cluster.examine().await), format),
+        }
+    };
+    outcome.await.or_else(|error| {
+        if format == Format::Json {
+            let cause = if matches!(&error, Error::Api(error) if error.is_forbidden()) {
+                Cause::Forbidden
+            } else {
+                Cause::Unknown
+            };
+            output::print_json(&Report::new(
+                vec![Check::not_made("cluster", error.to_string())],
+                Some(cause),
+            ))?;
+        }
+        Err(error)
+    })
+}
+
+fn pasted(argument: String) -> Result<String, Error> {
+    let text = match argument.as_str() {
+        "-" => {
+            let bytes = files::read(Path::new("-"), files::SMALL_FILE_BYTES)?;
+            text::decode(&bytes)
+                .unwrap_or_else(|_| String::from_utf8_lossy(&bytes))
+                .into_owned()
+        }
+        _ => argument,
+    };
+    if text.trim().is_empty() {
+        return Err(Error::Usage(
+            "there is nothing to explain; kubectl writes errors to standard error, so pipe with 2>&1",
+        ));
+    }
+    Ok(text)
+}
+
+async fn connect(client: &ClientOptions) -> Result<Cluster, Error> {
+    let deadline = Instant::now() + TIME_LIMIT;
+    let hung = ConnectError::Kubeconfig("its credential plugin does not answer".to_owned());
+    let cluster = tokio::time::timeout_at(deadline.into(), client.connect())
+        .await
+        .map_err(|_| hung)??;
+    Ok(cluster.with_patience(PATIENCE, Some(deadline)))
+}
+
+fn exit(report: &Report) -> Exit {
+    match (report.ok, report.found_fault()) {
+        (true, _) => Exit::Clean,
+        (false, true) => Exit::Found,
+        (false, false) => Exit::Failed,
+    }
+}
+
+fn print(report: &Report, format: Format) -> Result<Exit, Error> {
+    if format == Format::Json {
+        return output::print_json(report).map(|()| exit(report));
+    }
+    let mut out = output::stdout();
+    checklist(&mut out, &report.checks)?;
+    match report.cause {
+        None => writeln!(
+            out,
+            "\n{GREEN}Healthy:{GREEN:#} the API server can reach doorward."
+        )?,
+        Some(cause) => {
+            writeln!(out, "\n{RED}Cause: {cause}{RED:#} ({})", cause.meaning())?;
+            fix(&mut out, report.culprit())?;
+        }
+    }
+    out.flush()?;
+    Ok(exit(report))
+}
+
+fn checklist(out: &mut impl Write, checks: &[Check]) -> io::Result<()> {
+    let width = checks
+        .iter()
+        .map(|check| check.name.len())
+        .max()
+        .unwrap_or(0);
+    for check in checks {
+        writeln!(
+            out,
+            "{} {:width$}  {}",
+            mark(check.ok),
+            printable(&check.name),
+            printable(&check.detail)
+        )?;
+    }
+    Ok(())
+}
+
+fn fix(out: &mut impl Write, check: Option<&Check>) -> io::Result<()> {
+    for line in check
+        .and_then(|check| check.fix.as_deref())
+        .unwrap_or_default()
+        .lines()
+    {
+        let style = if line.starts_with("  ") {
+            BOLD
+        } else {
+            anstyle::Style::new()
+        };
+        writeln!(out, "{style}{}{style:#}", printable(line))?;
+    }
+    Ok(())
+}
+
+fn mark(ok: Option<bool>) -> String {
+    match ok {
+        Some(true) => format!("{GREEN}✓{GREEN:#}"),
+        Some(false) => format!("{RED}✗{RED:#}"),
+        None => format!("{DIM}-{DIM:#}"),
+    }
+}
+
+/// The usual shape, with one check for each webhook, and each webhook's own report beside it.
+#[derive(Serialize)]
+struct Survey {
+    #[serde(flatten)]
+    report: Report,
+    webhooks: Vec<Examined>,
+}
+
+fn print_all(surveyed: Vec<diagnosis::Surveyed>, format: Format) -> Result<Exit, Error> {
+    let now = Timestamp::now();
+    let webhooks: Vec<_> = surveyed
+        .into_iter()
+        .map(|webhook| diagnosis::survey(webhook, now))
+        .collect();
+    let survey = Survey {
+        report: Report::new(webhooks.iter().map(Examined::in_brief).collect(), None),
+        webhooks,
+    };
+    match format {
+        Format::Json => output::print_json(&survey)?,
+        Format::Text => side_by_side(&mut output::stdout(), &survey.webhooks)?,
+    }
+    Ok(exit(&survey.report))
+}
+
+fn side_by_side(out: &mut impl Write, webhooks: &[Examined]) -> io::Result<()> {
+    const COLUMNS: [&str; 5] = [
+        "service",
+        "endpoints",
+        "ca-bundle",
+        "service-proxy",
+        "scope",
+    ];
+    let names: Vec<_> = webhooks
+        .iter()
+        .map(|webhook| printable(&webhook.title()).into_owned())
+        .collect();
+    let width = names
+        .iter()
+        .map(|name| name.chars().count())
+        .max()
+        .unwrap_or(0)
+        .max(7);
+    writeln!(
+        out,
+        "{BOLD}{:width$}  FAILS   {}  CAUSE{BOLD:#}",
+        "WEBHOOK",
+        COLUMNS.join("  ").to_uppercase()
+    )?;
+    for (webhook, name) in webhooks.iter().zip(&names) {
+        write!(
+            out,
+            "{name:width$}  {:6}",
+            if webhook.fails_closed {
+                "closed"
+            } else {
+                "open"
+            }
+        )?;
+        for column in COLUMNS {
+            let check = webhook
+                .report
+                .checks
+                .iter()
+                .find(|check| check.name == column);
+            write!(
+                out,
+                "  {}{:pad$}",
+                mark(check.and_then(|check| check.ok)),
+                "",
+                pad = column.len() - 1
+            )?;
+        }
+        writeln!(out, "  {}", webhook.report.cause.map_or("", Cause::name))?;
+    }
+    for (webhook, name) in webhooks.iter().zip(&names) {
+        let not_passed = || {
+            webhook
+                .report
+                .checks
+                .iter()
+                .filter(|check| check.ok != Some(true))
+        };
+        if not_passed().next().is_some() {
+            writeln!(out, "\n{BOLD}{name}{BOLD:#} at {}", webhook.address)?;
+            checklist(out, &not_passed().cloned().collect::<Vec<_>>())?;
+            fix(out, not_passed().find(|check| check.fix.is_some()))?;
+        }
+    }
+    let faulty = webhooks.iter().filter(|webhook| !webhook.report.ok).count();
+    writeln!(
+        out,
+        "\n{} examined, {faulty} with a fault",
+        counted(webhooks.len(), "webhook")
+    )?;
+    out.flush()
+}

@@ -1,0 +1,91 @@
+//! `doorward failure-mode`
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::options::{ClientOptions, Format};
+use super::output::{self, BOLD, RED};
+use super::{Error, Exit};
+use crate::model::mode::{FailureMode, Modes};
+
+/// A replica that the API server can reach needs a fraction of this.
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Leave it out to see the switch
+    #[arg(value_enum)]
+    position: Option<Position>,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Position {
+    /// Admit writes that doorward cannot judge; takes effect at once, even with every replica dead
+    Open,
+    /// Refuse them, as soon as a replica's self-check passes
+    Closed,
+    /// Follow the server's --failure-mode
+    Default,
+}
+
+pub async fn run(args: Args) -> Result<Exit, Error> {
+    let cluster = args.client.connect().await?;
+    let read = async || {
+        cluster
+            .modes()
+            .await?
+            .ok_or_else(|| Error::NotInstalled(cluster.name.clone()))
+    };
+    let mut modes = read().await?;
+    if let Some(position) = args.position {
+        let switch = match position {
+            Position::Open => Some(FailureMode::Open),
+            Position::Closed => Some(FailureMode::Closed),
+            Position::Default => None,
+        };
+        cluster.set_switch(switch).await?;
+        let began = Instant::now();
+        modes = read().await?;
+        while modes.in_force != modes.asked() && began.elapsed() < LONGEST_WAIT {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            modes = read().await?;
+        }
+    }
+    print(modes, args.client.output)?;
+    Ok(Exit::Clean)
+}
+
+fn print(modes: Modes, format: Format) -> Result<(), Error> {
+    let Modes {
+        configured,
+        in_force,
+        ..
+    } = modes;
+    let switch = modes.switch.map_or("default", FailureMode::name);
+    if format == Format::Json {
+        return output::print_json(
+            &json!({"switch": switch, "configured": configured, "asked": modes.asked(), "inForce": in_force}),
+        );
+    }
+    let mut out = output::stdout();
+    writeln!(
+        out,
+        "in force:   {BOLD}{in_force}{BOLD:#}\nswitch:     {switch}\nconfigured: {configured}"
+    )?;
+    match (modes.asked(), in_force) {
+        (FailureMode::Closed, FailureMode::Open) => writeln!(
+            out,
+            "{RED}NOT CLOSED{RED:#}: a replica arms it once its self-check passes. `doorward doctor` says what is in the way."
+        )?,
+        (FailureMode::Open, FailureMode::Closed) => writeln!(
+            out,
+            "{RED}STILL CLOSED{RED:#}: no replica has opened it. `doorward failure-mode open` needs none."
+        )?,
+        _ => {}
+    }
+    Ok(out.flush()?)
+}

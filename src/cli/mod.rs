@@ -1,0 +1,116 @@
+//! The command line: one module for each command, which wires the other parts together.
+
+mod audit;
+mod check;
+mod doctor;
+mod error;
+mod failure_mode;
+mod files;
+mod options;
+mod output;
+#[cfg(test)]
+mod reference;
+mod rotate;
+mod serve;
+mod values;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::error::Error;
+use crate::policy::PolicyFile;
+
+/// A Kubernetes admission webhook that guards stateful workloads
+#[derive(Parser)]
+#[command(name = "doorward", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the webhook server
+    #[command(after_help = "Exit status: 0 after a clean stop, 2 for bad configuration.")]
+    Serve(Box<serve::Args>),
+    /// Apply the server's rules to files, folders or standard input
+    #[command(
+        after_help = "Exit status: 0 clean, 1 something would be refused, 2 unreadable input."
+    )]
+    Check(check::Args),
+    /// Apply the server's rules to what a cluster holds now
+    #[command(
+        after_help = "Exit status: 0 clean, 1 something would be refused, 2 something could not be listed."
+    )]
+    Audit(audit::Args),
+    /// Say why the API server cannot reach a webhook
+    #[command(after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not look.")]
+    Doctor(doctor::Args),
+    /// Show or set the fail-open/fail-closed switch; works with the server down
+    #[command(after_help = "Exit status: 0, or 2 if the switch could not be read or set.")]
+    FailureMode(failure_mode::Args),
+    /// Start a CA rotation now, and follow it to its end
+    #[command(after_help = "Exit status: 0 once the old CA is gone, else 2.")]
+    Rotate(rotate::Args),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    /// Print the policy file's JSON Schema, for editors
+    PolicySchema,
+}
+
+/// How a command ended, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Clean = 0,
+    Found = 1,
+    Failed = 2,
+}
+
+/// Runs the command that this process's arguments name, and returns its exit status.
+pub fn run() -> ExitCode {
+    let exit = Cli::parse().command.run().unwrap_or_else(|error| {
+        // Whoever closed the pipe has read enough.
+        if !matches!(&error, Error::Output(cause) if cause.kind() == ErrorKind::BrokenPipe) {
+            output::complain("error", &error);
+        }
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}
+
+impl Command {
+    fn run(self) -> Result<Exit, Error> {
+        let mut runtime = match self {
+            Self::Serve(_) => serve::runtime(),
+            _ => tokio::runtime::Builder::new_current_thread(),
+        };
+        let runtime = runtime.enable_all().build().map_err(Error::Runtime)?;
+        let exit = runtime.block_on(async {
+            match self {
+                Self::Serve(args) => serve::run(*args).await,
+                Self::Check(args) => check::run(args).await,
+                Self::Audit(args) => audit::run(args).await,
+                Self::Doctor(args) => doctor::run(args).await,
+                Self::FailureMode(args) => failure_mode::run(args).await,
+                Self::Rotate(args) => rotate::run(args).await,
+                Self::Completions { shell } => {
+                    let mut script = Vec::new();
+                    clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);
+                    std::io::stdout().write_all(&script)?;
+                    Ok(Exit::Clean)
+                }
+                Self::PolicySchema => {
+                    output::print_json(&schemars::schema_for!(PolicyFile)).map(|()| Exit::Clean)
+                }
+            }
+        });
+        // A name lookup or a credential plugin that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        exit
+    }
+}

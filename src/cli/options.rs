@@ -1,0 +1,85 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use super::values::{self, Patterns};
+use super::{Error, files};
+use crate::cluster::{Cluster, Connection};
+use crate::policy::{DEFAULT_NAMESPACE, MAX_POLICY_BYTES, Policy, PolicyFile};
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct ClientOptions {
+    /// The kubeconfig to use in place of $KUBECONFIG or ~/.kube/config
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The namespace that doorward is installed in
+    #[arg(long, short, default_value = DEFAULT_NAMESPACE, value_parser = values::dns_label)]
+    pub namespace: String,
+    /// The name that doorward is installed under
+    #[arg(long, default_value = "doorward", value_parser = values::dns_label)]
+    pub name: String,
+    /// For people, or for programs
+    #[arg(long, short, value_enum, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+}
+
+impl ClientOptions {
+    pub async fn connect(&self) -> Result<Cluster, Error> {
+        let connection = Connection::Kubeconfig {
+            path: self.kubeconfig.clone(),
+            context: self.context.clone(),
+        };
+        let cluster = Cluster::new(&connection, &self.namespace, &self.name).await?;
+        cluster.greet().await?;
+        Ok(cluster)
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct PolicyOptions {
+    /// The policy file
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Patterns that replace the policy's nodeLabels.exposed
+    #[arg(long, value_name = "A,B", value_parser = values::patterns)]
+    exposed_node_labels: Option<Patterns>,
+}
+
+impl PolicyOptions {
+    /// Without `--policy` there is nothing to read, and an empty policy is the defaults.
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        let bytes = self
+            .policy
+            .as_ref()
+            .map(|path| files::read(path, MAX_POLICY_BYTES));
+        Ok(bytes.transpose()?.unwrap_or_default())
+    }
+
+    pub fn compile(&self, bytes: &[u8], own_namespace: &str) -> Result<Policy, Error> {
+        let compiled = PolicyFile::parse(bytes).and_then(|mut file| {
+            if let Some(Patterns(exposed)) = &self.exposed_node_labels {
+                file.node_labels.exposed = exposed.clone();
+            }
+            Policy::new(file, own_namespace)
+        });
+        compiled.map_err(|source| Error::Policy {
+            origin: self
+                .policy
+                .as_ref()
+                .map_or("ConfigMap".to_owned(), |path| path.display().to_string()),
+            source,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! `doorward rotate`. The replicas do the work, so it goes on if this command is interrupted.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::options::{ClientOptions, Format};
+use super::{Error, Exit, output, values};
+use crate::cluster::Cluster;
+use crate::pki::{Phase, State};
+
+/// If nothing has moved by then, no replica is running.
+const FIRST_STEP_WITHIN: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How long to follow the rotation
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = values::duration::<1_000>)]
+    timeout: Duration,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+pub async fn run(args: Args) -> Result<Exit, Error> {
+    let cluster = args.client.connect().await?;
+    let before = state(&cluster).await?;
+    let before = before.ok_or_else(|| {
+        Error::NothingToRotate(format!("{}/{}", cluster.namespace, cluster.secret_name()))
+    })?;
+    cluster.ask_for_rotation(&before).await?;
+    let (old, began) = (&before.signer.certificate, Instant::now());
+    // Beside JSON, progress goes to standard error.
+    let say = |text: &str| {
+        let line = format!("{:>4} s  {text}", began.elapsed().as_secs());
+        match args.client.output {
+            Format::Text => writeln!(std::io::stdout(), "{line}"),
+            Format::Json => writeln!(std::io::stderr(), "{line}"),
+        }
+    };
+    say(&format!(
+        "asked the replicas to replace the CA {}",
+        old.fingerprint()
+    ))?;
+
+    let mut last_phase = Phase::Steady;
+    while began.elapsed() < args.timeout
+        && (last_phase != Phase::Steady || began.elapsed() < FIRST_STEP_WITHIN)
+    {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+        let Some(now) = state(&cluster).await? else {
+            continue;
+        };
+        if now.bundle().all(|ca| ca != old) && !cluster.trusts(old).await? {
+            let (old, new) = (old.fingerprint(), now.signer.certificate.fingerprint());
+            say(&format!("done: the old CA {old} is gone, and {new} signs"))?;
+            if args.client.output == Format::Json {
+                output::print_json(
+                    &json!({"oldCa": old, "newCa": new, "seconds": began.elapsed().as_secs()}),
+                )?;
+            }
+            return Ok(Exit::Clean);
+        }
+        let progress = match now.phase() {
+            Phase::Steady => continue,
+            Phase::Publishing => "the new CA is issued, and is being added to caBundle",
+            Phase::Published => {
+                "both configurations trust the new CA; waiting for every API server to notice"
+            }
+            Phase::Retiring => "the new CA signs; waiting for every replica to serve under it",
+        };
+        if std::mem::replace(&mut last_phase, now.phase()) != last_phase {
+            say(progress)?;
+        }
+    }
+    Err(Error::RotationStalled(began.elapsed()))
+}
+
+async fn state(cluster: &Cluster) -> Result<Option<State>, Error> {
+    Ok(cluster
+        .secret()
+        .await?
+        .and_then(|secret| Some(State::from_files(&secret.files).ok()?.0)))
+}

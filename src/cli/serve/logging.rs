@@ -1,0 +1,43 @@
+//! The server's log: text on a terminal, JSON elsewhere.
+
+use std::io::IsTerminal;
+
+use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+const MAX_QUEUED_LINES: usize = 4096;
+
+/// What is queued is written when the guard is dropped.
+pub fn start(level: LevelFilter) -> WorkerGuard {
+    // A log collector that stalls costs log lines, not reviews.
+    let (writer, guard) = NonBlockingBuilder::default()
+        .buffered_lines_limit(MAX_QUEUED_LINES)
+        .lossy(true)
+        .finish(std::io::stderr());
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(writer)
+        .with_target(false);
+    let lines = match std::io::stderr().is_terminal() {
+        true => lines.boxed(),
+        false => lines
+            .json()
+            .flatten_event(true)
+            .with_span_list(false)
+            .boxed(),
+    };
+    // Libraries stay silent: at some levels they log whole objects.
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("doorward", level))
+        .init();
+    // The message of a panic may quote the object.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(
+            at = panic.location().map(tracing::field::display),
+            "a panic: this is a bug in doorward"
+        );
+    }));
+    guard
+}

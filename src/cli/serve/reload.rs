@@ -1,0 +1,112 @@
+//! Puts a changed policy file into force.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::poll::Poll;
+use crate::admission::Gate;
+use crate::cli::Error;
+use crate::cli::options::PolicyOptions;
+use crate::cluster::{Cluster, ClusterFacts};
+use crate::diagnosis::Health;
+use crate::model::facts::NoCluster;
+use crate::policy::Policy;
+use crate::server::Server;
+
+/// The policy in force, and the caches that go with it.
+pub struct InForce {
+    pub policy: watch::Sender<Arc<Policy>>,
+    facts: Option<(Cluster, Arc<ClusterFacts>)>,
+}
+
+impl InForce {
+    pub fn new(policy: Policy, cluster: Option<Cluster>) -> Self {
+        policy
+            .warnings()
+            .iter()
+            .for_each(|warning| tracing::warn!("{warning}"));
+        let policy = Arc::new(policy);
+        let facts = cluster.map(|cluster| {
+            (
+                cluster.clone(),
+                ClusterFacts::watching(&cluster, policy.clone()),
+            )
+        });
+        Self {
+            policy: watch::Sender::new(policy),
+            facts,
+        }
+    }
+
+    pub fn gate(&self) -> Gate {
+        let policy = self.policy.borrow().clone();
+        match &self.facts {
+            Some((_, facts)) => Gate::new(policy, facts.clone()),
+            None => Gate::new(policy, Arc::new(NoCluster)),
+        }
+    }
+
+    pub fn warm_up(&self) -> impl Future<Output = ()> + use<> {
+        let facts = self.facts.as_ref().map(|(_, facts)| facts.clone());
+        async move {
+            if let Some(facts) = facts {
+                facts.warm_up().await;
+            }
+        }
+    }
+
+    fn replace(&mut self, policy: Policy) {
+        policy
+            .warnings()
+            .iter()
+            .for_each(|warning| tracing::warn!("{warning}"));
+        let policy = Arc::new(policy);
+        if let Some((cluster, facts)) = self
+            .facts
+            .as_mut()
+            .filter(|(_, facts)| !facts.suit(&policy))
+        {
+            *facts = ClusterFacts::watching(cluster, policy.clone());
+            tokio::spawn(self.warm_up());
+        }
+        self.policy.send_replace(policy);
+    }
+}
+
+pub struct Reloader {
+    pub options: PolicyOptions,
+    pub own_namespace: String,
+    pub in_force: InForce,
+    pub server: Arc<Server>,
+    pub health: watch::Sender<Health>,
+}
+
+impl Reloader {
+    /// `loaded` is what the policy in force was read from.
+    pub async fn run(mut self, path: PathBuf, loaded: Vec<u8>) {
+        let mut poll = Poll::new([path.clone()], [Some(loaded)]);
+        loop {
+            let [read] = poll.changed().await;
+            let policy = read
+                .map_err(Error::from)
+                .and_then(|bytes| match bytes.is_empty() {
+                    // More likely a failed write than a wish to drop every setting.
+                    true => Err(Error::PolicyEmptied(path.clone())),
+                    false => self.options.compile(&bytes, &self.own_namespace),
+                });
+            let error = policy.as_ref().err().map(ToString::to_string);
+            match &error {
+                Some(error) => tracing::error!("{error}; the policy from before stays in force"),
+                None => tracing::info!("reloaded the policy {}", path.display()),
+            }
+            self.server.policy_reloaded(policy.ok().map(|policy| {
+                self.in_force.replace(policy);
+                self.in_force.gate()
+            }));
+            self.health
+                .send_modify(|health| health.policy_error = error);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The values of flags.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use crate::cluster::Labels;
+use crate::model::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
+use crate::policy::Pattern;
+
+const UNITS: [(&str, u64); 5] = [
+    ("ms", 1),
+    ("s", 1_000),
+    ("m", 60_000),
+    ("h", 3_600_000),
+    ("d", 86_400_000),
+];
+const LONGEST: Duration = Duration::from_secs(36_500 * 86_400);
+
+/// Reads `20s`, `1h30m` or `365d`, of at least `LEAST_MILLIS`.
+pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Duration, String> {
+    let mut rest = if text == "0" { "0s" } else { text };
+    let mut total = Duration::ZERO;
+    loop {
+        let (number, after) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
+        let unit = UNITS
+            .iter()
+            .find_map(|(name, millis)| Some((after.strip_prefix(name)?, *millis)));
+        let (Ok(number), Some((after, millis))) = (number.parse::<u64>(), unit) else {
+            return Err(
+                "write a whole number and a unit (ms, s, m, h or d), such as 20s, 12h or 365d"
+                    .to_owned(),
+            );
+        };
+        total = total.saturating_add(Duration::from_millis(number.saturating_mul(millis)));
+        rest = after;
+        if rest.is_empty() {
+            break;
+        }
+    }
+    match Duration::from_millis(LEAST_MILLIS) {
+        least if total < least => Err(format!("it must be at least {least:?}")),
+        _ if total > LONGEST => Err("it must be at most 36500d".to_owned()),
+        _ => Ok(total),
+    }
+}
+
+pub fn dns_label(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text)
+        .then(|| text.to_owned())
+        .ok_or("write up to 63 lowercase letters, digits and '-'")
+}
+
+#[derive(Debug, Clone)]
+pub struct Patterns(pub Vec<Pattern>);
+
+/// A comma inside braces, as in `{1,3}`, belongs to its pattern.
+pub fn patterns(text: &str) -> Result<Patterns, String> {
+    let mut in_braces = false;
+    let sources = text.split(|character| {
+        in_braces = character == '{' || in_braces && character != '}';
+        character == ',' && !in_braces
+    });
+    let sources = sources.map(str::trim).filter(|source| !source.is_empty());
+    sources
+        .map(|source| source.to_owned().try_into())
+        .collect::<Result<_, _>>()
+        .map(Patterns)
+}
+
+pub fn labels(text: &str) -> Result<Labels, &'static str> {
+    let pairs = text
+        .split(',')
+        .map(str::trim)
+        .filter(|pair| !pair.is_empty());
+    pairs
+        .map(|pair| match pair.split_once('=') {
+            Some((key, value)) if is_label_key(key) && is_label_value(value) => {
+                Ok((key.to_owned(), value.to_owned()))
+            }
+            _ => Err("write valid labels as key=value, separated by commas"),
+        })
+        .collect()
+}
+
+/// What the API server accepts as a webhook's URL.
+pub fn https_url(text: &str) -> Result<http::Uri, &'static str> {
+    let url = text.parse::<http::Uri>().ok().filter(|url| {
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_host = host.parse::<IpAddr>().is_ok() || is_dns_subdomain(&host.to_lowercase());
+        url.scheme_str() == Some("https") && is_host && !text.contains(['?', '#', '@'])
+    });
+    url.ok_or("write https://HOST[:PORT], without a user, a query or a fragment")
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Listen {
+    At(SocketAddr),
+    /// IPv6 and IPv4, or IPv4 alone where there is no IPv6.
+    Everywhere(u16),
+}
+
+pub fn listen(text: &str) -> Result<Listen, &'static str> {
+    let port = |prefix: &str| text.strip_prefix(prefix)?.parse().ok();
+    let on_loopback = port("localhost:").map(|port| Listen::At((Ipv4Addr::LOCALHOST, port).into()));
+    (text.parse().ok().map(Listen::At).or(on_loopback))
+        .or(port(":").map(Listen::Everywhere))
+        .ok_or("write ADDRESS:PORT, such as 127.0.0.1:9443, or :PORT for every address")
+}
+
+impl fmt::Display for Listen {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::At(address) => address.fmt(formatter),
+            Self::Everywhere(port) => write!(formatter, ":{port}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations() {
+        for (text, millis) in [
+            ("0", 0),
+            ("250ms", 250),
+            ("1h30m", 5_400_000),
+            ("365d", 31_536_000_000),
+        ] {
+            assert_eq!(duration::<0>(text), Ok(Duration::from_millis(millis)));
+        }
+        for text in [
+            "",
+            "20",
+            "s",
+            "-1s",
+            "1.5h",
+            "1y",
+            "1sx",
+            "99999999999999999999d",
+            "40000d",
+        ] {
+            assert!(duration::<0>(text).is_err(), "{text}");
+        }
+        assert_eq!(
+            duration::<10_000>("9s").unwrap_err(),
+            "it must be at least 10s"
+        );
+    }
+
+    #[test]
+    fn a_comma_in_a_repetition_does_not_end_the_pattern() {
+        let Patterns(all) = patterns("a{1,3}, b,").unwrap();
+        assert_eq!(
+            all.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            ["a{1,3}", "b"]
+        );
+    }
+}

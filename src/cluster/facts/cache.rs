@@ -1,0 +1,175 @@
+//! One kind's store, kept current by a watch.
+
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
+
+use futures::StreamExt;
+use kube::runtime::watcher::{Config, Event};
+use kube::{Api, ResourceExt};
+use tokio_util::sync::CancellationToken;
+
+use super::resource::{Kind, Trimmed};
+use super::store::Store;
+use crate::cluster::Cluster;
+use crate::cluster::watch::{follow, status_of};
+use crate::model::names::REQUIRE_NODE_LABELS_LABEL;
+use crate::model::summary::Summary;
+use crate::policy::Policy;
+
+/// After this, a listing goes on in the background and lookups fill the gap.
+const LONGEST_LISTING: Duration = Duration::from_secs(20);
+
+/// What is worth keeping of a kind.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kept {
+    /// A Namespace's ownership labels.
+    Labels,
+    /// A Node's exposed labels.
+    ExposedLabels,
+    /// A Pod's controller and request, and only until it is bound.
+    Request,
+    /// All that children and updates ask about.
+    Owner,
+}
+
+#[derive(Default)]
+pub struct Cache {
+    store: RwLock<Store>,
+    /// The first listing is done, or has failed.
+    settled: CancellationToken,
+    ended: AtomicBool,
+}
+
+impl Cache {
+    pub fn read(&self) -> RwLockReadGuard<'_, Store> {
+        self.store.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn settled(&self) {
+        let _in_time = tokio::time::timeout(LONGEST_LISTING, self.settled.cancelled()).await;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.load(Ordering::Relaxed)
+    }
+
+    /// Runs until the kind is no longer served.
+    pub async fn fill(
+        self: Arc<Self>,
+        cluster: Cluster,
+        kind: Kind,
+        kept: Kept,
+        policy: Arc<Policy>,
+    ) {
+        let metadata_page = Config::default().page_size(500);
+        match kept {
+            Kept::Owner => {
+                self.follow::<false>(
+                    cluster,
+                    &kind,
+                    Config::default().page_size(200),
+                    kept,
+                    &policy,
+                )
+                .await
+            }
+            Kept::Request => {
+                self.follow::<true>(
+                    cluster,
+                    &kind,
+                    metadata_page.fields("spec.nodeName="),
+                    kept,
+                    &policy,
+                )
+                .await
+            }
+            Kept::Labels | Kept::ExposedLabels => {
+                self.follow::<true>(cluster, &kind, metadata_page, kept, &policy)
+                    .await
+            }
+        }
+        self.ended.store(true, Ordering::Relaxed);
+        self.settled.cancel();
+    }
+
+    async fn follow<const METADATA_ONLY: bool>(
+        &self,
+        cluster: Cluster,
+        kind: &Kind,
+        config: Config,
+        kept: Kept,
+        policy: &Policy,
+    ) {
+        let api = Api::<Trimmed<METADATA_ONLY>>::all_with(cluster.client, &kind.0);
+        let mut events = pin!(follow(api, config));
+        let mut is_forbidden = false;
+        while let Some(event) = events.next().await {
+            let error = match event {
+                Ok(event) => {
+                    self.apply(event, kept, policy);
+                    continue;
+                }
+                Err(error) => error,
+            };
+            self.settled.cancel();
+            let resource = &kind.0.plural;
+            match status_of(&error) {
+                Some(404) => return,
+                Some(403) => {
+                    // A cache that nothing updates would answer wrongly for ever.
+                    *self.store.write().unwrap_or_else(PoisonError::into_inner) = Store::default();
+                    if !std::mem::replace(&mut is_forbidden, true) {
+                        tracing::warn!(
+                            "doorward may not list and watch {resource}; it will try to look each one up"
+                        );
+                    }
+                }
+                _ => tracing::debug!(%error, "the watch of {resource} broke"),
+            }
+        }
+    }
+
+    fn apply<const METADATA_ONLY: bool>(
+        &self,
+        event: Event<Trimmed<METADATA_ONLY>>,
+        kept: Kept,
+        policy: &Policy,
+    ) {
+        let mut store = self.store.write().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::Init => store.begin_listing(),
+            Event::InitDone => {
+                store.end_listing();
+                self.settled.cancel();
+            }
+            Event::Delete(object) => {
+                store.remove(&object.namespace().unwrap_or_default(), &object.name_any())
+            }
+            Event::Apply(Trimmed { metadata, summary })
+            | Event::InitApply(Trimmed { metadata, summary }) => {
+                let [namespace, name, uid] = [metadata.namespace, metadata.name, metadata.uid]
+                    .map(Option::unwrap_or_default);
+                if !policy.exempts_namespace(&namespace) {
+                    store.put(&namespace, &name, &uid, narrowed(summary, kept, policy));
+                }
+            }
+        }
+    }
+}
+
+fn narrowed(mut summary: Summary, kept: Kept, policy: &Policy) -> Summary {
+    let is_ownership_label = |key: &str| policy.labels().any(|(own, _)| own == key);
+    summary.labels.retain(|(key, _)| match kept {
+        Kept::Labels => is_ownership_label(key) || key == REQUIRE_NODE_LABELS_LABEL,
+        Kept::ExposedLabels => policy.exposes(key),
+        Kept::Request => false,
+        Kept::Owner => is_ownership_label(key),
+    });
+    summary.annotation_keys = Vec::new();
+    summary.labels.shrink_to_fit();
+    summary.selector.shrink_to_fit();
+    summary.requested.shrink_to_fit();
+    summary
+}

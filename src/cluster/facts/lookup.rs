@@ -1,0 +1,200 @@
+//! Reads one object from the API server, for a question that the caches could not answer.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use kube::Api;
+use kube::api::{ApiResource, GroupVersionKind, ListParams};
+use kube::discovery::{self, Scope};
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::resource::{Kind, Trimmed};
+use crate::cluster::{ApiError, Cluster};
+use crate::model::facts::{Answer, Unavailable};
+use crate::model::names::{is_dns_label, is_dns_subdomain};
+use crate::model::summary::{OwnerRef, Summary};
+
+/// So that a burst of misses is no burden to an API server that is already slow.
+const MAX_IN_FLIGHT: usize = 32;
+const MAX_REMEMBERED: usize = 2048;
+/// Long enough for a rollout's Pods to share one lookup, short enough to follow a relabelled owner.
+const REMEMBERED_FOR: Duration = Duration::from_secs(10);
+
+/// A question that owns its strings.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Lookup {
+    Namespace(String),
+    Node(String),
+    Pod {
+        namespace: String,
+        name: String,
+        uid: String,
+    },
+    Owner {
+        namespace: String,
+        owner: OwnerRef,
+    },
+    StatefulSet {
+        namespace: String,
+        name: String,
+    },
+    StorageClass(String),
+    DefaultStorageClass,
+}
+
+/// Remembers outcomes for a while, and lets callers that ask at the same time share one request.
+struct Memo<K, V>(Mutex<HashMap<K, (Instant, Arc<OnceCell<V>>)>>);
+
+impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
+    /// An error is not remembered.
+    async fn get<E>(&self, key: &K, fetch: impl Future<Output = Result<V, E>>) -> Result<V, E> {
+        let cell = {
+            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if cells.len() >= MAX_REMEMBERED {
+                cells.clear();
+            }
+            let fresh = || (Instant::now(), Arc::default());
+            let (since, cell) = cells.entry(key.clone()).or_insert_with(fresh);
+            if since.elapsed() > REMEMBERED_FOR {
+                (*since, *cell) = fresh();
+            }
+            cell.clone()
+        };
+        cell.get_or_try_init(|| fetch).await.cloned()
+    }
+}
+
+pub struct Lookups {
+    cluster: Cluster,
+    /// Otherwise only owners are, whose UID makes even "not found" a lasting fact.
+    remembers_all: bool,
+    answers: Memo<Lookup, Answer>,
+    /// Each with whether it is namespaced.
+    kinds: Memo<GroupVersionKind, Option<(ApiResource, bool)>>,
+    in_flight: Semaphore,
+}
+
+impl Lookups {
+    pub fn new(cluster: Cluster, remembers_all: bool) -> Self {
+        Self {
+            cluster,
+            remembers_all,
+            answers: Memo(Mutex::default()),
+            kinds: Memo(Mutex::default()),
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+        }
+    }
+
+    pub async fn look_up(&self, lookup: &Lookup) -> Answer {
+        let fetch = async {
+            let _turn = self.in_flight.acquire().await;
+            match self.fetch(lookup).await {
+                Ok(found) => Ok(Ok(found.map(Arc::new))),
+                Err(error) if error.is_not_found() => Ok(Ok(None)),
+                Err(error) if error.is_forbidden() => Ok(Err(Unavailable::Forbidden {
+                    resource: error.action,
+                })),
+                Err(error) => Err(Unavailable::Failed(error.reason)),
+            }
+        };
+        match self.remembers_all || matches!(lookup, Lookup::Owner { .. }) {
+            true => self.answers.get(lookup, fetch).await?,
+            false => fetch.await?,
+        }
+    }
+
+    async fn fetch(&self, lookup: &Lookup) -> Result<Option<Summary>, ApiError> {
+        match lookup {
+            Lookup::Namespace(name) => self.get::<true>(&Kind::namespace().0, "", name, "").await,
+            Lookup::Node(name) => self.get::<true>(&Kind::node().0, "", name, "").await,
+            Lookup::Pod {
+                namespace,
+                name,
+                uid,
+            } => self.get::<true>(&Kind::pod().0, namespace, name, uid).await,
+            Lookup::StorageClass(name) => {
+                self.get::<false>(&Kind::storage_class().0, "", name, "")
+                    .await
+            }
+            Lookup::StatefulSet { namespace, name } => {
+                let kind =
+                    ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", "StatefulSet"));
+                self.get::<false>(&kind, namespace, name, "").await
+            }
+            Lookup::Owner { namespace, owner } => match self.discover(owner).await? {
+                Some((kind, is_namespaced)) if !owner.uid.is_empty() => {
+                    let namespace = if is_namespaced { namespace } else { "" };
+                    let mut found = self
+                        .get::<false>(&kind, namespace, &owner.name, &owner.uid)
+                        .await?;
+                    found
+                        .iter_mut()
+                        .for_each(|summary| summary.annotation_keys = Vec::new());
+                    Ok(found)
+                }
+                _ => Ok(None),
+            },
+            Lookup::DefaultStorageClass => {
+                let api = Api::<Trimmed<false>>::all_with(
+                    self.cluster.client.clone(),
+                    &Kind::storage_class().0,
+                );
+                let all = self
+                    .cluster
+                    .call("storageclasses", api.list(&ListParams::default()))
+                    .await?;
+                Ok(
+                    Summary::default_class(all.into_iter().map(|class| Box::new(class.summary)))
+                        .map(|class| *class),
+                )
+            }
+        }
+    }
+
+    /// An empty `uid` matches any.
+    async fn get<const METADATA_ONLY: bool>(
+        &self,
+        kind: &ApiResource,
+        namespace: &str,
+        name: &str,
+        uid: &str,
+    ) -> Result<Option<Summary>, ApiError> {
+        if matches!(name, "" | "." | "..") || name.len() > 253 {
+            return Ok(None);
+        }
+        let client = self.cluster.client.clone();
+        let api: Api<Trimmed<METADATA_ONLY>> = match namespace {
+            "" => Api::all_with(client, kind),
+            namespace => Api::namespaced_with(client, namespace, kind),
+        };
+        let resource = [kind.plural.as_str(), &kind.group].join(".");
+        let found = self
+            .cluster
+            .call(resource.trim_end_matches('.'), api.get(name))
+            .await?;
+        Ok((uid.is_empty() || found.metadata.uid.as_deref() == Some(uid)).then_some(found.summary))
+    }
+
+    /// An owner reference is anybody's text, and ends up in a URL.
+    async fn discover(&self, owner: &OwnerRef) -> Result<Option<(ApiResource, bool)>, ApiError> {
+        let (group, version) = owner
+            .api_version
+            .split_once('/')
+            .unwrap_or(("", &owner.api_version));
+        if !is_dns_label(version) || !group.is_empty() && !is_dns_subdomain(group) {
+            return Ok(None);
+        }
+        let kind = GroupVersionKind::gvk(group, version, &owner.kind);
+        let discover = async {
+            match discovery::pinned_kind(&self.cluster.client, &kind).await {
+                Ok((resource, traits)) => Ok(Some((resource, traits.scope == Scope::Namespaced))),
+                Err(kube::Error::Discovery(_)) => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        self.kinds
+            .get(&kind, self.cluster.call("API discovery", discover))
+            .await
+    }
+}

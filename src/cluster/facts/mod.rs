@@ -1,0 +1,140 @@
+//! Answers the rules' questions: from caches, and on a miss by one lookup.
+
+mod cache;
+mod inquiry;
+mod lookup;
+mod resource;
+mod store;
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use self::cache::{Cache, Kept};
+use self::inquiry::ClusterInquiry;
+use self::lookup::Lookups;
+use self::resource::Kind;
+use super::Cluster;
+use crate::model::facts::{FactSource, Inquiry};
+use crate::model::summary::OwnerRef;
+use crate::policy::{Action, Policy};
+
+/// The caches keep only what one policy reads, so another policy may need new ones.
+pub struct ClusterFacts {
+    cluster: Cluster,
+    policy: Arc<Policy>,
+    lookups: Lookups,
+    caches: RwLock<Vec<(Kind, Arc<Cache>)>>,
+    /// None where nothing is watched.
+    watches: Option<(CancellationToken, DropGuard)>,
+}
+
+impl ClusterFacts {
+    /// For a server. It answers by lookups until [`Self::warm_up`] has filled the caches.
+    pub fn watching(cluster: &Cluster, policy: Arc<Policy>) -> Arc<Self> {
+        let stop = CancellationToken::new();
+        Self::new(cluster, policy, Some((stop.clone(), stop.drop_guard())))
+    }
+
+    /// For one run over a whole cluster, in flat memory.
+    pub fn looking_up(cluster: &Cluster, policy: Arc<Policy>) -> Arc<Self> {
+        Self::new(cluster, policy, None)
+    }
+
+    fn new(
+        cluster: &Cluster,
+        policy: Arc<Policy>,
+        watches: Option<(CancellationToken, DropGuard)>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            cluster: cluster.clone(),
+            lookups: Lookups::new(cluster.clone(), watches.is_none()),
+            policy,
+            caches: RwLock::default(),
+            watches,
+        })
+    }
+
+    /// Starts the watches one after another, so that only one page is in memory at a time.
+    pub async fn warm_up(&self) {
+        let file = &self.policy.file;
+        let mut kinds = vec![(Kind::namespace(), Kept::Labels)];
+        if file.volume_claims.action != Action::Off && file.volume_claims.check_expansion {
+            kinds.push((Kind::storage_class(), Kept::Owner));
+        }
+        if file.node_labels.action != Action::Off {
+            kinds.extend([
+                (Kind::node(), Kept::ExposedLabels),
+                (Kind::pod(), Kept::Request),
+            ]);
+        }
+        let workloads = self
+            .policy
+            .targets
+            .iter()
+            .filter(|target| target.is_built_in() && !target.group.is_empty());
+        kinds.extend(workloads.map(|target| (Kind::of_target(target, "v1"), Kept::Owner)));
+        for (kind, kept) in kinds {
+            if let Some(cache) = self.watch(kind, kept) {
+                cache.settled().await;
+            }
+        }
+    }
+
+    /// Whether the caches hold all that `policy` reads.
+    pub fn suit(&self, policy: &Policy) -> bool {
+        let (old, new) = (&self.policy.file, &policy.file);
+        (&old.node_labels, &old.volume_claims, &old.ownership)
+            == (&new.node_labels, &new.volume_claims, &new.ownership)
+            && (&self.policy.targets, &self.policy.exempt_namespaces)
+                == (&policy.targets, &policy.exempt_namespaces)
+    }
+
+    fn cache(&self, group: &str, kind: &str) -> Option<Arc<Cache>> {
+        let caches = self.caches.read().unwrap_or_else(PoisonError::into_inner);
+        let (_, cache) = caches
+            .iter()
+            .find(|(known, cache)| known.is(group, kind) && !cache.has_ended())?;
+        Some(cache.clone())
+    }
+
+    /// A custom resource is watched from the first time that it owns something. So a CRD that
+    /// comes later is picked up, and one that never comes costs nothing.
+    fn watch_kind_of(&self, owner: &OwnerRef) {
+        let target = self
+            .policy
+            .target(owner.group(), &owner.kind)
+            .filter(|target| !target.is_built_in());
+        if let Some((target, (_, version))) = target.zip(owner.api_version.split_once('/')) {
+            self.watch(Kind::of_target(target, version), Kept::Owner);
+        }
+    }
+
+    fn watch(&self, kind: Kind, kept: Kept) -> Option<Arc<Cache>> {
+        let (stop, _) = self.watches.as_ref()?;
+        let mut caches = self.caches.write().unwrap_or_else(PoisonError::into_inner);
+        caches.retain(|(_, cache)| !cache.has_ended());
+        if caches
+            .iter()
+            .any(|(known, _)| known.is(&kind.0.group, &kind.0.kind))
+        {
+            return None;
+        }
+        let cache = Arc::new(Cache::default());
+        let filling = cache.clone().fill(
+            self.cluster.clone(),
+            kind.clone(),
+            kept,
+            self.policy.clone(),
+        );
+        tokio::spawn(stop.clone().run_until_cancelled_owned(filling));
+        caches.push((kind, cache.clone()));
+        Some(cache)
+    }
+}
+
+impl FactSource for ClusterFacts {
+    fn inquiry(&self) -> Box<dyn Inquiry + '_> {
+        Box::new(ClusterInquiry::new(self))
+    }
+}

@@ -1,0 +1,145 @@
+//! A Service, its endpoints and their Pods.
+
+use k8s_openapi::api::core::v1::{self as core, Pod};
+use k8s_openapi::api::discovery::v1::EndpointSlice;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::Api;
+use kube::api::ListParams;
+
+use crate::cluster::{ApiError, Cluster};
+use crate::diagnosis::{Address, Backend, Endpoint, Service};
+
+/// A Service with more Pods than this is wrong in ways that the first few show.
+pub const MAX_PODS: usize = 16;
+
+impl Cluster {
+    /// None for a URL.
+    pub(super) async fn backend(&self, address: &Address) -> Option<Backend> {
+        let Address::Service {
+            namespace,
+            name,
+            port,
+        } = address
+        else {
+            return None;
+        };
+        let services = Api::<core::Service>::namespaced(self.client.clone(), namespace);
+        let slices = Api::<EndpointSlice>::namespaced(self.client.clone(), namespace);
+        let of_service =
+            ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
+        let actions = [
+            format!("get services in {namespace}"),
+            format!("list endpointslices in {namespace}"),
+        ];
+        let (service, slices) = tokio::join!(
+            self.call(&actions[0], services.get_opt(name)),
+            self.call(&actions[1], slices.list(&of_service)),
+        );
+        let spec = service.map(|service| service.and_then(|service| service.spec));
+        let mut ports = spec
+            .iter()
+            .flatten()
+            .flat_map(|spec| spec.ports.iter().flatten());
+        let port_name = ports
+            .find(|own| own.port == *port)
+            .and_then(|own| own.name.clone());
+        let endpoints = slices.map(|all| {
+            all.iter()
+                .flat_map(|slice| endpoints(slice, port_name.as_deref()))
+                .collect()
+        });
+        Some(Backend {
+            service: spec.map(|spec| spec.map(summarise)).map_err(ApiError::into),
+            endpoints: endpoints.map_err(ApiError::into),
+        })
+    }
+
+    /// Also tells doorward's own Pods from others, and returns them.
+    pub(super) async fn backend_of_doorward(
+        &self,
+        address: &Address,
+    ) -> Option<(Backend, Vec<Pod>)> {
+        let (mut backend, Address::Service { namespace, .. }) =
+            (self.backend(address).await?, address)
+        else {
+            return None;
+        };
+        let pods = &Api::<Pod>::namespaced(self.client.clone(), namespace);
+        let look_at = async |endpoint: &mut Endpoint| {
+            let pod = self
+                .call("get pods", pods.get(endpoint.pod.as_ref()?))
+                .await
+                .ok()?;
+            endpoint.is_foreign = !is_doorward(&pod);
+            (!endpoint.is_foreign).then_some(pod)
+        };
+        let mut lookups = Vec::new();
+        for endpoint in backend.endpoints.iter_mut().flatten().take(MAX_PODS) {
+            lookups.push(look_at(endpoint));
+        }
+        let own = futures::future::join_all(lookups)
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
+        Some((backend, own))
+    }
+}
+
+/// By what it runs, since a stranger in the endpoints is there for having doorward's labels.
+fn is_doorward(pod: &Pod) -> bool {
+    let mut containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+    let runs_it = |container: &core::Container| {
+        let variables = container
+            .env
+            .iter()
+            .flatten()
+            .map(|variable| &variable.name);
+        let mut words = container
+            .image
+            .iter()
+            .chain(container.command.iter().flatten())
+            .chain(variables);
+        container.name == "doorward" || words.any(|word| word.to_lowercase().contains("doorward"))
+    };
+    containers.any(runs_it)
+}
+
+fn summarise(spec: core::ServiceSpec) -> Service {
+    let ports = spec
+        .ports
+        .into_iter()
+        .flatten()
+        .map(|port| match port.target_port {
+            Some(IntOrString::Int(target)) => (port.port, Some(target)),
+            _ => (port.port, None),
+        });
+    Service {
+        ports: ports.collect(),
+        has_selector: spec.selector.is_some_and(|selector| !selector.is_empty()),
+        is_external_name: spec.external_name.is_some(),
+    }
+}
+
+fn endpoints(slice: &EndpointSlice, port_name: Option<&str>) -> Vec<Endpoint> {
+    let ports = slice.ports.as_deref().unwrap_or_default();
+    let named = ports
+        .iter()
+        .find(|port| port.name.as_deref().unwrap_or_default() == port_name.unwrap_or_default());
+    let port = named.or(ports.first()).and_then(|port| port.port);
+    let endpoints = slice.endpoints.iter().map(|endpoint| Endpoint {
+        address: endpoint.addresses.first().cloned().unwrap_or_default(),
+        port,
+        ready: endpoint
+            .conditions
+            .as_ref()
+            .and_then(|conditions| conditions.ready)
+            .unwrap_or(true),
+        pod: endpoint
+            .target_ref
+            .as_ref()
+            .and_then(|target| target.name.clone()),
+        is_foreign: false,
+    });
+    endpoints.collect()
+}

@@ -1,0 +1,128 @@
+//! Looks at the path from the API server to a webhook. It changes nothing.
+
+mod backend;
+mod network;
+mod port_forward;
+mod probe;
+mod survey;
+
+use jiff::Timestamp;
+
+use super::configuration::{Configurations, Entry, Kind};
+use super::registration::{PROBE_ENTRY, Stamp};
+use super::{Cluster, Labels};
+use crate::diagnosis::{Authority, Bundle, Network, Observations, Probe, Registration};
+use crate::model::mode::FailureMode;
+use crate::pki::Certificate;
+
+#[derive(Clone, Copy)]
+pub enum Vantage<'a> {
+    /// `doctor`, which also tries each replica over a port-forward.
+    Laptop,
+    Replica {
+        object_labels: &'a Labels,
+        configured: FailureMode,
+    },
+}
+
+impl Cluster {
+    pub async fn examine(&self) -> Observations {
+        self.observe(Vantage::Laptop).await
+    }
+
+    /// At most five requests follow each other, which bounds its time.
+    pub(super) async fn observe(&self, vantage: Vantage<'_>) -> Observations {
+        let live = self.configurations().await;
+        let (labels, configured) = match vantage {
+            Vantage::Replica {
+                object_labels,
+                configured,
+            } => (object_labels.clone(), configured),
+            Vantage::Laptop => {
+                let stamp = live
+                    .iter()
+                    .flat_map(Configurations::iter)
+                    .find_map(Stamp::of);
+                (
+                    stamp.map(|stamp| stamp.object_labels).unwrap_or_default(),
+                    FailureMode::default(),
+                )
+            }
+        };
+        let registration = live
+            .as_ref()
+            .map(|live| registration(live, configured))
+            .map_err(|error| error.clone().into());
+        let entry = live.iter().flat_map(Configurations::entries).next();
+
+        let behind_the_service = async {
+            let address = entry?.address()?;
+            let (backend, pods) = self.backend_of_doorward(&address).await?;
+            let replicas = match vantage {
+                Vantage::Laptop => self.try_replicas(&address, &backend, entry?.bundle()).await,
+                Vantage::Replica { .. } => Vec::new(),
+            };
+            Some((backend, pods, replicas))
+        };
+        let (behind_the_service, probe) = tokio::join!(behind_the_service, self.probe(&labels));
+        let (backend, pods, replicas) = match behind_the_service {
+            Some((backend, pods, replicas)) => (Some(backend), pods, replicas),
+            None => Default::default(),
+        };
+        let network = match (&probe, &backend) {
+            (Probe::CallFailed(_), Some(_)) => self.network(&pods).await,
+            _ => Network::default(),
+        };
+        Observations {
+            now: Timestamp::now(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            registration,
+            backend,
+            replicas,
+            probe,
+            network,
+        }
+    }
+}
+
+fn registration(live: &Configurations, configured: FailureMode) -> Registration {
+    let missing = Kind::BOTH
+        .into_iter()
+        .filter(|kind| live.get(*kind).is_none());
+    Registration {
+        missing: missing.map(Kind::name).collect(),
+        addresses: distinct(live.entries().filter_map(Entry::address)),
+        bundles: distinct(live.entries().map(Entry::bundle))
+            .into_iter()
+            .map(bundle)
+            .collect(),
+        has_probe: live.entries().any(|entry| entry.name == PROBE_ENTRY),
+        has_rules: live
+            .iter()
+            .all(|found| found.entries.iter().any(|entry| entry.name != PROBE_ENTRY)),
+        modes: live.modes(configured),
+        unreadable_switch: live.switch().err().map(str::to_owned),
+    }
+}
+
+fn bundle(pem: &[u8]) -> Bundle {
+    let authority = |ca: Certificate| Authority {
+        not_before: ca.not_before,
+        not_after: ca.not_after,
+    };
+    match Certificate::all_from_pem(pem) {
+        Ok(all) => Bundle::Authorities(all.into_iter().map(authority).collect()),
+        Err(_) if pem.is_empty() => Bundle::Empty,
+        Err(_) => Bundle::Unreadable,
+    }
+}
+
+fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
+    all.fold(Vec::new(), |mut seen, one| {
+        if !seen.contains(&one) {
+            seen.push(one);
+        }
+        seen
+    })
+}

@@ -1,0 +1,82 @@
+//! The dry run that goes through the API server and back to `/probe`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::Instant;
+
+use http_body_util::BodyExt;
+use kube::api::PostParams;
+use kube::core::{Request, Status};
+use serde_json::json;
+
+use crate::cluster::registration::{INSTANCE_LABEL, PROBE_ENTRY};
+use crate::cluster::{Cluster, Labels};
+use crate::diagnosis::{Probe, Unseen};
+use crate::model::names::PROBE_LABEL;
+use crate::model::probe::Echo;
+
+impl Cluster {
+    pub(in crate::cluster) async fn probe(&self, object_labels: &Labels) -> Probe {
+        let nonce = format!("{:016x}", RandomState::new().hash_one(Instant::now()));
+        let mut labels = object_labels.clone();
+        labels.extend([
+            (PROBE_LABEL.to_owned(), nonce.clone()),
+            (INSTANCE_LABEL.to_owned(), self.name.clone()),
+        ]);
+        let config_map = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": format!("doorward-probe-{nonce}"), "labels": labels},
+        });
+        let dry_run = async {
+            let request = Request::new(format!("/api/v1/namespaces/{}/configmaps", self.namespace))
+                .create(
+                    &PostParams {
+                        dry_run: true,
+                        field_manager: None,
+                    },
+                    config_map.to_string().into(),
+                )
+                .map_err(kube::Error::BuildRequest)?;
+            let (head, body) = self
+                .client
+                .send(request.map(Into::into))
+                .await?
+                .into_parts();
+            Ok((head, body.collect().await?.to_bytes()))
+        };
+
+        let (action, began) = (
+            format!("create configmaps in {}", self.namespace),
+            Instant::now(),
+        );
+        let (head, body) = match self.call(&action, dry_run).await {
+            Ok(response) => response,
+            Err(error) => return Probe::NotMade(error.into()),
+        };
+        // The nonce decides, not the status: another policy may refuse the ConfigMap afterwards.
+        let warnings = head.headers.get_all(http::header::WARNING).iter();
+        let mut echoes = warnings.filter_map(|warning| Echo::find(warning.to_str().ok()?));
+        if let Some(Echo { replica, wants, .. }) = echoes.find(|echo| echo.nonce == nonce) {
+            return Probe::Answered {
+                replica,
+                wants,
+                round_trip: began.elapsed(),
+            };
+        }
+        let message = serde_json::from_slice(&body)
+            .map(|status: Status| status.message)
+            .unwrap_or_default();
+        match head.status.as_u16() {
+            200..300 => Probe::Unanswered,
+            _ if message.contains(&format!("\"{PROBE_ENTRY}\"")) => Probe::CallFailed(message),
+            404 => Probe::NamespaceMissing,
+            403 if message.contains("cannot create resource") => {
+                Probe::NotMade(Unseen::Forbidden(action))
+            }
+            code @ (401 | 429 | 502..) => {
+                Probe::NotMade(Unseen::Failed(format!("the API server answered {code}")))
+            }
+            _ => Probe::Intercepted(message),
+        }
+    }
+}

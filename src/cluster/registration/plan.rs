@@ -1,0 +1,133 @@
+//! What one replica should write, given what the configurations hold.
+//!
+//! The shape of the entries belongs to whoever stamped them, so replicas that disagree do not
+//! fight. `caBundle` and the failure policies follow from what all replicas share, so any
+//! replica keeps those up to date.
+
+use k8s_openapi::ByteString;
+
+use super::entries::{PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY, Wanted};
+use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
+use crate::cluster::configuration::{
+    Change, Configuration, Configurations, Entry, FailurePolicy, Kind,
+};
+use crate::model::mode::{FailureMode, Modes};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Stance<'a> {
+    pub wanted: &'a Wanted,
+    /// The replica has just started, its policy has changed, or the last writer is gone.
+    pub claims: bool,
+    /// A self-check has shown that the API server can reach doorward.
+    pub is_reachable: bool,
+    /// The validating entry may go from `Ignore` to `Fail`.
+    pub may_arm: bool,
+    pub bundle: &'a [u8],
+    /// `bundle` is only for entries that have none: another tool owns `caBundle`.
+    pub keeps_live_bundle: bool,
+}
+
+pub fn plan(live: &Configurations, stance: &Stance) -> Vec<(Kind, Change)> {
+    let is_intact = |found: &Configuration| {
+        Stamp::of(found).is_some_and(|stamp| stamp.describes(&found.entries))
+    };
+    // Both at once, or they could end up with different writers.
+    let takes_over = stance.claims || !live.iter().all(is_intact);
+    let writes = |found: &Configuration| {
+        takes_over || Stamp::of(found).is_some_and(|stamp| stamp.wants == stance.wanted.digest)
+    };
+    // Once registered, never unregistered: that would be failing open.
+    let is_registered =
+        stance.is_reachable || live.entries().any(|entry| entry.name != PROBE_ENTRY);
+    let mut modes = live.modes(stance.wanted.failure_mode);
+    if live.validating.as_ref().is_some_and(writes) {
+        modes.configured = stance.wanted.failure_mode;
+    }
+
+    let change = |found: &Configuration| {
+        let old_stamp = Stamp::of(found);
+        let (mut entries, mut stamp) = (found.entries.clone(), old_stamp.clone());
+        if writes(found) {
+            let mut wanted = stance.wanted.entries(found.kind).to_vec();
+            wanted.retain(|entry| is_registered || entry.name == PROBE_ENTRY);
+            stamp = Some(Stamp::new(stance.wanted, &wanted));
+            let differs = stamp
+                .as_ref()
+                .is_some_and(|new| !new.describes(&found.entries));
+            if differs || stamp.as_ref().map(|s| &s.terms) != old_stamp.as_ref().map(|s| &s.terms) {
+                entries = wanted
+                    .into_iter()
+                    .map(|entry| keeping_others_terms(entry, found, old_stamp.as_ref()))
+                    .collect();
+            }
+        }
+        entries
+            .iter_mut()
+            .for_each(|entry| set_shared_fields(entry, found, modes, stance));
+        let change = Change {
+            entries: (entries != found.entries).then_some(entries),
+            annotation: (stamp != old_stamp)
+                .then(|| (STAMP_ANNOTATION, serde_json::to_string(&stamp).ok())),
+        };
+        (change.entries.is_some() || change.annotation.is_some()).then_some((found.kind, change))
+    };
+    live.iter().filter_map(change).collect()
+}
+
+fn keeping_others_terms(
+    mut entry: Entry,
+    found: &Configuration,
+    old_stamp: Option<&Stamp>,
+) -> Entry {
+    let Some(live) = found.entry(&entry.name) else {
+        return entry;
+    };
+    let mut terms = terms_of(&entry).to_vec();
+    let mut others = terms_of(live).to_vec();
+    let stamped = old_stamp.map_or(&[][..], |stamp| &stamp.terms);
+    for own in &terms {
+        // Its counterpart is the same term, else the stamped one, else one that has been edited.
+        let alike = || {
+            others
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| other.key == own.key)
+        };
+        let counterpart = (alike().find(|(_, other)| *other == own))
+            .or_else(|| alike().find(|(_, other)| stamped.contains(other)))
+            .or_else(|| alike().next());
+        if let Some((index, _)) = counterpart {
+            others.remove(index);
+        }
+    }
+    others.retain(|other| !stamped.contains(other) && !terms.contains(other));
+    terms.append(&mut others);
+    entry.namespace_selector.match_expressions = Some(terms);
+    entry.namespace_selector.match_labels = live.namespace_selector.match_labels.clone();
+    entry
+}
+
+fn set_shared_fields(entry: &mut Entry, found: &Configuration, modes: Modes, stance: &Stance) {
+    let live = found
+        .entry(&entry.name)
+        .map(Entry::bundle)
+        .filter(|bundle| !bundle.is_empty());
+    let bundle = live
+        .filter(|_| stance.keeps_live_bundle)
+        .unwrap_or(stance.bundle);
+    entry.client_config.ca_bundle = (!bundle.is_empty()).then(|| ByteString(bundle.to_vec()));
+
+    let fails_closed = match entry.name.as_str() {
+        VALIDATING_ENTRY => {
+            modes.asked() == FailureMode::Closed
+                && (stance.may_arm || modes.in_force == FailureMode::Closed)
+        }
+        REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),
+        _ => return,
+    };
+    entry.failure_policy = if fails_closed {
+        FailurePolicy::Fail
+    } else {
+        FailurePolicy::Ignore
+    };
+}

@@ -1,0 +1,202 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
+
+use super::stamp::terms_of;
+use super::*;
+use crate::cluster::configuration::{Configuration, Configurations, Entry, FailurePolicy, Kind};
+use crate::model::mode::FailureMode::{self, Closed, Open};
+use crate::policy::Policy;
+
+fn wanted(policy: &str, failure_mode: FailureMode) -> Wanted {
+    Wanted::new(&Wish {
+        policy: &Policy::parse(policy.as_bytes(), "own").unwrap(),
+        namespace: "own",
+        name: "doorward",
+        destination: &Destination::Service,
+        failure_mode,
+        object_labels: &BTreeMap::new(),
+        served_versions: &BTreeMap::new(),
+    })
+}
+
+fn stance(wanted: &Wanted) -> Stance<'_> {
+    Stance {
+        wanted,
+        claims: false,
+        is_reachable: true,
+        may_arm: true,
+        bundle: b"ca",
+        keeps_live_bundle: false,
+    }
+}
+
+fn shells() -> Configurations {
+    let mut live = Configurations::default();
+    for kind in Kind::BOTH {
+        live.set(Configuration {
+            kind,
+            metadata: Default::default(),
+            entries: Vec::new(),
+        });
+    }
+    live
+}
+
+/// Applies the plan, checks that it then rests, and returns the number of writes.
+fn settle(live: &mut Configurations, stance: Stance) -> usize {
+    let changes = plan(live, &stance);
+    let writes = changes.len();
+    for (kind, change) in changes {
+        let mut found = live.get(kind).unwrap().clone();
+        found.entries = change.entries.unwrap_or(found.entries);
+        if let Some((key, Some(value))) = change.annotation {
+            found
+                .metadata
+                .annotations
+                .get_or_insert_default()
+                .insert(key.to_owned(), value);
+        }
+        live.set(found);
+    }
+    assert!(plan(live, &stance).is_empty(), "it writes again");
+    writes
+}
+
+fn validating(live: &mut Configurations) -> &mut Entry {
+    &mut live.validating.as_mut().unwrap().entries[0]
+}
+
+#[test]
+fn only_the_probe_is_registered_until_a_self_check_passes_and_then_never_less() {
+    let wanted = wanted("", Closed);
+    let unproven = Stance {
+        is_reachable: false,
+        may_arm: false,
+        claims: true,
+        ..stance(&wanted)
+    };
+    let mut live = shells();
+    settle(&mut live, unproven);
+    assert!(live.entries().map(|entry| &entry.name).eq([PROBE_ENTRY]));
+    settle(&mut live, stance(&wanted));
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Fail);
+    assert_eq!(settle(&mut live, unproven), 0);
+}
+
+#[test]
+fn entries_use_no_wildcards_and_time_out_within_three_seconds() {
+    let wanted = wanted("targets: [{group: a.io, kind: A, resource: as}]", Open);
+    for entry in Kind::BOTH.iter().flat_map(|kind| wanted.entries(*kind)) {
+        let rules = serde_json::to_string(&entry.rules).unwrap();
+        assert!(!rules.contains('*') && !rules.contains("nodes") && !rules.contains("leases"));
+        assert!(entry.timeout_seconds <= 3);
+    }
+}
+
+#[test]
+fn a_replica_leaves_anothers_entries_alone_but_keeps_their_bundle_current() {
+    let (theirs, mine) = (wanted("exempt: {users: [a]}", Closed), wanted("", Open));
+    let mut live = shells();
+    settle(&mut live, stance(&theirs));
+    assert_eq!(settle(&mut live, stance(&mine)), 0);
+    assert_eq!(
+        settle(
+            &mut live,
+            Stance {
+                bundle: b"new",
+                ..stance(&mine)
+            }
+        ),
+        2
+    );
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Fail);
+    assert_eq!(
+        settle(
+            &mut live,
+            Stance {
+                bundle: b"new",
+                ..stance(&theirs)
+            }
+        ),
+        0
+    );
+    settle(
+        &mut live,
+        Stance {
+            claims: true,
+            ..stance(&mine)
+        },
+    );
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Ignore);
+}
+
+#[test]
+fn other_managers_terms_stay_and_edits_to_doorwards_own_do_not() {
+    let (before, after) = (
+        wanted("exempt: {namespaces: [old]}", Open),
+        wanted("", Open),
+    );
+    let mut live = shells();
+    settle(&mut live, stance(&before));
+    let theirs = LabelSelectorRequirement {
+        key: "kubernetes.io/metadata.name".into(),
+        operator: "NotIn".into(),
+        values: Some(vec!["aks".into()]),
+    };
+    let terms = validating(&mut live)
+        .namespace_selector
+        .match_expressions
+        .as_mut()
+        .unwrap();
+    terms.insert(0, theirs.clone());
+    assert_eq!(settle(&mut live, stance(&before)), 0);
+
+    settle(
+        &mut live,
+        Stance {
+            claims: true,
+            ..stance(&after)
+        },
+    );
+    let expected = [
+        terms_of(&after.entries(Kind::Validating)[0])[0].clone(),
+        theirs,
+    ];
+    assert_eq!(terms_of(validating(&mut live)), expected);
+
+    let terms = validating(&mut live)
+        .namespace_selector
+        .match_expressions
+        .as_mut()
+        .unwrap();
+    terms[0].values.as_mut().unwrap().push("mine".into());
+    assert_eq!(settle(&mut live, stance(&after)), 1);
+    assert_eq!(terms_of(validating(&mut live)), expected);
+}
+
+#[test]
+fn an_injected_bundle_is_kept() {
+    let wanted = wanted("", Open);
+    let mut live = shells();
+    settle(
+        &mut live,
+        Stance {
+            bundle: b"injected",
+            ..stance(&wanted)
+        },
+    );
+    validating(&mut live).timeout_seconds = 30;
+    settle(
+        &mut live,
+        Stance {
+            bundle: b"older",
+            keeps_live_bundle: true,
+            ..stance(&wanted)
+        },
+    );
+    assert!(
+        live.entries()
+            .all(|entry| entry.bundle() == b"injected" && entry.timeout_seconds <= 3)
+    );
+}

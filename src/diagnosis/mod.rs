@@ -1,0 +1,24 @@
+//! From what was seen of the path between the API server and a webhook, to a cause and a fix.
+//!
+//! Nothing here does I/O. `doctor` and `/diagnostics` observe from different places and share the rest.
+
+mod cause;
+mod checks;
+mod error_text;
+mod firewall;
+mod fixes;
+mod health;
+mod observations;
+mod report;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+pub use cause::Cause;
+pub use checks::diagnose;
+pub use error_text::{cause_of, explain};
+pub use firewall::{NodeHints, Provider};
+pub use health::{CertificateDates, Health};
+pub use observations::*;
+pub use report::{Check, Report};
+pub use survey::{Examined, Surveyed, survey};

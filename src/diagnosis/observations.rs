@@ -1,0 +1,149 @@
+//! What can be seen of the path from the API server to a webhook.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::cause::Cause;
+use super::firewall::Provider;
+use crate::model::mode::Modes;
+use crate::model::text::printable;
+
+/// Why something was not looked at.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Unseen {
+    #[error("it needs the right to {0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub type Seen<T> = Result<T, Unseen>;
+
+#[derive(Debug, Clone)]
+pub struct Observations {
+    pub now: Timestamp,
+    pub namespace: String,
+    pub name: String,
+    pub registration: Seen<Registration>,
+    /// None unless the configurations point at a Service.
+    pub backend: Option<Backend>,
+    /// Empty from inside the server.
+    pub replicas: Vec<Replica>,
+    pub probe: Probe,
+    pub network: Network,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Registration {
+    /// The kinds of the configurations that do not exist.
+    pub missing: Vec<&'static str>,
+    /// Those of all entries, without repeats.
+    pub addresses: Vec<Address>,
+    pub bundles: Vec<Bundle>,
+    pub has_probe: bool,
+    pub has_rules: bool,
+    pub modes: Modes,
+    /// The switch's annotation, if it says neither `open` nor `closed`.
+    pub unreadable_switch: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Address {
+    Service {
+        namespace: String,
+        name: String,
+        port: i32,
+    },
+    /// Without the path.
+    Url(String),
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Service {
+                namespace,
+                name,
+                port,
+            } => {
+                write!(
+                    formatter,
+                    "{}.{}.svc:{port}",
+                    printable(name),
+                    printable(namespace)
+                )
+            }
+            Self::Url(url) => formatter.write_str(&printable(url)),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Bundle {
+    Empty,
+    Unreadable,
+    Authorities(Vec<Authority>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Authority {
+    pub not_before: Timestamp,
+    pub not_after: Timestamp,
+}
+
+#[derive(Debug, Clone)]
+pub struct Backend {
+    pub service: Seen<Option<Service>>,
+    pub endpoints: Seen<Vec<Endpoint>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Service {
+    /// Each with its numeric `targetPort`, if it has one.
+    pub ports: Vec<(i32, Option<i32>)>,
+    pub has_selector: bool,
+    pub is_external_name: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Endpoint {
+    pub address: String,
+    pub port: Option<i32>,
+    pub ready: bool,
+    pub pod: Option<String>,
+    /// The Pod was read, and is not one of doorward's.
+    pub is_foreign: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Replica {
+    pub pod: String,
+    /// Its version, or what is wrong with it.
+    pub answer: Seen<Result<String, (Cause, String)>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Probe {
+    Answered {
+        replica: String,
+        wants: String,
+        round_trip: Duration,
+    },
+    /// The dry run went through, and `/probe` was not called.
+    Unanswered,
+    /// The API server's words for why it could not call `/probe`.
+    CallFailed(String),
+    /// The dry run ended before it came to doorward.
+    Intercepted(String),
+    NamespaceMissing,
+    NotMade(Unseen),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Network {
+    pub provider: Option<Provider>,
+    /// The NetworkPolicies that limit what may reach the Pods.
+    pub policies: Vec<String>,
+}

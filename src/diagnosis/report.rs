@@ -1,0 +1,80 @@
+//! The outcome of a diagnosis, as `doctor` and `/diagnostics` give it.
+
+use serde::Serialize;
+
+use super::cause::Cause;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Report {
+    pub ok: bool,
+    pub cause: Option<Cause>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Check {
+    pub name: String,
+    /// None if the check was not made.
+    pub ok: Option<bool>,
+    pub detail: String,
+    pub fix: Option<String>,
+    #[serde(skip)]
+    pub cause: Option<Cause>,
+}
+
+impl Check {
+    pub fn passed(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            ok: Some(true),
+            ..Self::not_made(name, detail)
+        }
+    }
+
+    pub fn failed(
+        name: &str,
+        cause: Cause,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            ok: Some(false),
+            fix: Some(fix.into()),
+            cause: Some(cause),
+            ..Self::not_made(name, detail)
+        }
+    }
+
+    pub fn not_made(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            ok: None,
+            detail: detail.into(),
+            fix: None,
+            cause: None,
+        }
+    }
+}
+
+impl Report {
+    /// Without a `cause`, the first check that has one decides.
+    pub fn new(checks: Vec<Check>, cause: Option<Cause>) -> Self {
+        let cause = cause.or_else(|| checks.iter().find_map(|check| check.cause));
+        Self {
+            ok: cause.is_none(),
+            cause,
+            checks,
+        }
+    }
+
+    /// The check that best tells of the root cause: the last, since the probe has the API server's words.
+    pub fn culprit(&self) -> Option<&Check> {
+        self.checks
+            .iter()
+            .rfind(|check| check.cause.is_some() && check.cause == self.cause)
+    }
+
+    /// Whether a fault was seen, as opposed to not being able to look.
+    pub fn found_fault(&self) -> bool {
+        self.checks.iter().any(|check| check.ok == Some(false))
+    }
+}

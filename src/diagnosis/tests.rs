@@ -1,0 +1,248 @@
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::*;
+
+const CALL: &str = r#"Internal error occurred: failed calling webhook "timeout.proxy.example": failed to call webhook: Post "https://konnectivity-hook.ns.svc:443/no-such-host?timeout=10s": "#;
+
+#[test]
+fn every_reported_error_has_its_cause() {
+    let cases: Vec<serde_json::Value> =
+        serde_json::from_str(include_str!("../../tests/cases/errors.json")).unwrap();
+    assert!(!cases.is_empty());
+    for case in cases {
+        let text = case["text"].as_str().unwrap();
+        let as_logged = serde_json::json!({"msg": text}).to_string();
+        let as_wrapped = text.replace(' ', "\r\n   ");
+        for form in [text, &as_logged, &as_wrapped] {
+            assert_eq!(explain(form).cause.unwrap().name(), case["cause"], "{form}");
+        }
+    }
+}
+
+#[test]
+fn the_end_of_the_error_decides_and_names_do_not() {
+    for (tail, cause) in [
+        ("EOF", Cause::Unknown),
+        ("net/http: TLS handshake timeout", Cause::Timeout),
+        (
+            "dial tcp 10.0.0.1:443: connect: no route to host",
+            Cause::Timeout,
+        ),
+        (
+            "dial tcp: lookup a.example: no such host",
+            Cause::ServiceMissing,
+        ),
+        (
+            r#"no service port 443 found for service "a""#,
+            Cause::ServiceMissing,
+        ),
+        (
+            "http: server gave HTTP response to HTTPS client",
+            Cause::WrongBackend,
+        ),
+        (
+            "x509: cannot validate certificate for 10.0.0.1 because it doesn't contain any IP SANs",
+            Cause::WrongCertificateName,
+        ),
+        (
+            "proxyconnect tcp: dial tcp 10.0.0.9:3128: i/o timeout",
+            Cause::Proxy,
+        ),
+        ("Service Unavailable", Cause::Proxy),
+        (
+            "proxy error from 127.0.0.1:6443 while dialing 10.42.0.5:9443, code 502: 502 Bad Gateway",
+            Cause::Konnectivity,
+        ),
+        (
+            r#"EOF; failed calling webhook "b": Post "https://b": context deadline exceeded"#,
+            Cause::Unknown,
+        ),
+    ] {
+        assert_eq!(cause_of(&format!("{CALL}{tail}")), cause, "{tail}");
+    }
+}
+
+#[test]
+fn a_certificate_that_is_not_yet_valid_is_named_as_clock_skew() {
+    let dates =
+        "x509: certificate has expired or is not yet valid: current time 2026-01-01T00:00:00Z is";
+    let early = &explain(&format!("{CALL}{dates} before 2026-01-01T00:05:00Z")).checks[0];
+    assert!(early.detail.contains("clock skew") && early.fix.as_ref().unwrap().contains("NTP"));
+    let late = &explain(&format!("{CALL}{dates} after 2025-01-01T00:00:00Z")).checks[0];
+    assert!(!late.detail.contains("skew"));
+}
+
+#[test]
+fn a_name_in_pasted_text_cannot_become_a_command() {
+    let report = explain(
+        r#"failed calling webhook "a": Post "https://$(reboot).ns.svc:443/": no endpoints available"#,
+    );
+    assert!(
+        report.checks[0]
+            .fix
+            .as_ref()
+            .unwrap()
+            .contains("service '$(reboot)'")
+    );
+}
+
+fn healthy() -> Observations {
+    let authority = Authority {
+        not_before: Timestamp::MIN,
+        not_after: Timestamp::MAX,
+    };
+    let endpoint = Endpoint {
+        port: Some(9443),
+        ready: true,
+        pod: Some("doorward-a".into()),
+        ..Endpoint::default()
+    };
+    Observations {
+        now: Timestamp::UNIX_EPOCH,
+        namespace: "ops".into(),
+        name: "door".into(),
+        registration: Ok(Registration {
+            addresses: vec![Address::Service {
+                namespace: "ops".into(),
+                name: "door".into(),
+                port: 443,
+            }],
+            bundles: vec![Bundle::Authorities(vec![authority])],
+            has_probe: true,
+            has_rules: true,
+            ..Registration::default()
+        }),
+        backend: Some(Backend {
+            service: Ok(Some(Service {
+                ports: vec![(443, None)],
+                has_selector: true,
+                is_external_name: false,
+            })),
+            endpoints: Ok(vec![endpoint]),
+        }),
+        replicas: vec![Replica {
+            pod: "doorward-a".into(),
+            answer: Ok(Ok("1.0.0".into())),
+        }],
+        probe: Probe::Answered {
+            replica: "doorward-a".into(),
+            wants: String::new(),
+            round_trip: Duration::ZERO,
+        },
+        network: Network::default(),
+    }
+}
+
+fn failing_with(tail: &str) -> Observations {
+    Observations {
+        probe: Probe::CallFailed(format!("{CALL}{tail}")),
+        ..healthy()
+    }
+}
+
+#[test]
+fn a_sound_path_is_walked_in_order() {
+    let report = diagnose(&healthy());
+    let names: Vec<_> = report
+        .checks
+        .iter()
+        .map(|check| check.name.as_str())
+        .collect();
+    assert_eq!(
+        names,
+        [
+            "configurations",
+            "service",
+            "endpoints",
+            "ca-bundle",
+            "replica/doorward-a",
+            "probe",
+            "failure-mode"
+        ]
+    );
+    assert!(report.ok && report.checks.iter().all(|check| check.ok == Some(true)));
+}
+
+#[test]
+fn the_probes_error_decides_and_the_endpoints_refine_it() {
+    let without_endpoints = |tail| {
+        let mut seen = failing_with(tail);
+        seen.backend.as_mut().unwrap().endpoints = Ok(Vec::new());
+        diagnose(&seen).cause.unwrap()
+    };
+    assert_eq!(
+        diagnose(&failing_with("connection refused")).cause,
+        Some(Cause::ConnectionRefused)
+    );
+    assert_eq!(without_endpoints("connection refused"), Cause::NoEndpoints);
+    assert_eq!(without_endpoints("No agent available"), Cause::Konnectivity);
+}
+
+#[test]
+fn dropped_packets_get_the_providers_own_command() {
+    for (provider_id, command) in [
+        (
+            "gce://shop-prod/europe-west1-b/gke-a-1",
+            "describe gke-a-1 --project shop-prod --zone europe-west1-b",
+        ),
+        (
+            "aws:///eu-west-1a/i-0abc",
+            "--region eu-west-1 --instance-ids i-0abc",
+        ),
+        (
+            "azure:///subscriptions/1/resourceGroups/mc_shop/providers/x",
+            "nsg rule create --resource-group mc_shop",
+        ),
+    ] {
+        let mut seen = failing_with("context deadline exceeded");
+        seen.network = Network {
+            provider: Provider::recognise(&NodeHints {
+                provider_id: provider_id.into(),
+                ..NodeHints::default()
+            }),
+            policies: vec!["deny-all".into()],
+        };
+        let fix = diagnose(&seen).culprit().unwrap().fix.clone().unwrap();
+        for words in [
+            command,
+            "9443",
+            "network drops",
+            "networkpolicy deny-all",
+            "10250",
+            "hostNetwork",
+            "Fargate",
+        ] {
+            assert!(fix.contains(words), "{words} is not in {fix}");
+        }
+    }
+}
+
+#[test]
+fn a_missing_configuration_gets_no_firewall_advice() {
+    let mut seen = failing_with("context deadline exceeded");
+    seen.registration.as_mut().unwrap().missing = vec!["ValidatingWebhookConfiguration"];
+    let report = diagnose(&seen);
+    let text = serde_json::to_string(&report).unwrap();
+    assert_eq!(report.cause, Some(Cause::NotRegistered));
+    assert!(text.contains("kubectl create -f -") && !text.contains("firewall"));
+}
+
+#[test]
+fn a_missing_right_is_a_check_not_made() {
+    let mut seen = healthy();
+    seen.backend.as_mut().unwrap().endpoints =
+        Err(Unseen::Forbidden("list endpointslices in ops".into()));
+    let report = diagnose(&seen);
+    assert!(report.ok && report.checks[2].ok.is_none());
+    assert!(
+        report.checks[2]
+            .detail
+            .contains("list endpointslices in ops")
+    );
+
+    seen.probe = Probe::NotMade(Unseen::Forbidden("create configmaps in ops".into()));
+    let report = diagnose(&seen);
+    assert!(report.cause == Some(Cause::Forbidden) && !report.found_fault());
+}

@@ -1,0 +1,70 @@
+//! Ways in for the benchmarks, the fuzz targets and the tests. No release build has them.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use futures::FutureExt;
+
+use crate::admission::manifest::{Applier, Source};
+use crate::admission::{Gate, Stage, response};
+use crate::model::facts::NoCluster;
+use crate::model::mode::Modes;
+use crate::model::quantity::Quantity;
+use crate::policy::{DEFAULT_NAMESPACE, Policy};
+
+/// A standalone server without its network.
+pub struct Offline(Gate);
+
+impl Offline {
+    pub fn new(policy: &[u8]) -> Result<Self, String> {
+        let policy = Policy::parse(policy, DEFAULT_NAMESPACE).map_err(|error| error.to_string())?;
+        std::hint::black_box(policy.warnings());
+        Ok(Self(Gate::new(Arc::new(policy), Arc::new(NoCluster))))
+    }
+
+    pub fn parses(&self, review: &[u8]) -> bool {
+        self.0.parse(review).is_ok()
+    }
+
+    pub fn validate(&self, review: &[u8]) -> Option<Vec<u8>> {
+        self.answer(Stage::Validate, review)
+    }
+
+    pub fn mutate(&self, review: &[u8]) -> Option<Vec<u8>> {
+        self.answer(Stage::Mutate, review)
+    }
+
+    /// How many objects the manifests hold.
+    pub fn explain(&self, manifests: &[u8]) -> Option<usize> {
+        let source = Source::decode(manifests).ok()?;
+        Some(
+            self.0
+                .explain(&source, Applier::UNKNOWN, Instant::now())
+                .now_or_never()?
+                .objects
+                .len(),
+        )
+    }
+
+    fn answer(&self, stage: Stage, review: &[u8]) -> Option<Vec<u8>> {
+        let review = self.0.parse(review).ok()?;
+        let request = review.request();
+        let verdict = self
+            .0
+            .decide(stage, &request, Modes::default(), Instant::now())
+            .now_or_never()?;
+        Some(response(&request, &verdict))
+    }
+}
+
+/// The shortest spelling of a quantity.
+pub fn quantity(text: &str) -> Option<String> {
+    Some(text.parse::<Quantity>().ok()?.to_string())
+}
+
+/// No input makes a rule panic, so the test of what happens then has to ask for it.
+pub(crate) fn panic_if_told_to(object_name: &str) {
+    static DOOMED: LazyLock<Option<String>> =
+        LazyLock::new(|| std::env::var("DOORWARD_TEST_PANIC_ON").ok());
+    assert!(DOOMED.as_deref() != Some(object_name), "told to panic");
+}

@@ -1,0 +1,87 @@
+//! The label and annotation keys that doorward gives meaning to, and Kubernetes' rules for names.
+
+/// The prefix of doorward's own keys.
+pub const OWN_PREFIX: &str = "doorward.dev/";
+/// The annotations that ask for node labels.
+pub const REQUEST_ANNOTATIONS: [&str; 2] = [
+    "eck.k8s.elastic.co/downward-node-labels",
+    "doorward.dev/downward-node-labels",
+];
+/// On a Pod: why some of its node labels were not delivered.
+pub const DELIVERY_ERROR_ANNOTATION: &str = "doorward.dev/node-labels-error";
+/// On a Namespace: Pods wait until their node labels can be delivered.
+pub const REQUIRE_NODE_LABELS_LABEL: &str = "doorward.dev/require-node-labels";
+pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// On the self-check's ConfigMap; its value is the nonce.
+pub const PROBE_LABEL: &str = "doorward.dev/probe";
+
+pub const MAX_LABEL_LENGTH: usize = 63;
+
+/// RFC 1123: the name of a namespace or a volume.
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= MAX_LABEL_LENGTH && is_dns_part(name)
+}
+
+/// RFC 1123: the name of most objects.
+pub fn is_dns_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_part)
+}
+
+pub fn is_label_key(key: &str) -> bool {
+    let (prefix_is_valid, name) = match key.split_once('/') {
+        Some((prefix, name)) => (is_dns_subdomain(prefix), name),
+        None => (true, key),
+    };
+    prefix_is_valid && !name.is_empty() && is_label_value(name)
+}
+
+pub fn is_label_value(value: &str) -> bool {
+    value.is_empty()
+        || value.len() <= MAX_LABEL_LENGTH && is_word(value, u8::is_ascii_alphanumeric, b"-_.")
+}
+
+fn is_dns_part(part: &str) -> bool {
+    is_word(part, |b| b.is_ascii_lowercase() || b.is_ascii_digit(), b"-")
+}
+
+fn is_word(word: &str, is_letter: fn(&u8) -> bool, inside: &[u8]) -> bool {
+    let bytes = word.as_bytes();
+    bytes.first().is_some_and(is_letter)
+        && bytes.last().is_some_and(is_letter)
+        && bytes.iter().all(|b| is_letter(b) || inside.contains(b))
+}
+
+/// The keys in a request annotation's value, sorted and without repeats.
+pub fn requested_keys(value: &str) -> Vec<&str> {
+    let entries = value.split(',').map(str::trim);
+    let mut keys: Vec<_> = entries.filter(|key| !key.is_empty()).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys
+}
+
+/// The group of an `apiVersion`: `apps` in `apps/v1`, and `""` in `v1`.
+pub fn api_group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// The groups of the kinds that Kubernetes itself serves and doorward covers.
+pub const BUILT_IN_GROUPS: [&str; 4] = ["", "apps", "batch", "policy"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn label_keys() {
+        for key in ["a", "A_b.c-9", "topology.kubernetes.io/zone"] {
+            assert!(is_label_key(key), "{key}");
+        }
+        let long = "a".repeat(64);
+        for key in [
+            "", "/a", "a/", "a/b/c", "A.io/b", "a..io/b", "-a", "a;b", "é", &long,
+        ] {
+            assert!(!is_label_key(key), "{key}");
+        }
+    }
+}

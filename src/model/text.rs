@@ -1,0 +1,135 @@
+//! Other people's text: decoding it, and making it safe to show.
+
+use std::borrow::Cow;
+use std::error::Error;
+
+use encoding_rs::{Encoding, UTF_8};
+
+pub const SHORT_DIGEST_DIGITS: usize = 12;
+
+#[derive(Debug, thiserror::Error)]
+#[error("not UTF-8 or UTF-16 text; save it as UTF-8")]
+pub struct NotText;
+
+/// Decodes UTF-8, or what a byte order mark announces.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    encoding
+        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+        .filter(|text| !text.contains('\0'))
+        .ok_or(NotText)
+}
+
+/// Spells out the characters that would move a cursor, end a line or reorder the text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unprintable(character) {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    Cow::Owned(safe)
+}
+
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{200b}' | '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Printable, and cut after `limit` bytes.
+pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return printable(text);
+    }
+    let head = &text[..text.floor_char_boundary(limit)];
+    Cow::Owned(format!("{}…", printable(head)))
+}
+
+/// A value as messages show it. The longest valid label key still fits.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", clipped(text, 317))
+}
+
+/// One word of a command that a person will paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", printable(text).replace('\'', r"'\''"))
+}
+
+/// "1 object", "2 objects".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first twelve hexadecimal digits of the SHA-256 of `bytes`.
+pub fn short_digest(bytes: &[u8]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+    let head = digest.as_ref().iter().take(SHORT_DIGEST_DIGITS / 2);
+    let head = head.fold(0_u64, |sum, byte| sum << 8 | u64::from(*byte));
+    format!("{head:0SHORT_DIGEST_DIGITS$x}")
+}
+
+/// An error and its causes on one line. Libraries often repeat a cause in its wrapper.
+pub fn with_causes(error: &dyn Error) -> String {
+    let mut line = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}
+
+/// The known name that `typed` most likely stands for.
+pub fn nearest<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    const LONGEST_NAME: usize = 64;
+    const ALIKE: f64 = 0.8;
+    if typed.len() > LONGEST_NAME {
+        return None;
+    }
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness >= ALIKE)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_marks_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{202e}é"), r"a\u{1b}[2J\n\u{202e}é");
+    }
+
+    #[test]
+    fn clipping_respects_character_boundaries() {
+        assert_eq!(clipped("ééé", 3), "é…");
+    }
+
+    #[test]
+    fn a_shell_word_cannot_run_anything() {
+        assert_eq!(shell_word("kube-system"), "kube-system");
+        assert_eq!(shell_word("a'; $(b)"), r"'a'\''; $(b)'");
+    }
+
+    #[test]
+    fn utf16_needs_its_mark() {
+        assert_eq!(decode(b"\xff\xfea\0:\0").unwrap(), "a:");
+        assert_eq!(decode(b"\xef\xbb\xbfa:").unwrap(), "a:");
+        assert!(decode(b"a\0:\0").is_err());
+        assert!(decode(b"caf\xe9").is_err());
+    }
+}

@@ -1,0 +1,21 @@
+//! doorward's own certificate authority: issuing, and the plan for rotating without a failed call.
+//!
+//! Nothing here reads a clock or does I/O. The time is an argument, and the state is a value.
+
+mod certificate;
+mod files;
+mod issue;
+#[cfg(test)]
+mod model_check;
+mod plan;
+mod recover;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use certificate::{Certificate, Credential, PemError};
+pub use files::{CA_CERT, Damage, FILE_NAMES, Files, TLS_CERT, TLS_KEY};
+pub use issue::IssueError;
+pub use plan::{Circumstances, Lifetimes, Step, advance};
+pub use recover::{Recovery, recover};
+pub use state::{Phase, State};

@@ -1,0 +1,88 @@
+# The kinds that doorward covers without being told, in the format of a policy's `targets`.
+
+- {group: '', kind: Pod, resource: pods, versions: [v1]}
+- {group: apps, kind: Deployment, resource: deployments, versions: [v1], podTemplates: [spec.template]}
+- {group: apps, kind: ReplicaSet, resource: replicasets, versions: [v1], podTemplates: [spec.template]}
+- {group: apps, kind: DaemonSet, resource: daemonsets, versions: [v1], podTemplates: [spec.template]}
+- group: apps
+  kind: StatefulSet
+  resource: statefulsets
+  versions: [v1]
+  podTemplates: [spec.template]
+  claimTemplates: [spec.volumeClaimTemplates]
+  claims: {fixedSize: true}
+- {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
+- group: batch
+  kind: CronJob
+  resource: cronjobs
+  versions: [v1]
+  podTemplates: [spec.jobTemplate.spec.template]
+  podMetadata: [spec.jobTemplate.metadata]
+
+# The Elastic operator
+- group: elasticsearch.k8s.elastic.co
+  kind: Elasticsearch
+  resource: elasticsearches
+  versions: [v1, v1beta1]
+  podTemplates: ['spec.nodeSets[].podTemplate']
+  claimTemplates: ['spec.nodeSets[].volumeClaimTemplates']
+  zoneAwareness: ['spec.nodeSets[].zoneAwareness']
+  claims:
+    setNoun: node set
+    statefulSet: '{name}-es-{set}'
+    mounts: {podTemplate: podTemplate, unlessClaim: elasticsearch-data}
+- group: kibana.k8s.elastic.co
+  kind: Kibana
+  resource: kibanas
+  versions: [v1, v1beta1]
+  podTemplates: [spec.podTemplate]
+- group: logstash.k8s.elastic.co
+  kind: Logstash
+  resource: logstashes
+  versions: [v1alpha1]
+  podTemplates: [spec.podTemplate]
+  claimTemplates: [spec.volumeClaimTemplates]
+  claims: {statefulSet: '{name}-ls'}
+- group: agent.k8s.elastic.co
+  kind: Agent
+  resource: agents
+  versions: [v1alpha1]
+  podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate, spec.statefulSet.podTemplate]
+  claimTemplates: [spec.statefulSet.volumeClaimTemplates]
+- group: beat.k8s.elastic.co
+  kind: Beat
+  resource: beats
+  versions: [v1beta1]
+  podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate]
+- group: apm.k8s.elastic.co
+  kind: ApmServer
+  resource: apmservers
+  versions: [v1, v1beta1]
+  podTemplates: [spec.podTemplate]
+- group: enterprisesearch.k8s.elastic.co
+  kind: EnterpriseSearch
+  resource: enterprisesearches
+  versions: [v1, v1beta1]
+  podTemplates: [spec.podTemplate]
+- group: maps.k8s.elastic.co
+  kind: ElasticMapsServer
+  resource: elasticmapsservers
+  versions: [v1alpha1]
+  podTemplates: [spec.podTemplate]
+- group: packageregistry.k8s.elastic.co
+  kind: PackageRegistry
+  resource: packageregistries
+  versions: [v1alpha1]
+  podTemplates: [spec.podTemplate]
+
+# prometheus-operator
+- &prometheus
+  group: monitoring.coreos.com
+  kind: Prometheus
+  resource: prometheuses
+  versions: [v1]
+  podMetadata: [spec.podMetadata]
+  claimTemplates: [spec.storage.volumeClaimTemplate]
+  claims: {single: true, operatorFills: [name, accessModes], recreatedOnChange: true}
+- {<<: *prometheus, kind: Alertmanager, resource: alertmanagers}
+- {<<: *prometheus, kind: ThanosRuler, resource: thanosrulers}

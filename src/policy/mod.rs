@@ -1,0 +1,200 @@
+//! The policy: read from its file, checked, and compiled once.
+
+mod file;
+mod parse;
+mod path;
+mod target;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use file::{Action, LabelRule, PolicyFile, Source};
+pub use parse::{MAX_POLICY_BYTES, PolicyError};
+pub use path::{Place, Step, TargetPath};
+pub use target::{ClaimOptions, Filled, Target};
+pub use values::Pattern;
+
+use crate::model::names::{OWN_PREFIX, is_label_key};
+use crate::model::selection::Selection;
+use crate::model::text::quoted;
+use crate::model::user::User;
+
+pub const DEFAULT_NAMESPACE: &str = "doorward-system";
+
+/// A kind that gets ownership labels without being a target. All are served as `v1`.
+#[derive(Debug, Clone, Copy)]
+pub struct LabelledKind {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub resource: &'static str,
+}
+
+const fn labelled(group: &'static str, kind: &'static str, resource: &'static str) -> LabelledKind {
+    LabelledKind {
+        group,
+        kind,
+        resource,
+    }
+}
+
+const LABELLED_KINDS: [LabelledKind; 6] = [
+    labelled("", "ConfigMap", "configmaps"),
+    labelled("", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    labelled("", "Secret", "secrets"),
+    labelled("", "Service", "services"),
+    labelled("", "ServiceAccount", "serviceaccounts"),
+    labelled("policy", "PodDisruptionBudget", "poddisruptionbudgets"),
+];
+
+/// Argo CD prunes an object that carries one of these and is not in git.
+const ARGO_TRACKING_KEYS: [&str; 3] = [
+    "app.kubernetes.io/instance",
+    "argocd.argoproj.io/instance",
+    "argocd.argoproj.io/tracking-id",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Policy {
+    pub file: PolicyFile,
+    /// Built-in and declared.
+    pub targets: Vec<Target>,
+    /// Sorted; kube-system and doorward's own namespace are among them.
+    pub exempt_namespaces: Vec<String>,
+    /// Every field of an object that a rule reads.
+    pub object_fields: Selection,
+}
+
+impl Policy {
+    pub fn new(file: PolicyFile, own_namespace: &str) -> Result<Self, PolicyError> {
+        let targets = all_targets(&file.targets)?;
+        let mut object_fields = Selection::of(&[
+            "metadata.name",
+            "metadata.generateName",
+            "metadata.namespace",
+            "metadata.uid",
+            "metadata.labels",
+            "metadata.annotations",
+            "metadata.ownerReferences",
+            "metadata.deletionTimestamp",
+            "spec.nodeName",
+            "target.name",
+        ]);
+        for target in &targets {
+            target.select(&mut object_fields);
+        }
+        let declared = file.exempt.namespaces.iter().map(|name| &**name);
+        let exempt = declared.chain(["kube-system", own_namespace]);
+        let mut exempt_namespaces: Vec<_> = exempt.map(str::to_owned).collect();
+        exempt_namespaces.sort();
+        exempt_namespaces.dedup();
+        Ok(Self {
+            file,
+            targets,
+            exempt_namespaces,
+            object_fields,
+        })
+    }
+
+    pub fn parse(bytes: &[u8], own_namespace: &str) -> Result<Self, PolicyError> {
+        Self::new(PolicyFile::parse(bytes)?, own_namespace)
+    }
+
+    pub fn target(&self, group: &str, kind: &str) -> Option<&Target> {
+        self.targets.iter().find(|target| target.is(group, kind))
+    }
+
+    pub fn labelled_kinds(&self) -> impl Iterator<Item = LabelledKind> {
+        let secrets = self.file.ownership.secrets;
+        (LABELLED_KINDS.into_iter()).filter(move |labelled| secrets || labelled.kind != "Secret")
+    }
+
+    pub fn covers(&self, group: &str, kind: &str) -> bool {
+        self.target(group, kind).is_some()
+            || self
+                .labelled_kinds()
+                .any(|k| k.kind == kind && k.group == group)
+    }
+
+    pub fn exempts_namespace(&self, namespace: &str) -> bool {
+        self.exempt_namespaces.iter().any(|name| name == namespace)
+    }
+
+    pub fn exempts_user(&self, user: &User) -> bool {
+        let exempt = &self.file.exempt;
+        exempt.users.iter().any(|name| name == user.name)
+            || exempt
+                .groups
+                .iter()
+                .any(|group| user.groups.contains(&group.as_str()))
+    }
+
+    pub fn exposes(&self, key: &str) -> bool {
+        let patterns = &self.file.node_labels.exposed;
+        is_label_key(key) && patterns.iter().any(|pattern| pattern.matches(key))
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &LabelRule)> {
+        self.file
+            .ownership
+            .labels
+            .iter()
+            .map(|(key, rule)| (&**key, rule))
+    }
+
+    pub fn required_labels(&self) -> impl Iterator<Item = &str> {
+        self.labels()
+            .filter(|(_, rule)| rule.required)
+            .map(|(key, _)| key)
+    }
+
+    /// Whether an update that drops this label has it put back.
+    pub fn protects(&self, key: &str) -> bool {
+        key.starts_with(OWN_PREFIX) || self.required_labels().any(|required| required == key)
+    }
+
+    /// What is valid, but probably not what its author wants.
+    pub fn warnings(&self) -> Vec<String> {
+        let globs = self.file.node_labels.exposed.iter().filter_map(|pattern| {
+            let meant = quoted(&pattern.meant_as_glob()?);
+            let pattern = quoted(&pattern.to_string());
+            Some(format!(
+                "the exposed pattern {pattern} looks like a glob, but is a regular expression \
+                 that must match a whole key; did you mean {meant}?"
+            ))
+        });
+        let tracking = self
+            .labels()
+            .filter(|(key, _)| ARGO_TRACKING_KEYS.contains(key));
+        let tracking = tracking.map(|(key, _)| {
+            format!(
+                "Argo CD tracks objects by {key}, and will prune those that are given this label"
+            )
+        });
+        globs.chain(tracking).collect()
+    }
+}
+
+fn all_targets(declared: &[Target]) -> Result<Vec<Target>, PolicyError> {
+    let built_in = parse::documents::<Vec<Target>>(include_str!("built-in-targets.yaml"))?;
+    let mut targets = built_in.concat();
+    for (index, target) in declared.iter().enumerate() {
+        let known = targets
+            .iter()
+            .position(|t| t.is(&target.group, &target.kind));
+        let other_resource = known.is_some_and(|at| targets[at].resource != target.resource);
+        let conflict =
+            other_resource.then_some("this kind is already a target, with another resource");
+        if let Some(objection) = target.objection().or(conflict) {
+            return Err(PolicyError::Target {
+                index,
+                kind: target.kind.to_string(),
+                objection,
+            });
+        }
+        match known {
+            Some(at) => targets[at].extend(target),
+            None => targets.push(target.clone()),
+        }
+    }
+    Ok(targets.into_iter().map(Target::compile).collect())
+}

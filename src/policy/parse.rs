@@ -1,0 +1,93 @@
+//! From the bytes of a policy file to its contents, or to an error that a person can act on.
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::{Error, UserMessageFormatter};
+
+use super::file::PolicyFile;
+use crate::model::text::{self, NotText, clipped, nearest, quoted};
+
+/// What a ConfigMap can hold.
+pub const MAX_POLICY_BYTES: usize = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("larger than 1 MiB")]
+    TooLarge,
+    #[error(transparent)]
+    Encoding(#[from] NotText),
+    #[error("line {line}, column {column}: {problem}")]
+    At {
+        line: u64,
+        column: u64,
+        problem: String,
+    },
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("it holds {0} YAML documents, and a policy is one")]
+    SeveralDocuments(usize),
+    #[error("targets[{index}] ({kind}): {objection}")]
+    Target {
+        index: usize,
+        kind: String,
+        objection: &'static str,
+    },
+}
+
+impl PolicyFile {
+    pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
+        if bytes.len() > MAX_POLICY_BYTES {
+            return Err(PolicyError::TooLarge);
+        }
+        let mut documents = documents::<Self>(&text::decode(bytes)?)?;
+        match documents.len() {
+            0 | 1 => Ok(documents.pop().unwrap_or_default()),
+            count => Err(PolicyError::SeveralDocuments(count)),
+        }
+    }
+}
+
+pub(super) fn documents<T: DeserializeOwned>(yaml: &str) -> Result<Vec<T>, PolicyError> {
+    serde_saphyr::from_multiple(yaml).map_err(|error| {
+        let problem = describe(error.without_snippet());
+        match error.location() {
+            Some(at) => PolicyError::At {
+                line: at.line(),
+                column: at.column(),
+                problem,
+            },
+            None => PolicyError::Unreadable(problem),
+        }
+    })
+}
+
+fn describe(error: &Error) -> String {
+    let unknown = |what: &str, typed: &str, known: &[&str]| {
+        let typed_text = quoted(typed);
+        match nearest(typed, known.iter().copied()) {
+            Some(meant) => format!("unknown {what} {typed_text}; did you mean \"{meant}\"?"),
+            None => format!(
+                "unknown {what} {typed_text}; write one of: {}",
+                known.join(", ")
+            ),
+        }
+    };
+    match error {
+        Error::SerdeUnknownField {
+            field, expected, ..
+        } => unknown("key", field, expected),
+        Error::SerdeUnknownVariant {
+            variant, expected, ..
+        } => {
+            let documented: Vec<_> = expected.iter().copied().filter(|v| *v != "false").collect();
+            unknown("value", variant, &documented)
+        }
+        other => {
+            let message = other.render_with_formatter(&UserMessageFormatter);
+            let without_position = message.rsplit_once(" at line ").map_or(&*message, |m| m.0);
+            let in_plain_words = without_position
+                .replace("mapping start", "\"key: value\" lines here")
+                .replace("sequence start", "a list here, such as [a, b]");
+            clipped(&in_plain_words, 600).into_owned()
+        }
+    }
+}

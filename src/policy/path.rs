@@ -1,0 +1,158 @@
+//! Paths into a target, such as `spec.nodeSets[].podTemplate`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::field::FieldPath;
+use crate::model::finding::Identity;
+use crate::model::json::Json;
+use crate::model::text::quoted;
+
+const MAX_STEPS: usize = 16;
+
+/// Field names joined by dots; `[]` after a name stands for each item of that list.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct TargetPath(Vec<Step>);
+
+#[derive(Debug, Clone, PartialEq, Hash)]
+pub enum Step {
+    Field(String),
+    EachItem,
+}
+
+/// One place in an object that a path leads to. The value there may be absent.
+#[derive(Debug, Clone)]
+pub struct Place<'a> {
+    path: &'a TargetPath,
+    /// For each list on the way: the item's position, and its `name` if it has one.
+    items: Vec<(usize, &'a str)>,
+    /// The map that holds `value`.
+    pub parent: &'a Json<'a>,
+    pub value: &'a Json<'a>,
+}
+
+impl TargetPath {
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Field(name) => Some(name.as_str()),
+            Step::EachItem => None,
+        })
+    }
+
+    pub fn then(&self, field: &str) -> Self {
+        Self([&self.0[..], &[Step::Field(field.to_owned())]].concat())
+    }
+
+    /// The path of the field `name` beside this one.
+    pub fn sibling(&self, name: &str) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec()).then(name)
+    }
+
+    pub fn places<'a>(&'a self, object: &'a Json<'a>) -> Vec<Place<'a>> {
+        let start = Place {
+            path: self,
+            items: Vec::new(),
+            parent: object,
+            value: object,
+        };
+        let mut places = Vec::new();
+        start.descend(&self.0, &mut places);
+        places
+    }
+}
+
+impl<'a> Place<'a> {
+    fn descend(mut self, steps: &[Step], found: &mut Vec<Self>) {
+        match steps.split_first() {
+            None => found.push(self),
+            Some((Step::Field(name), rest)) if self.value.is_map() => {
+                (self.parent, self.value) = (self.value, self.value.get(name));
+                self.descend(rest, found);
+            }
+            Some((Step::Field(_), _)) => {}
+            Some((Step::EachItem, rest)) => {
+                for (index, value) in self.value.items().iter().enumerate() {
+                    let mut item = Self {
+                        value,
+                        ..self.clone()
+                    };
+                    item.items.push((index, value.get("name").text()));
+                    item.descend(rest, found);
+                }
+            }
+        }
+    }
+
+    pub fn field(&self) -> FieldPath {
+        let mut indexes = self.items.iter().map(|(index, _)| *index);
+        let steps = self.path.0.iter();
+        steps.fold(FieldPath::default(), |path, step| match step {
+            Step::Field(name) => path.field(name),
+            Step::EachItem => path.index(indexes.next().unwrap_or_default()),
+        })
+    }
+
+    /// Tells this place in another version of the object: by names, not by positions.
+    pub fn identity(&self) -> Identity {
+        let start = Identity::of(&self.path.0);
+        self.items
+            .iter()
+            .fold(start, |outer, (_, name)| Identity::of((outer, name)))
+    }
+
+    /// The name of the innermost list item, or none if the path has no list.
+    pub fn set_name(&self) -> Option<&'a str> {
+        self.items.last().map(|(_, name)| *name)
+    }
+}
+
+impl TryFrom<String> for TargetPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut steps = Vec::new();
+        for part in text.split('.') {
+            let name = part.strip_suffix("[]").unwrap_or(part);
+            if !is_field_name(name) || steps.len() >= MAX_STEPS {
+                return Err(format!(
+                    "{} is not a path: write up to {MAX_STEPS} field names joined by dots, with [] \
+                     after each list, such as spec.shards[].podTemplate",
+                    quoted(&text)
+                ));
+            }
+            steps.push(Step::Field(name.to_owned()));
+            if name != part {
+                steps.push(Step::EachItem);
+            }
+        }
+        Ok(Self(steps))
+    }
+}
+
+pub fn is_field_name(name: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    !name.is_empty() && name.bytes().all(allowed)
+}
+
+impl fmt::Display for TargetPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|step| match step {
+            (0, Step::Field(name)) => formatter.write_str(name),
+            (_, Step::Field(name)) => write!(formatter, ".{name}"),
+            (_, Step::EachItem) => formatter.write_str("[]"),
+        })
+    }
+}
+
+impl From<TargetPath> for String {
+    fn from(path: TargetPath) -> Self {
+        path.to_string()
+    }
+}

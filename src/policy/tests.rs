@@ -1,0 +1,118 @@
+use super::*;
+
+fn parse(yaml: &str) -> Policy {
+    Policy::parse(yaml.as_bytes(), DEFAULT_NAMESPACE).unwrap()
+}
+
+fn error(yaml: &str) -> String {
+    Policy::parse(yaml.as_bytes(), DEFAULT_NAMESPACE)
+        .unwrap_err()
+        .to_string()
+}
+
+#[test]
+fn the_example_of_the_defaults_is_the_defaults() {
+    let defaults = parse("");
+    assert_eq!(defaults.targets.len(), 19);
+    assert_eq!(parse(include_str!("../../examples/policy.yaml")), defaults);
+    assert_eq!(parse("---\n# nothing\n---\nnodeLabels:\n"), defaults);
+}
+
+#[test]
+fn an_unknown_key_has_its_line_and_the_nearest_known_key() {
+    assert_eq!(
+        error("kind: Policy\nnodeLabels:\n  exposd: []\n"),
+        r#"line 3, column 3: unknown key "exposd"; did you mean "exposed"?"#
+    );
+}
+
+#[test]
+fn a_bad_value_has_its_line_and_its_cause() {
+    for (yaml, cause) in [
+        ("\nnodeLabels: {action: block}", "one of: deny, warn, off"),
+        ("\nnodeLabels: {exposed: ['a(']}", "unclosed group"),
+        ("\nnodeLabels: {exposed: ['a)|(b']}", "unopened group"),
+        ("\nnodeLabels: {exposed: ['*.io/a']}", r"write '.*\.io/a'"),
+        ("\nownership: {labels: {'a b': {}}}", "not a label key"),
+        (
+            "\nownership: {labels: {a: {value: 'x y'}}}",
+            "not a label value",
+        ),
+        (
+            "\nownership: {labels: {a: {from: [Owner]}}}",
+            "did you mean \"owner\"",
+        ),
+        ("\nexempt: {namespaces: ['dev-*']}", "without patterns"),
+        ("\napiVersion: doorward.dev/v2", "doorward.dev/v1"),
+        (
+            "\ntargets: [{group: '*', kind: A, resource: as}]",
+            "wildcards",
+        ),
+        ("\ntargets: [{group: a.io, kind: A}]", "resource"),
+        (
+            "\ntargets: [{group: a, kind: A, resource: b, podTemplates: ['a[0]']}]",
+            "not a path",
+        ),
+        ("kind: Policy\nkind: Policy", "kind"),
+    ] {
+        let error = error(yaml);
+        assert!(
+            error.starts_with("line 2") && error.contains(cause),
+            "{yaml}: {error}"
+        );
+    }
+}
+
+#[test]
+fn what_a_cluster_needs_to_recover_is_never_a_target() {
+    for target in [
+        "{group: '', kind: Node, resource: nodes}",
+        "{group: coordination.k8s.io, kind: Lease, resource: leases}",
+    ] {
+        assert!(error(&format!("targets: [{target}]")).contains("recovering"));
+    }
+}
+
+#[test]
+fn off_survives_a_yaml_1_1_round_trip() {
+    for spelling in ["off", "'off'", "false"] {
+        let policy = parse(&format!("volumeClaims: {{action: {spelling}}}"));
+        assert_eq!(policy.file.volume_claims.action, Action::Off);
+    }
+}
+
+#[test]
+fn patterns_match_whole_keys() {
+    let policy = parse("nodeLabels: {exposed: ['a|b', 'x\\.io/\\w+']}");
+    assert!(policy.exposes("a") && policy.exposes("b") && policy.exposes("x.io/rack"));
+    assert!(!policy.exposes("ab") && !policy.exposes("evil-x.io/rack"));
+}
+
+#[test]
+fn globs_and_argo_tracking_labels_draw_a_warning() {
+    assert!(
+        parse("nodeLabels: {exposed: ['a/.*', 'a/[a-z]*', 'a/\\w*']}")
+            .warnings()
+            .is_empty()
+    );
+    let warnings = parse(
+        "nodeLabels: {exposed: ['topology.kubernetes.io/*']}\n\
+         ownership: {labels: {app.kubernetes.io/instance: {from: [owner]}}}",
+    )
+    .warnings();
+    assert!(
+        warnings[0].contains(r"topology\.kubernetes\.io/.*"),
+        "{warnings:?}"
+    );
+    assert!(warnings[1].contains("prune"));
+}
+
+#[test]
+fn declaring_a_built_in_kind_adds_to_it() {
+    let policy = parse(
+        "targets: [{group: apps, kind: StatefulSet, resource: statefulsets, podTemplates: [spec.x]}]",
+    );
+    let target = policy.target("apps", "StatefulSet").unwrap();
+    assert_eq!(target.pod_metadata.len(), 2);
+    assert!(target.claims.fixed_size);
+}

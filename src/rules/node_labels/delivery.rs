@@ -1,0 +1,239 @@
+//! Copies the node labels that a Pod asks for into its annotations, once its node is known.
+
+use std::collections::BTreeSet;
+
+use crate::model::facts::{Answer, Question, Unavailable};
+use crate::model::field::FieldPath;
+use crate::model::finding::{Finding, Rule};
+use crate::model::names::{
+    DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL, is_label_key,
+};
+use crate::model::summary::Summary;
+use crate::model::text::{clipped, quoted};
+use crate::rules::lineage::{Gap, GapCause, Lineage};
+use crate::rules::{Addition, Subject};
+
+/// A Pod's annotations may hold 256 KiB in all; the explanation must not be what exceeds that.
+const MAX_EXPLANATION_BYTES: usize = 1024;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Delivery {
+    pub annotations: Vec<Addition>,
+    /// Errors where the namespace requires its labels, else warnings.
+    pub findings: Vec<Finding>,
+}
+
+/// Why a label was not delivered.
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error("the node label {} is not exposed by the policy", quoted(.0))]
+    NotExposed(String),
+    #[error("the node {} has no label {}", quoted(.node), quoted(.key))]
+    NotOnNode { node: String, key: String },
+    #[error("the {kind} {} was not found", quoted(.name))]
+    NotFound { kind: &'static str, name: String },
+    #[error("the {kind} {} could not be read: {reason}", quoted(.name))]
+    Unreadable {
+        kind: &'static str,
+        name: String,
+        reason: Unavailable,
+    },
+    #[error("{0}")]
+    Owner(Gap),
+}
+
+impl Obstacle {
+    /// Whether doorward failed, as opposed to having found something out.
+    fn is_failure(&self) -> bool {
+        matches!(self, Self::Unreadable { .. } | Self::Owner(_))
+    }
+
+    fn fix(&self) -> &'static str {
+        match self {
+            Self::NotExposed(_) => "stop asking for it, or have it added to nodeLabels.exposed",
+            Self::NotOnNode { .. } => "label the node, or keep the Pod off it with a node affinity",
+            Self::NotFound { .. } => "check that it exists",
+            Self::Unreadable { .. } | Self::Owner(_) => "check doorward's rights and its log",
+        }
+    }
+}
+
+/// For a Binding, whose annotations the API server copies to the Pod.
+pub fn to_binding(subject: &Subject, emergency: bool) -> Delivery {
+    let (namespace, name) = (subject.namespace, subject.name());
+    let uid = subject.metadata("uid").text();
+    let answer = subject.facts.ask(Question::Pod {
+        namespace,
+        name,
+        uid,
+    });
+    let pod = match found("Pod", name, answer) {
+        Ok(pod) => pod,
+        // The API server refuses the binding by itself.
+        Err(Obstacle::NotFound { .. }) => return Delivery::default(),
+        // Most Pods ask for nothing, so this one is not marked.
+        Err(obstacle) => {
+            return Delivery {
+                annotations: Vec::new(),
+                findings: findings(subject, &[obstacle], emergency),
+            };
+        }
+    };
+    let may_be_forged = |key: &str| {
+        let annotated = subject
+            .facts
+            .ask(Question::PodAnnotations { namespace, name });
+        let on_pod = |pod: &Summary| pod.annotation_keys.iter().any(|set| set == key);
+        annotated.map_or(true, |pod| pod.is_some_and(|pod| on_pod(&pod)))
+    };
+    let node = subject.object.at(&["target", "name"]).text();
+    deliver(subject, &pod, node, may_be_forged, emergency)
+}
+
+/// For a Pod that is created with its `nodeName`, and so is never bound.
+pub fn to_placed_pod(subject: &Subject, emergency: bool) -> Delivery {
+    match subject.object.at(&["spec", "nodeName"]).text() {
+        "" => Delivery::default(),
+        node => deliver(
+            subject,
+            &Summary::of(subject.object),
+            node,
+            |_| false,
+            emergency,
+        ),
+    }
+}
+
+/// The exposed labels that a running Pod asked for and does not have.
+pub fn undelivered(subject: &Subject) -> Vec<Finding> {
+    if subject.object.at(&["spec", "nodeName"]).text().is_empty() {
+        return Vec::new();
+    }
+    let annotations = subject.metadata("annotations");
+    let blanked = annotations.entry(DELIVERY_ERROR_ANNOTATION).is_some();
+    let is_missing = |key: &str| {
+        annotations
+            .entry(key)
+            .is_none_or(|v| blanked && v.text().is_empty())
+    };
+    let (keys, _) = requests(subject, &Summary::of(subject.object));
+    let missing = keys
+        .iter()
+        .filter(|key| subject.policy.exposes(key) && is_missing(key));
+    let finding = |key: &String| {
+        Finding::warning(
+            Rule::NodeLabels,
+            FieldPath::new("metadata.annotations").key(key),
+            format!(
+                "the node label {} was asked for, but not delivered",
+                quoted(key)
+            ),
+            "check that the node has it, then recreate the Pod",
+        )
+    };
+    missing.map(finding).collect()
+}
+
+fn deliver(
+    subject: &Subject,
+    pod: &Summary,
+    node: &str,
+    may_be_forged: impl Fn(&str) -> bool,
+    emergency: bool,
+) -> Delivery {
+    let (keys, gap) = requests(subject, pod);
+    let mut obstacles: Vec<_> = gap.map(Obstacle::Owner).into_iter().collect();
+    let mut labels = None;
+    if keys.iter().any(|key| subject.policy.exposes(key)) {
+        match found("node", node, subject.facts.ask(Question::Node(node))) {
+            Ok(summary) => labels = Some(summary),
+            Err(obstacle) => obstacles.push(obstacle),
+        }
+    }
+
+    let present = subject.metadata("annotations");
+    let mut annotations = Vec::new();
+    for key in keys {
+        if !subject.policy.exposes(&key) {
+            obstacles.push(Obstacle::NotExposed(key.clone()));
+        } else if let Some(value) = labels.as_ref().and_then(|labels| labels.label(&key)) {
+            annotations.push(Addition::new(key, value));
+            continue;
+        } else if labels.is_some() {
+            let (node, key) = (node.to_owned(), key.clone());
+            obstacles.push(Obstacle::NotOnNode { node, key });
+        }
+        // A binding cannot remove an annotation, but it can empty one.
+        let can_be_blanked = is_label_key(&key) && !REQUEST_ANNOTATIONS.contains(&key.as_str());
+        if can_be_blanked && (present.entry(&key).is_some() || may_be_forged(&key)) {
+            annotations.push(Addition::new(key, ""));
+        }
+    }
+    if !obstacles.is_empty() {
+        let reasons: Vec<_> = obstacles.iter().map(ToString::to_string).collect();
+        let reasons = reasons.join("; ");
+        let explanation = clipped(&reasons, MAX_EXPLANATION_BYTES);
+        annotations.push(Addition::new(DELIVERY_ERROR_ANNOTATION, explanation));
+    }
+    annotations.retain(|new| present.get(&new.key).as_str() != Some(&new.value));
+    Delivery {
+        annotations,
+        findings: findings(subject, &obstacles, emergency),
+    }
+}
+
+/// What the Pod and its owners ask for, and the owner whose request could not be read.
+fn requests(subject: &Subject, pod: &Summary) -> (BTreeSet<String>, Option<Gap>) {
+    let lineage = Lineage::trace(subject.facts, subject.namespace, pod.controller.as_ref());
+    let inherited = lineage.ancestors.iter().flat_map(|owner| &owner.requested);
+    let keys = pod.requested.iter().chain(inherited).cloned().collect();
+    // Any other owner is read as a courtesy, and must not hold up its Pods.
+    let gap = lineage.gap.filter(|gap| {
+        matches!(gap.cause, GapCause::Unavailable(_))
+            && subject
+                .policy
+                .target(gap.owner.group(), &gap.owner.kind)
+                .is_some()
+    });
+    (keys, gap)
+}
+
+fn found(
+    kind: &'static str,
+    name: &str,
+    answer: Answer,
+) -> Result<std::sync::Arc<Summary>, Obstacle> {
+    let name = || name.to_owned();
+    match answer {
+        Ok(Some(summary)) => Ok(summary),
+        Ok(None) => Err(Obstacle::NotFound { kind, name: name() }),
+        Err(reason) => Err(Obstacle::Unreadable {
+            kind,
+            name: name(),
+            reason,
+        }),
+    }
+}
+
+fn findings(subject: &Subject, obstacles: &[Obstacle], emergency: bool) -> Vec<Finding> {
+    let is_required = || {
+        let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
+        let namespace = namespace.ok().flatten();
+        namespace.is_some_and(|ns| ns.label(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
+    };
+    let finding = |obstacle: &Obstacle| {
+        let field = FieldPath::new("metadata.annotations");
+        if is_required() && !(emergency && obstacle.is_failure()) {
+            let problem = format!("{obstacle}, and the namespace requires its Pods' node labels");
+            Finding::error(Rule::NodeLabels, field, problem, obstacle.fix())
+        } else {
+            Finding::warning(
+                Rule::NodeLabels,
+                field,
+                obstacle.to_string(),
+                obstacle.fix(),
+            )
+        }
+    };
+    obstacles.iter().map(finding).collect()
+}

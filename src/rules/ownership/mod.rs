@@ -1,0 +1,156 @@
+//! `ownership`: every object says who made it, who manages it and what it is part of.
+
+mod parent;
+mod sources;
+mod value;
+
+use self::sources::{Doubt, Sources};
+use super::{Addition, Origin, Subject};
+use crate::model::facts::Unavailable;
+use crate::model::field::FieldPath;
+use crate::model::finding::{Finding, Findings, Rule};
+use crate::model::json::Json;
+use crate::model::text::quoted;
+use crate::policy::{LabelRule, Source};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Labelling {
+    pub labels: Vec<Addition>,
+    pub warnings: Vec<Finding>,
+}
+
+/// The labels to add: the missing ones on a create, the dropped ones on an update.
+pub fn label(subject: &Subject) -> Labelling {
+    match subject.old {
+        None => add_missing(subject),
+        Some(_) if subject.is_being_deleted() => Labelling::default(),
+        Some(old) => restore_dropped(subject, old),
+    }
+}
+
+fn add_missing(subject: &Subject) -> Labelling {
+    let sources = Sources::new(subject);
+    let mut labels = Vec::new();
+    let mut doubts: Vec<(&str, Doubt)> = Vec::new();
+    for (key, rule) in missing(subject) {
+        let mut resolved = sources.resolve(key, rule);
+        if let Some(value) = resolved.value {
+            match sources.owner_allows(key) {
+                Ok(true) => labels.push(Addition::new(key, value)),
+                Ok(false) => {}
+                Err(doubt) => resolved.doubts.push(doubt),
+            }
+        }
+        for doubt in resolved.doubts {
+            if doubts.iter().all(|(_, known)| known.source != doubt.source) {
+                doubts.push((key, doubt));
+            }
+        }
+    }
+    let warnings = doubts.into_iter().map(|(key, doubt)| {
+        let fix = match doubt.unavailable {
+            Some(Unavailable::Forbidden { .. }) => {
+                "to inherit labels from it, give doorward that right"
+            }
+            _ => "no label is inherited from it",
+        };
+        Finding::warning(Rule::Ownership, field(key), doubt.reason, fix)
+    });
+    Labelling {
+        labels,
+        warnings: warnings.collect(),
+    }
+}
+
+fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
+    let sources = Sources::new(subject);
+    let present = subject.metadata("labels");
+    let mut labelling = Labelling::default();
+    for (key, value) in old.at(&["metadata", "labels"]).string_entries() {
+        let is_dropped = present.entry(key).is_none() && subject.policy.protects(key);
+        if is_dropped && sources.owner_allows(key) == Ok(true) {
+            labelling.labels.push(Addition::new(key, value));
+            labelling.warnings.push(Finding::warning(
+                Rule::Ownership,
+                field(key),
+                format!(
+                    "this update dropped the label, so {} was put back",
+                    quoted(value)
+                ),
+                "keep it in the manifest, or set another value",
+            ));
+        }
+    }
+    labelling
+}
+
+/// Refuses an object without a `required` label.
+pub fn check(subject: &Subject, findings: &mut Findings) {
+    // A namespace's default ServiceAccount or a StatefulSet's claim has no author to tell.
+    if subject.user.is_kubernetes_itself() {
+        return;
+    }
+    let sources = Sources::new(subject);
+    for (key, rule) in missing(subject).filter(|(_, rule)| rule.required) {
+        let resolved = sources.resolve(key, rule);
+        // /mutate would add it.
+        if subject.origin != Origin::Review && resolved.value.is_some() {
+            continue;
+        }
+        // A standalone server sees the final object, and there is nothing that it failed to read.
+        let excuse = resolved
+            .doubts
+            .iter()
+            .find(|doubt| match &doubt.unavailable {
+                Some(Unavailable::NoCluster) => subject.origin == Origin::Manifest,
+                other => other.is_some(),
+            });
+        let finding = match excuse {
+            None => Finding::error(
+                Rule::Ownership,
+                field(key),
+                "this label is required",
+                fix(rule),
+            ),
+            Some(Doubt { reason, .. }) => {
+                let problem = format!("this label is required, and {reason}");
+                Finding::warning(Rule::Ownership, field(key), problem, fix(rule))
+            }
+        };
+        findings.push(finding.identified(key));
+    }
+}
+
+/// The labels that a stored object lacks and would have been given, unless its parent lacks them too.
+pub fn unlabelled(subject: &Subject) -> Vec<Finding> {
+    let sources = Sources::new(subject);
+    missing(subject)
+        .filter(|(key, rule)| {
+            !sources.parent_lacks(key) && sources.resolve(key, rule).value.is_some()
+        })
+        .filter(|(key, _)| sources.owner_allows(key) == Ok(true))
+        .map(|(key, _)| {
+            let fix = "add it, or recreate the object while doorward is running";
+            Finding::warning(Rule::Ownership, field(key), "this label is missing", fix)
+        })
+        .collect()
+}
+
+fn missing<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a LabelRule)> {
+    let present = subject.metadata("labels");
+    subject
+        .policy
+        .labels()
+        .filter(|(key, _)| present.entry(key).is_none())
+}
+
+fn field(key: &str) -> FieldPath {
+    FieldPath::new("metadata.labels").key(key)
+}
+
+fn fix(rule: &LabelRule) -> &'static str {
+    match rule.from.contains(&Source::Namespace) {
+        true => "set it on this object or on its namespace",
+        false => "set it on this object",
+    }
+}

@@ -1,0 +1,148 @@
+//! Where the values of ownership labels come from.
+
+use std::cell::OnceCell;
+
+use super::parent::stateful_set_of_claim;
+use super::value::label_value;
+use crate::model::facts::{Question, Unavailable};
+use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX};
+use crate::model::summary::OwnerRef;
+use crate::model::text::quoted;
+use crate::policy::{LabelRule, Source};
+use crate::rules::lineage::{GapCause, Lineage};
+use crate::rules::{Origin, Subject};
+
+/// A source that could not be asked.
+#[derive(Debug, PartialEq)]
+pub struct Doubt {
+    pub source: Source,
+    pub reason: String,
+    pub unavailable: Option<Unavailable>,
+}
+
+#[derive(Default)]
+pub struct Resolved {
+    pub value: Option<String>,
+    /// From the sources that would have come before `value`.
+    pub doubts: Vec<Doubt>,
+}
+
+pub struct Sources<'s> {
+    subject: &'s Subject<'s>,
+    lineage: OnceCell<Lineage>,
+}
+
+impl<'s> Sources<'s> {
+    pub fn new(subject: &'s Subject<'s>) -> Self {
+        Self {
+            subject,
+            lineage: OnceCell::new(),
+        }
+    }
+
+    pub fn resolve(&self, key: &str, rule: &LabelRule) -> Resolved {
+        let mut resolved = Resolved::default();
+        for source in &rule.from {
+            match self.read(*source, key) {
+                Ok(None) => {}
+                Ok(value) => return Resolved { value, ..resolved },
+                Err(doubt) => resolved.doubts.push(doubt),
+            }
+        }
+        resolved.value = rule.value.as_deref().map(str::to_owned);
+        resolved
+    }
+
+    /// A controller that no longer selects its child makes another one, for ever.
+    pub fn owner_allows(&self, key: &str) -> Result<bool, Doubt> {
+        let Lineage { ancestors, gap } = self.lineage();
+        if let Some(owner) = ancestors.first() {
+            return Ok(owner.selector.iter().all(|term| term.key != key));
+        }
+        let may_select = gap.as_ref().is_some_and(|gap| {
+            gap.cause != GapCause::Gone && BUILT_IN_GROUPS.contains(&gap.owner.group())
+        });
+        match self.doubt_about_owner() {
+            Some(doubt) if may_select && !key.starts_with(OWN_PREFIX) => Err(doubt),
+            _ => Ok(true),
+        }
+    }
+
+    /// Whether the object has a parent that doorward labels too, and that lacks this label.
+    pub fn parent_lacks(&self, key: &str) -> bool {
+        let controller = OwnerRef::controller_of(self.subject.object);
+        controller.is_none_or(|owner| self.subject.policy.covers(owner.group(), &owner.kind))
+            && self
+                .lineage()
+                .ancestors
+                .first()
+                .is_some_and(|parent| parent.label(key).is_none())
+    }
+
+    fn read(&self, source: Source, key: &str) -> Result<Option<String>, Doubt> {
+        let Subject {
+            user,
+            origin,
+            namespace,
+            facts,
+            ..
+        } = *self.subject;
+        let of_user = |name: Option<&str>| {
+            let name = name.filter(|name| !name.is_empty() && !user.is_kubernetes_itself());
+            Ok(name.map(|name| label_value(name).into_owned()))
+        };
+        match source {
+            Source::Creator => of_user(Some(user.name)),
+            Source::ServiceAccount => of_user(user.service_account()),
+            Source::Owner => {
+                let mut ancestors = self.lineage().ancestors.iter();
+                match ancestors.find_map(|owner| owner.label(key)) {
+                    Some(value) => Ok(Some(value.to_owned())),
+                    None => self.doubt_about_owner().map_or(Ok(None), Err),
+                }
+            }
+            // Only in a manifest does a namespaced object come without its namespace.
+            Source::Namespace if namespace.is_empty() && origin != Origin::Manifest => Ok(None),
+            Source::Namespace => match facts.ask(Question::Namespace(namespace)) {
+                Ok(found) => Ok(found.and_then(|ns| ns.label(key).map(str::to_owned))),
+                Err(reason) => Err(Doubt {
+                    source,
+                    reason: match namespace {
+                        "" => format!("the namespace could not be read: {reason}"),
+                        name => {
+                            format!("the namespace {} could not be read: {reason}", quoted(name))
+                        }
+                    },
+                    unavailable: Some(reason),
+                }),
+            },
+        }
+    }
+
+    fn doubt_about_owner(&self) -> Option<Doubt> {
+        let gap = self.lineage().gap.as_ref()?;
+        Some(Doubt {
+            source: Source::Owner,
+            reason: gap.to_string(),
+            unavailable: match &gap.cause {
+                GapCause::Unavailable(reason) => Some(reason.clone()),
+                _ => None,
+            },
+        })
+    }
+
+    fn lineage(&self) -> &Lineage {
+        self.lineage.get_or_init(|| {
+            let Subject {
+                facts, namespace, ..
+            } = *self.subject;
+            let controller = OwnerRef::controller_of(self.subject.object);
+            let is_loose_claim =
+                controller.is_none() && self.subject.is_core("PersistentVolumeClaim");
+            match is_loose_claim.then(|| stateful_set_of_claim(self.subject)) {
+                Some(Some(set)) => Lineage::through(facts, namespace, set),
+                _ => Lineage::trace(facts, namespace, controller.as_ref()),
+            }
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! What a claim says, whatever its spelling: order is nothing, and neither is a default.
+
+use std::collections::BTreeMap;
+
+use super::{is_declared, schema};
+use crate::model::field::FieldPath;
+use crate::model::json::Json;
+use crate::model::quantity::Quantity;
+use crate::policy::{ClaimOptions, Filled, Policy};
+
+/// Every setting that can never change, with its value in one fixed spelling.
+pub type Meaning = BTreeMap<FieldPath, String>;
+
+pub fn of(claim: &Json, options: &ClaimOptions, policy: &Policy) -> Meaning {
+    let mut meaning = Meaning::new();
+    let mut set = |field: FieldPath, value: String| drop(meaning.insert(field, value));
+    set(
+        FieldPath::new("spec.volumeMode"),
+        r#""Filesystem""#.to_owned(),
+    );
+    if options.operator_fills.contains(&Filled::AccessModes) {
+        set(
+            FieldPath::new("spec.accessModes"),
+            r#"["ReadWriteOnce"]"#.to_owned(),
+        );
+    }
+    for map in ["labels", "annotations"] {
+        for (key, value) in claim.at(&["metadata", map]).entries() {
+            let value = if value.is_null() {
+                r#""""#.to_owned()
+            } else {
+                spelled(value)
+            };
+            set(FieldPath::new("metadata").field(map).key(key), value);
+        }
+    }
+    for (name, value) in claim.get("spec").entries() {
+        let field = FieldPath::new("spec").field(name);
+        let is_known =
+            schema::shape_of(schema::SPEC, name).is_some() || is_declared(policy, &field);
+        // An empty class turns the default class off; any other empty string is just unset.
+        let is_unset =
+            value.is_vacant() || value.as_str() == Some("") && name != "storageClassName";
+        if is_known && !is_unset && name != "resources" {
+            set(field, spelled(value));
+        }
+    }
+    for list in ["requests", "limits"] {
+        for (name, amount) in claim.at(&["spec", "resources", list]).entries() {
+            if (list, &**name) != ("requests", "storage") {
+                let exact = Quantity::from_json(amount).map(|amount| amount.to_string());
+                let field = FieldPath::new("spec.resources").field(list).field(name);
+                set(field, exact.unwrap_or_else(|_| spelled(amount)));
+            }
+        }
+    }
+    meaning
+}
+
+fn spelled(value: &Json) -> String {
+    match value {
+        Json::List(items) => {
+            let mut items: Vec<_> = items.iter().map(spelled).collect();
+            items.sort();
+            items.dedup();
+            format!("[{}]", items.join(", "))
+        }
+        Json::Map(entries) => {
+            let set = entries.iter().filter(|(_, value)| !value.is_vacant());
+            let set: Vec<_> = set
+                .map(|(key, value)| format!("{key:?}: {}", spelled(value)))
+                .collect();
+            format!("{{{}}}", set.join(", "))
+        }
+        scalar => serde_json::to_string(scalar).unwrap_or_default(),
+    }
+}

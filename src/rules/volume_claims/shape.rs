@@ -1,0 +1,121 @@
+//! Unknown fields and values of the wrong type, at any depth of a claim.
+
+use super::schema::{self, Fields, Shape};
+use super::{error, size};
+use crate::model::field::FieldPath;
+use crate::model::finding::Finding;
+use crate::model::json::Json;
+use crate::model::quantity::Quantity;
+use crate::model::text::{nearest, quoted};
+
+/// A path that is only spelled out when there is something to report.
+#[derive(Clone, Copy)]
+enum Trail<'a> {
+    Claim,
+    Field(&'a Trail<'a>, &'a str),
+    Key(&'a Trail<'a>, &'a str),
+    Item(&'a Trail<'a>, usize),
+}
+
+impl Trail<'_> {
+    fn path(self) -> FieldPath {
+        match self {
+            Self::Claim => FieldPath::default(),
+            Self::Field(outer, name) => outer.path().field(name),
+            // Kubernetes prints resource names as fields: `resources.requests.storage`.
+            Self::Key(outer @ Self::Field(_, "requests" | "limits"), key) => {
+                outer.path().field(key)
+            }
+            Self::Key(outer, key) => outer.path().key(key),
+            Self::Item(outer, index) => outer.path().index(index),
+        }
+    }
+
+    fn without_positions(self) -> FieldPath {
+        match self {
+            Self::Claim => FieldPath::default(),
+            Self::Field(outer, name) | Self::Key(outer, name) => {
+                outer.without_positions().field(name)
+            }
+            Self::Item(outer, _) => outer.without_positions(),
+        }
+    }
+}
+
+/// Reports with paths that start at the claim. The findings for unknown fields blame their key.
+pub fn check(claim: &Json, report: &mut dyn FnMut(Finding)) {
+    walk(claim, Shape::Object(schema::CLAIM), Trail::Claim, report);
+}
+
+fn walk(value: &Json, shape: Shape, trail: Trail, report: &mut dyn FnMut(Finding)) {
+    match (shape, value) {
+        (_, Json::Null) | (Shape::Anything, _) | (Shape::Text, Json::String(_)) => {}
+        (Shape::Integer, Json::Number(number)) if number.is_i64() => {}
+        (Shape::Quantity, Json::String(_) | Json::Number(_)) => {
+            if Quantity::from_json(value).is_err() {
+                let finding = size::unreadable(trail.path(), value.text());
+                report(finding.identified((trail.without_positions(), value.text())));
+            }
+        }
+        (Shape::List(shape), Json::List(items)) => {
+            for (index, item) in items.iter().enumerate() {
+                walk(item, *shape, Trail::Item(&trail, index), report);
+            }
+        }
+        (Shape::Map(shape), Json::Map(entries)) => {
+            for (key, value) in entries {
+                walk(value, *shape, Trail::Key(&trail, key), report);
+            }
+        }
+        (Shape::Object(fields), Json::Map(entries)) => {
+            for (name, value) in entries {
+                let inner = Trail::Field(&trail, name);
+                match schema::shape_of(fields, name) {
+                    Some(shape) => walk(value, shape, inner, report),
+                    None => report(unknown_field(name, fields, inner)),
+                }
+            }
+        }
+        _ => report(wrong_type(value, shape, trail)),
+    }
+}
+
+fn unknown_field(name: &str, known: Fields, trail: Trail) -> Finding {
+    let names = || known.iter().map(|(name, _)| *name);
+    let fix = match (schema::home_of(name), nearest(name, names())) {
+        (Some(""), _) => "it belongs at the top of the claim, so check its indentation".to_owned(),
+        (Some(home), _) => format!("it belongs under {home}, so indent it to be {home}.{name}"),
+        (None, Some(meant)) => format!("did you mean \"{meant}\"?"),
+        (None, None) => match nearest(name, schema::SPEC.iter().map(|(name, _)| *name)) {
+            Some(meant) => format!("did you mean spec.{meant}?"),
+            None => format!(
+                "remove it; the fields here are {}",
+                names().collect::<Vec<_>>().join(", ")
+            ),
+        },
+    };
+    error(trail.path(), format!("unknown field {}", quoted(name)), fix)
+        .blaming_key()
+        .identified(("unknown", trail.without_positions()))
+}
+
+fn wrong_type(value: &Json, shape: Shape, trail: Trail) -> Finding {
+    let (expected, fix) = match (shape, value) {
+        (Shape::Text, Json::Bool(flag)) => ("a string", format!("put it in quotes: \"{flag}\"")),
+        (Shape::Text, Json::Number(number)) => {
+            ("a string", format!("put it in quotes: \"{number}\""))
+        }
+        (Shape::Text | Shape::Anything, _) => ("a string", "write a single value".to_owned()),
+        (Shape::Integer, _) => ("a whole number", "write digits without quotes".to_owned()),
+        (Shape::Quantity, _) => ("a size", "write one such as 10Gi".to_owned()),
+        (Shape::List(_), Json::String(item)) => ("a list", format!("write [{}]", quoted(item))),
+        (Shape::List(_), _) => ("a list", "start each entry with \"- \"".to_owned()),
+        (Shape::Map(_) | Shape::Object(_), _) => (
+            "an object",
+            "write \"key: value\" lines under it, without \"- \"".to_owned(),
+        ),
+    };
+    let problem = format!("must be {expected}, but is {}", value.describe());
+    let identity = (trail.without_positions(), problem.clone());
+    error(trail.path(), problem, fix).identified(identity)
+}

@@ -1,0 +1,108 @@
+//! A claim's size, and what its author probably meant.
+
+use super::{error, warning};
+use crate::model::field::FieldPath;
+use crate::model::finding::Finding;
+use crate::model::json::Json;
+use crate::model::quantity::{Quantity, split_suffix};
+use crate::model::summary::CLAIM_SIZE;
+use crate::model::text::{nearest, quoted};
+
+/// Below this, a size with a fraction is a wrong unit. Above it, it is a rounding: `1.1Gi`.
+const SMALLEST_PLAUSIBLE: Quantity = Quantity::bytes(1 << 20);
+
+pub fn field() -> FieldPath {
+    FieldPath::default().fields(&CLAIM_SIZE)
+}
+
+/// What is wrong with the size, apart from what the shape check reports.
+pub fn check(claim: &Json) -> Option<Finding> {
+    let mut value = claim;
+    for key in CLAIM_SIZE {
+        if !value.is_map() && !value.is_null() {
+            return None;
+        }
+        value = value.get(key);
+    }
+    if value.is_null() {
+        return Some(missing(claim).identified("no size"));
+    }
+    let size = Quantity::from_json(value).ok()?;
+    let written = || value.as_str().map_or_else(|| size.to_string(), quoted);
+    let in_millis = value.text().ends_with('m') && size < SMALLEST_PLAUSIBLE;
+    let unit_fix = || match (size.millis(), value.as_str().map(split_suffix)) {
+        (Some(millis), _) if in_millis => format!("\"m\" means thousandths, so write {millis}Mi"),
+        (_, Some((number, ""))) => format!("add a unit, such as {}Gi", number.trim()),
+        _ => "write a size with a unit, such as 10Gi".to_owned(),
+    };
+    let finding = if size <= Quantity::ZERO {
+        let problem = format!("the size {} is not above zero", written());
+        error(field(), problem, "write a size such as 10Gi")
+    } else if !size.is_whole() && size < SMALLEST_PLAUSIBLE {
+        error(
+            field(),
+            format!("the size {} asks for a fraction of a byte", written()),
+            unit_fix(),
+        )
+    } else if !size.is_whole() {
+        let problem = format!("the size {} is not a whole number of bytes", written());
+        warning(
+            field(),
+            problem,
+            format!("write {}", size.rounded_up_to_mebibytes()),
+        )
+    } else if in_millis {
+        warning(
+            field(),
+            format!("the size {} is only {size} bytes", written()),
+            unit_fix(),
+        )
+    } else {
+        return None;
+    };
+    Some(finding.identified(("size", size)))
+}
+
+fn missing(claim: &Json) -> Finding {
+    let requests = claim.at(&["spec", "resources", "requests"]).entries();
+    match requests
+        .iter()
+        .find(|(key, _)| key != "storage" && nearest(key, ["storage"]).is_some())
+    {
+        Some((typo, _)) => {
+            let problem = format!(
+                "the size is missing, and {} is not a resource",
+                quoted(typo)
+            );
+            error(field(), problem, "did you mean \"storage\"?")
+        }
+        None => error(
+            field(),
+            "the size is missing",
+            "set it, such as storage: 10Gi",
+        ),
+    }
+}
+
+pub fn unreadable(field: FieldPath, text: &str) -> Finding {
+    let (number, unit) = split_suffix(text.trim());
+    let unit = unit.trim().to_ascii_uppercase();
+    let number_is_sound = number.len() <= 20 && number.parse::<f64>().is_ok();
+    let fix = match unit.split_at_checked(1).filter(|_| number_is_sound) {
+        Some((prefix @ ("K" | "M" | "G" | "T" | "P"), "I" | "IB")) => {
+            format!("write {number}{prefix}i")
+        }
+        Some((prefix @ ("K" | "M" | "G" | "T" | "P"), "" | "B")) => {
+            let decimal = if prefix == "K" { "k" } else { prefix };
+            format!(
+                "write {number}{decimal} (powers of 1000) or {number}{prefix}i (powers of 1024)"
+            )
+        }
+        _ => "write a number and a unit without a space, such as 10Gi or 1.5Ti".to_owned(),
+    };
+    error(
+        field,
+        format!("{} is not a size that Kubernetes can read", quoted(text)),
+        fix,
+    )
+}

@@ -1,0 +1,114 @@
+//! Values of the right type that Kubernetes cannot use, or that will hurt later.
+
+use super::{error, size, warning};
+use crate::model::field::FieldPath;
+use crate::model::finding::Finding;
+use crate::model::json::Json;
+use crate::model::names::is_dns_label;
+use crate::model::text::{nearest, quoted};
+use crate::policy::{ClaimOptions, Filled};
+
+/// Each with kubectl's abbreviation.
+const ACCESS_MODES: [(&str, &str); 4] = [
+    ("ReadWriteOnce", "RWO"),
+    ("ReadOnlyMany", "ROX"),
+    ("ReadWriteMany", "RWX"),
+    ("ReadWriteOncePod", "RWOP"),
+];
+const VOLUME_MODES: [&str; 2] = ["Filesystem", "Block"];
+const RELEASE_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
+
+/// Reports with paths that start at the claim.
+pub fn check(claim: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Finding)) {
+    let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
+    if is_object_or_absent(metadata) {
+        name(metadata.get("name"), options)
+            .into_iter()
+            .for_each(&mut *report);
+    }
+    size::check(claim).into_iter().for_each(&mut *report);
+    if is_object_or_absent(spec) {
+        access_modes(spec.get("accessModes"), options, report);
+    }
+    if let Some(mode) = spec
+        .get("volumeMode")
+        .as_str()
+        .filter(|m| !VOLUME_MODES.contains(m))
+    {
+        let problem = format!("{} is not a volume mode", quoted(mode));
+        let fix = format!(
+            "write {}",
+            nearest(mode, VOLUME_MODES).unwrap_or("Filesystem or Block")
+        );
+        report(error(FieldPath::new("spec.volumeMode"), problem, fix).identified(("mode", mode)));
+    }
+    for key in RELEASE_LABELS
+        .iter()
+        .filter(|key| metadata.get("labels").entry(key).is_some())
+    {
+        let problem = match options.recreated_on_change {
+            true => {
+                "this label changes with each release, and each change recreates the StatefulSet"
+            }
+            false => {
+                "this label changes with each release, but a claim template can never be edited"
+            }
+        };
+        let field = FieldPath::new("metadata.labels").key(key);
+        let finding = warning(field, problem, "leave it out of new templates");
+        report(finding.blaming_key().identified(key));
+    }
+}
+
+fn is_object_or_absent(value: &Json) -> bool {
+    value.is_map() || value.is_null()
+}
+
+fn name(name: &Json, options: &ClaimOptions) -> Option<Finding> {
+    let (problem, fix) = match name {
+        Json::String(name) if is_dns_label(name) => return None,
+        Json::String(name) if !name.is_empty() => (
+            format!("{} is not a valid name for a volume", quoted(name)),
+            "use up to 63 lowercase letters, digits and '-', with a letter or digit at each end",
+        ),
+        Json::Null | Json::String(_) if !options.operator_fills.contains(&Filled::Name) => (
+            "the claim has no name".to_owned(),
+            "give it the name that the containers' volumeMounts use",
+        ),
+        _ => return None,
+    };
+    Some(error(FieldPath::new("metadata.name"), problem, fix).identified("name"))
+}
+
+fn access_modes(modes: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Finding)) {
+    let field = || FieldPath::new("spec.accessModes");
+    let names = ACCESS_MODES.map(|(name, _)| name);
+    let is_missing = match modes {
+        Json::Null => !options.operator_fills.contains(&Filled::AccessModes),
+        Json::List(modes) => modes.is_empty(),
+        _ => false,
+    };
+    if is_missing {
+        let problem = "the claim has no access modes, so no volume can be made from it";
+        let finding = warning(field(), problem, "add accessModes: [ReadWriteOnce]");
+        report(finding.identified("no access modes"));
+    }
+    for (index, mode) in modes.items().iter().enumerate() {
+        if !matches!(mode, Json::Null | Json::String(_)) || names.contains(&mode.text()) {
+            continue;
+        }
+        let mode = mode.text();
+        let abbreviated = ACCESS_MODES
+            .iter()
+            .find(|(_, short)| short.eq_ignore_ascii_case(mode));
+        let fix = match abbreviated
+            .map(|(name, _)| *name)
+            .or_else(|| nearest(mode, names))
+        {
+            Some(meant) => format!("write {meant}"),
+            None => format!("write one of {}", names.join(", ")),
+        };
+        let problem = format!("{} is not an access mode", quoted(mode));
+        report(error(field().index(index), problem, fix).identified(("access mode", mode)));
+    }
+}

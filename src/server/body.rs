@@ -1,0 +1,129 @@
+//! Reads request bodies, within one budget of memory for all of them.
+
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::http::StatusCode;
+use http_body_util::BodyExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+/// Such a body never waits. The limit on connections bounds their total.
+const SMALL_BYTES: usize = 32 << 10;
+const LARGE_BYTES: usize = 1 << 20;
+const BUDGET_BYTES: usize = 64 << 20;
+/// What large bodies may hold of the budget, so that they cannot starve the others.
+const LARGE_SHARE_BYTES: usize = 48 << 20;
+/// By then the API server has given up.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// A body that holds budget and sends nothing keeps others waiting.
+const LONGEST_SILENCE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the body is larger than {} MiB", .0 >> 20)]
+    TooLarge(usize),
+    #[error("too many large bodies are in flight; try again")]
+    Busy,
+    #[error("the body stopped coming")]
+    Stalled,
+    #[error("the body broke off: {0}")]
+    Broken(#[from] axum::Error),
+}
+
+impl BodyError {
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Stalled => StatusCode::REQUEST_TIMEOUT,
+            Self::Broken(_) => StatusCode::BAD_REQUEST,
+        }
+    }
+}
+
+pub struct Budget {
+    all: Semaphore,
+    large: Semaphore,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            all: Semaphore::new(BUDGET_BYTES),
+            large: Semaphore::new(LARGE_SHARE_BYTES),
+        }
+    }
+}
+
+type Share<'b> = (SemaphorePermit<'b>, Option<SemaphorePermit<'b>>);
+
+/// It holds its share of the budget until it is dropped.
+pub struct HeldBody<'b> {
+    pub bytes: Bytes,
+    _share: Option<Share<'b>>,
+}
+
+impl Budget {
+    pub async fn read(&self, mut body: Body, limit: usize) -> Result<HeldBody<'_>, BodyError> {
+        let declared = body
+            .size_hint()
+            .exact()
+            .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        let mut share = match declared {
+            Some(length) if length > limit => return Err(BodyError::TooLarge(limit)),
+            Some(length) if length > SMALL_BYTES => Some(self.reserve(length).await?),
+            _ => None,
+        };
+        let mut buffer = Vec::new();
+        loop {
+            let frame = match share {
+                Some(_) => timeout(LONGEST_SILENCE, body.frame())
+                    .await
+                    .map_err(|_| BodyError::Stalled)?,
+                None => body.frame().await,
+            };
+            let Some(frame) = frame else {
+                return Ok(HeldBody {
+                    bytes: buffer.into(),
+                    _share: share,
+                });
+            };
+            let bytes = frame?.into_data().unwrap_or_default();
+            if Some(bytes.len()) == declared {
+                return Ok(HeldBody {
+                    bytes,
+                    _share: share,
+                });
+            }
+            let length = buffer.len() + bytes.len();
+            if length > limit {
+                return Err(BodyError::TooLarge(limit));
+            }
+            // Without a declared length, the worst is assumed: sharing out piecemeal would deadlock.
+            if share.is_none() && length > SMALL_BYTES {
+                share = Some(self.reserve(limit).await?);
+                buffer.reserve_exact(limit - buffer.len());
+            }
+            buffer.reserve_exact(declared.unwrap_or(0).saturating_sub(buffer.len()));
+            buffer.extend_from_slice(&bytes);
+        }
+    }
+
+    async fn reserve(&self, bytes: usize) -> Result<Share<'_>, BodyError> {
+        let permits = u32::try_from(bytes).map_err(|_| BodyError::Busy)?;
+        let acquire = async {
+            let large = match bytes > LARGE_BYTES {
+                true => Some(self.large.acquire_many(permits).await.ok()?),
+                false => None,
+            };
+            Some((self.all.acquire_many(permits).await.ok()?, large))
+        };
+        timeout(LONGEST_WAIT, acquire)
+            .await
+            .ok()
+            .flatten()
+            .ok_or(BodyError::Busy)
+    }
+}

@@ -1,0 +1,133 @@
+//! Keeps count of open connections, so that stalled ones never keep the API server out.
+//!
+//! One sweep a second enforces every deadline, which spares each request its own timers.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::task::{AbortHandle, Id, JoinSet};
+
+/// In the order in which connections are given up when there is no room.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// No request has been answered yet.
+    New,
+    Idle,
+    Busy,
+}
+
+impl Phase {
+    const ALL: [Self; 3] = [Self::New, Self::Idle, Self::Busy];
+
+    fn limit(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::New | Self::Busy => 10,
+            // Longer than the API server's 90 s: if it closes first, no request meets a closing connection.
+            Self::Idle => 100,
+        })
+    }
+}
+
+/// A connection's phase and when that began, in one atomic.
+pub struct Activity {
+    opened: Instant,
+    state: AtomicU64,
+}
+
+impl Activity {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            opened: Instant::now(),
+            state: AtomicU64::new(0),
+        })
+    }
+
+    pub fn request_began(&self) {
+        // A first request that never ends is worth no more than a handshake that never ends.
+        if self.read().0 != Phase::New {
+            self.enter(Phase::Busy);
+        }
+    }
+
+    pub fn request_ended(&self) {
+        self.enter(Phase::Idle);
+    }
+
+    fn enter(&self, phase: Phase) {
+        let millis = self.opened.elapsed().as_millis() as u64;
+        self.state
+            .store(millis << 2 | phase as u64, Ordering::Relaxed);
+    }
+
+    fn read(&self) -> (Phase, Instant) {
+        let state = self.state.load(Ordering::Relaxed);
+        let phase = Phase::ALL
+            .into_iter()
+            .find(|phase| *phase as u64 == state & 3);
+        (
+            phase.unwrap_or(Phase::New),
+            self.opened + Duration::from_millis(state >> 2),
+        )
+    }
+}
+
+pub struct Connections {
+    capacity: usize,
+    tasks: JoinSet<()>,
+    open: HashMap<Id, (Arc<Activity>, AbortHandle)>,
+}
+
+impl Connections {
+    pub fn new(capacity: usize) -> Self {
+        Self {
+            capacity,
+            tasks: JoinSet::new(),
+            open: HashMap::new(),
+        }
+    }
+
+    pub fn spawn(
+        &mut self,
+        activity: Arc<Activity>,
+        serve: impl Future<Output = ()> + Send + 'static,
+    ) {
+        if self.open.len() >= self.capacity {
+            self.give_up_one();
+        }
+        let task = self.tasks.spawn(serve);
+        self.open.insert(task.id(), (activity, task));
+    }
+
+    /// Waits for a connection to close. Returns nothing if there is none.
+    pub async fn one_closed(&mut self) -> Option<()> {
+        let ended = self.tasks.join_next_with_id().await?;
+        self.open
+            .remove(&ended.map_or_else(|aborted| aborted.id(), |(id, ())| id));
+        Some(())
+    }
+
+    /// Closes the connection that has been useless for longest.
+    pub fn give_up_one(&mut self) {
+        let worst = self
+            .open
+            .iter()
+            .min_by_key(|(_, (activity, _))| activity.read());
+        if let Some((_, task)) = worst
+            .map(|(id, _)| *id)
+            .and_then(|id| self.open.remove(&id))
+        {
+            task.abort();
+        }
+    }
+
+    pub fn close_overdue(&self) {
+        for (activity, task) in self.open.values() {
+            let (phase, since) = activity.read();
+            if since.elapsed() > phase.limit() {
+                task.abort();
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Accepts connections and speaks HTTP/1.1 on them.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+use super::connections::{Activity, Connections};
+
+const MAX_HTTPS_CONNECTIONS: usize = 1024;
+const MAX_ADMIN_CONNECTIONS: usize = 128;
+/// Also the limit on a request's headers.
+const READ_BUFFER_BYTES: usize = 32 << 10;
+const LAST_REQUESTS: Duration = Duration::from_secs(10);
+
+/// Who is calling. Every request carries one as an extension.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer {
+    pub address: SocketAddr,
+    pub has_certificate: bool,
+}
+
+pub struct Listener {
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    connections: Connections,
+}
+
+impl Listener {
+    pub fn https(socket: TcpListener, tls: rustls::ServerConfig) -> Self {
+        Self {
+            socket,
+            tls: Some(Arc::new(tls).into()),
+            connections: Connections::new(MAX_HTTPS_CONNECTIONS),
+        }
+    }
+
+    pub fn plain(socket: TcpListener) -> Self {
+        Self {
+            socket,
+            tls: None,
+            connections: Connections::new(MAX_ADMIN_CONNECTIONS),
+        }
+    }
+
+    pub async fn serve(mut self, routes: Router, stop: CancellationToken) {
+        let mut sweep = tokio::time::interval(Duration::from_secs(1));
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => break,
+                _ = sweep.tick() => self.connections.close_overdue(),
+                Some(()) = self.connections.one_closed() => {}
+                accepted = self.socket.accept() => match accepted {
+                    Ok((stream, address)) => {
+                        let connection = Connection {
+                            activity: Activity::new(),
+                            routes: routes.clone(),
+                            stop: stop.child_token(),
+                        };
+                        let activity = connection.activity.clone();
+                        self.connections.spawn(activity, connection.serve(stream, address, self.tls.clone()));
+                    }
+                    Err(error) => self.make_room(&error).await,
+                },
+            }
+        }
+        drop(self.socket);
+        let all_closed = async { while self.connections.one_closed().await.is_some() {} };
+        if timeout(LAST_REQUESTS, all_closed).await.is_err() {
+            tracing::warn!("closing connections whose requests did not end in time");
+        }
+    }
+
+    /// `accept` fails for lack of file descriptors or memory, and a closed connection gives back both.
+    async fn make_room(&mut self, error: &std::io::Error) {
+        const PAUSE: Duration = Duration::from_millis(20);
+        tracing::debug!(%error, "cannot accept a connection");
+        if error.kind() != std::io::ErrorKind::ConnectionAborted {
+            self.connections.give_up_one();
+            if timeout(PAUSE, self.connections.one_closed()).await == Ok(None) {
+                tokio::time::sleep(PAUSE).await;
+            }
+        }
+    }
+}
+
+struct Connection {
+    activity: Arc<Activity>,
+    routes: Router,
+    stop: CancellationToken,
+}
+
+impl Connection {
+    async fn serve(self, stream: TcpStream, address: SocketAddr, tls: Option<TlsAcceptor>) {
+        let address = SocketAddr::new(address.ip().to_canonical(), address.port());
+        // It only fails on a socket that is closed already.
+        let _ = stream.set_nodelay(true);
+        let Some(tls) = tls else {
+            return self
+                .speak_http(
+                    stream,
+                    Peer {
+                        address,
+                        has_certificate: false,
+                    },
+                )
+                .await;
+        };
+        match self.stop.run_until_cancelled(tls.accept(stream)).await {
+            Some(Ok(stream)) => {
+                let has_certificate = stream.get_ref().1.peer_certificates().is_some();
+                self.speak_http(
+                    stream,
+                    Peer {
+                        address,
+                        has_certificate,
+                    },
+                )
+                .await;
+            }
+            Some(Err(error)) => tracing::debug!(%address, %error, "TLS handshake failed"),
+            None => {}
+        }
+    }
+
+    async fn speak_http(self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static, peer: Peer) {
+        let (routes, activity) = (TowerToHyperService::new(self.routes), &self.activity);
+        let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
+            activity.request_began();
+            request.extensions_mut().insert(peer);
+            let response = routes.call(request);
+            async move { response.await.inspect(|_| activity.request_ended()) }
+        });
+        let mut http = http1::Builder::new();
+        http.max_buf_size(READ_BUFFER_BYTES)
+            .header_read_timeout(None);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+        let ended = tokio::select! {
+            biased;
+            ended = &mut connection => ended,
+            () = self.stop.cancelled() => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        if let Err(error) = ended {
+            tracing::debug!(address = %peer.address, %error, "connection ended");
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! `/metrics`. Every label takes its values from a fixed set, and every series exists from the start.
+
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use crate::admission::{Outcome, Stage, Verdict};
+use crate::diagnosis::Health;
+use crate::model::finding::Rule;
+use crate::model::mode::FailureMode;
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+type Gauges = Family<Vec<(&'static str, &'static str)>, Gauge<f64, AtomicU64>>;
+
+const LATENCY_BUCKETS: [f64; 10] = [
+    0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5,
+];
+const REJECTIONS: [&str; 5] = ["400", "401", "408", "413", "503"];
+
+/// The request path finds its series by index, without hashing labels.
+struct StageSeries {
+    latency: Histogram,
+    reviews: [Counter; Outcome::ALL.len()],
+    by_rule: [[Counter; Outcome::ALL.len()]; Rule::ALL.len()],
+}
+
+pub struct Metrics {
+    registry: Registry,
+    stages: [StageSeries; 2],
+    rejections: Family<Labels<1>, Counter>,
+    reloads: Family<Labels<1>, Counter>,
+    in_cluster: bool,
+}
+
+impl Metrics {
+    pub fn new(in_cluster: bool) -> Self {
+        let latency: Family<Labels<1>, Histogram> =
+            Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
+        let reviews = Family::<Labels<2>, Counter>::default();
+        let decisions = Family::<Labels<3>, Counter>::default();
+        let (rejections, reloads) = (Family::default(), Family::default());
+        let stages = [Stage::Validate, Stage::Mutate].map(|stage| {
+            let stage = ("stage", stage.name());
+            let verdicts = Outcome::ALL.map(|outcome| ("verdict", outcome.name()));
+            StageSeries {
+                latency: latency.get_or_create_owned(&[stage]),
+                reviews: verdicts.map(|verdict| reviews.get_or_create_owned(&[stage, verdict])),
+                by_rule: Rule::ALL.map(|rule| {
+                    verdicts.map(|verdict| {
+                        decisions.get_or_create_owned(&[stage, ("rule", rule.name()), verdict])
+                    })
+                }),
+            }
+        });
+        REJECTIONS
+            .iter()
+            .for_each(|code| drop(rejections.get_or_create(&[("code", *code)])));
+        ["success", "failure"]
+            .iter()
+            .for_each(|result| drop(reloads.get_or_create(&[("result", *result)])));
+
+        let mut registry = Registry::with_prefix("doorward");
+        registry.register("reviews", "Reviews answered", reviews);
+        registry.register(
+            "decisions",
+            "Reviews by what each rule made of them",
+            decisions,
+        );
+        registry.register(
+            "review_duration_seconds",
+            "Time from a request's headers to its answer",
+            latency,
+        );
+        registry.register(
+            "rejected_requests",
+            "Requests that got an HTTP error in place of a verdict",
+            rejections.clone(),
+        );
+        registry.register(
+            "policy_reloads",
+            "Changes of the policy file",
+            reloads.clone(),
+        );
+        Self {
+            registry,
+            stages,
+            rejections,
+            reloads,
+            in_cluster,
+        }
+    }
+
+    pub fn count_decision(&self, stage: Stage, verdict: &Verdict, took: Duration) {
+        let series = &self.stages[stage as usize];
+        series.latency.observe(took.as_secs_f64());
+        series.reviews[verdict.outcome() as usize].inc();
+        for rule in Rule::ALL {
+            series.by_rule[rule as usize][verdict.outcome_of(rule) as usize].inc();
+        }
+    }
+
+    pub fn count_rejection(&self, status: StatusCode) {
+        if let Some(code) = REJECTIONS.into_iter().find(|code| *code == status.as_str()) {
+            self.rejections.get_or_create(&[("code", code)]).inc();
+        }
+    }
+
+    pub fn count_reload(&self, succeeded: bool) {
+        self.reloads
+            .get_or_create(&[("result", if succeeded { "success" } else { "failure" })])
+            .inc();
+    }
+
+    pub fn render(&self, health: &Health) -> Result<String, std::fmt::Error> {
+        use prometheus_client::encoding::text::{encode, encode_registry};
+        let mut text = String::new();
+        encode_registry(&mut text, &self.registry)?;
+        encode(&mut text, &self.gauges(health))?;
+        Ok(text)
+    }
+
+    fn gauges(&self, health: &Health) -> Registry {
+        let mut registry = Registry::with_prefix("doorward");
+        let mut gauge =
+            |name, help, series: &[(Option<(&'static str, &'static str)>, f64)]| match series {
+                [(None, value)] => {
+                    let gauge = Gauge::<f64, AtomicU64>::default();
+                    gauge.set(*value);
+                    registry.register(name, help, gauge);
+                }
+                _ => {
+                    let family = Gauges::default();
+                    for (label, value) in series {
+                        family.get_or_create(&Vec::from_iter(*label)).set(*value);
+                    }
+                    registry.register(name, help, family);
+                }
+            };
+        let flag = |set: bool| [(None, f64::from(set))];
+        let modes = health.modes;
+        let closed = [
+            ("configured", modes.configured),
+            ("asked", modes.asked()),
+            ("in_force", modes.in_force),
+        ];
+        let closed = closed.map(|(name, mode)| {
+            (
+                Some(("state", name)),
+                f64::from(mode == FailureMode::Closed),
+            )
+        });
+        let expiry = health
+            .certificates
+            .iter()
+            .filter(|dates| matches!(dates.role, "serving" | "ca"));
+        let expiry: Vec<_> = expiry
+            .map(|dates| {
+                (
+                    Some(("certificate", dates.role)),
+                    dates.not_after.as_second() as f64,
+                )
+            })
+            .collect();
+
+        gauge(
+            "build_info",
+            "The version",
+            &[(Some(("version", env!("CARGO_PKG_VERSION"))), 1.0)],
+        );
+        gauge("failure_mode_closed", "1 for closed, 0 for open", &closed);
+        gauge(
+            "failure_mode_overridden",
+            "1 while the switch overrides the configured mode",
+            &flag(modes.is_overridden()),
+        );
+        gauge(
+            "certificate_expiry_timestamp_seconds",
+            "When a certificate ends",
+            &expiry,
+        );
+        gauge(
+            "policy_valid",
+            "0 while the policy file is refused and an older one applies",
+            &flag(health.policy_error.is_none()),
+        );
+        if self.in_cluster {
+            let last_success = health.last_success.map_or(0.0, |at| at.as_second() as f64);
+            let round_trip = health.round_trip.unwrap_or_default().as_secs_f64();
+            gauge(
+                "reachable",
+                "1 if the last self-check passed",
+                &flag(health.reachable),
+            );
+            gauge(
+                "self_check_last_success_timestamp_seconds",
+                "When a self-check last passed",
+                &[(None, last_success)],
+            );
+            gauge(
+                "self_check_round_trip_seconds",
+                "How long that self-check took",
+                &[(None, round_trip)],
+            );
+        }
+        registry
+    }
+}
