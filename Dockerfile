@@ -1,0 +1,31 @@
+# The binary is linked dynamically, so the runtime's glibc must be no older than the builder's.
+ARG BUILDER=docker.io/library/rust:1.95-bookworm
+ARG RUNTIME=gcr.io/distroless/cc-debian12:nonroot
+
+FROM ${BUILDER} AS build
+WORKDIR /build
+
+# The dependencies, in a layer that only Cargo.toml and Cargo.lock invalidate. Cargo wants a file
+# for every declared target, so those that the image has no use for are cut from the manifest.
+COPY Cargo.toml Cargo.lock ./
+RUN awk '/^\[/ { unused = /^\[\[(bench|example|test)\]\]/ } !unused' Cargo.toml > trimmed.toml \
+ && mv trimmed.toml Cargo.toml \
+ && mkdir src \
+ && touch src/lib.rs \
+ && echo 'fn main() {}' > src/main.rs \
+ && cargo build --release --locked \
+ && rm -r src target/release/.fingerprint/doorward-*
+
+COPY src src
+RUN cargo build --release --locked
+
+FROM ${RUNTIME}
+LABEL org.opencontainers.image.title="doorward" \
+      org.opencontainers.image.description="A Kubernetes admission webhook for stateful workloads" \
+      org.opencontainers.image.licenses="Apache-2.0"
+COPY --from=build /build/target/release/doorward /usr/local/bin/doorward
+# Numeric, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+EXPOSE 8080 9443
+ENTRYPOINT ["/usr/local/bin/doorward"]
+CMD ["serve", "--in-cluster"]
