@@ -1,0 +1,83 @@
+# A plain Prometheus rules file. The chart's PrometheusRule includes it as it is.
+groups:
+  - name: doorward
+    rules:
+      - alert: DoorwardFailingOpenAndUnreachable
+        expr: |
+          max by (namespace, job) (doorward_reachable) == 0
+          and max by (namespace, job) (doorward_failure_mode_closed{state="in_force"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server cannot reach doorward, and admits writes unchecked.
+          description: Run `doorward doctor` for the cause, and `doorward audit` for what got in.
+
+      - alert: DoorwardFailingClosedAndUnreachable
+        expr: |
+          max by (namespace, job) (doorward_reachable) == 0
+          and max by (namespace, job) (doorward_failure_mode_closed{state="in_force"}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server cannot reach doorward, and refuses the writes that it covers.
+          description: Run `doorward failure-mode open` to admit them, and `doorward doctor` for the cause.
+
+      - alert: DoorwardAbsent
+        expr: absent(doorward_build_info)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of doorward is being scraped.
+          description: Run `doorward doctor`, which works with every replica dead.
+
+      - alert: DoorwardSwitchOverridesConfiguredMode
+        expr: max by (namespace, job) (doorward_failure_mode_overridden) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The switch overrides doorward's configured failure mode.
+          description: Run `doorward failure-mode default`, or configure the mode that you want.
+
+      - alert: DoorwardNotClosed
+        expr: |
+          min by (namespace, job) (doorward_failure_mode_closed{state="asked"}) == 1
+          and max by (namespace, job) (doorward_failure_mode_closed{state="in_force"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: doorward is asked to fail closed, but still fails open.
+          description: It closes once a self-check passes. Run `doorward doctor`.
+
+      - alert: DoorwardCertificateExpiresSoon
+        expr: min by (namespace, job, certificate) (doorward_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: doorward's {{ $labels.certificate }} certificate ends within 7 days.
+          description: Its renewal is overdue. The replicas' logs say why, or cert-manager's.
+
+      - alert: DoorwardPolicyRefused
+        expr: min by (namespace, job) (doorward_policy_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: doorward refuses its policy file and applies an older one.
+          description: A new replica cannot start until the file is mended. The logs name the line.
+
+      - alert: DoorwardSlowReviews
+        expr: |
+          histogram_quantile(0.99,
+            sum by (namespace, job, le) (rate(doorward_review_duration_seconds_bucket[5m]))) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 1% of doorward's reviews take over 250 ms.
+          description: Look for a throttled CPU, or a slow API server behind its lookups.
+
+      - alert: DoorwardShedsRequests
+        expr: sum by (namespace, job) (rate(doorward_rejected_requests_total{code="503"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: doorward is too busy to judge some writes, so the failure mode decides them.
+          description: Add replicas.

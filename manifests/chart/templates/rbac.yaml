@@ -1,0 +1,112 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "doorward.metadata" . | nindent 2 }}
+---
+# docs/rights.md explains each right.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name | quote }}
+  labels:
+    {{- include "doorward.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ .Release.Name | quote }}]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [agent.k8s.elastic.co]
+    resources: [agents]
+    verbs: [get, list, watch]
+  - apiGroups: [apm.k8s.elastic.co]
+    resources: [apmservers]
+    verbs: [get, list, watch]
+  - apiGroups: [beat.k8s.elastic.co]
+    resources: [beats]
+    verbs: [get, list, watch]
+  - apiGroups: [elasticsearch.k8s.elastic.co]
+    resources: [elasticsearches]
+    verbs: [get, list, watch]
+  - apiGroups: [enterprisesearch.k8s.elastic.co]
+    resources: [enterprisesearches]
+    verbs: [get, list, watch]
+  - apiGroups: [kibana.k8s.elastic.co]
+    resources: [kibanas]
+    verbs: [get, list, watch]
+  - apiGroups: [logstash.k8s.elastic.co]
+    resources: [logstashes]
+    verbs: [get, list, watch]
+  - apiGroups: [maps.k8s.elastic.co]
+    resources: [elasticmapsservers]
+    verbs: [get, list, watch]
+  - apiGroups: [packageregistry.k8s.elastic.co]
+    resources: [packageregistries]
+    verbs: [get, list, watch]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [alertmanagers, prometheuses, thanosrulers]
+    verbs: [get, list, watch]
+  {{- range (.Values.policy | default dict).targets }}
+  {{- include "doorward.readRule" (list . "get, list, watch") | nindent 2 }}
+  {{- end }}
+  {{- range .Values.extraOwners }}
+  {{- include "doorward.readRule" (list . "get") | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "doorward.metadata" . | nindent 2 }}
+rules:
+  {{- if not .Values.certManager.enabled }}
+  # With a name, create permits a server-side apply of that Secret and nothing else.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ .Release.Name }}-tls]
+    verbs: [get, list, watch, patch, create]
+  {{- end }}
+  # The self-check is a dry run of creating a ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [{{ .Release.Name | quote }}]
+    verbs: [get]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+{{- range $role := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}Binding
+metadata:
+  name: {{ $.Release.Name | quote }}
+  {{- if eq $role "Role" }}
+  namespace: {{ $.Release.Namespace | quote }}
+  {{- end }}
+  labels:
+    {{- include "doorward.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $role }}
+  name: {{ $.Release.Name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $.Release.Name | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}

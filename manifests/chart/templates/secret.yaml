@@ -1,0 +1,13 @@
+{{- if not .Values.certManager.enabled }}
+# An empty shell, in which the server keeps its certificates.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ .Release.Name }}-tls
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "doorward.labels" . | nindent 4 }}
+  annotations:
+    argocd.argoproj.io/sync-options: Replace=false
+type: Opaque
+{{- end }}

@@ -1,0 +1,329 @@
+# Rendered from manifests/chart by scripts/render-manifests. Do not edit.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+spec:
+  maxUnavailable: 1
+  # A broken replica must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: doorward
+      app.kubernetes.io/instance: "doorward"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+---
+# An empty shell, in which the server keeps its certificates.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: doorward-tls
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+  annotations:
+    argocd.argoproj.io/sync-options: Replace=false
+type: Opaque
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: doorward-policy
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+data:
+  policy.yaml: |
+    apiVersion: doorward.dev/v1
+    kind: Policy
+---
+# docs/rights.md explains each right.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "doorward"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: ["doorward"]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [agent.k8s.elastic.co]
+    resources: [agents]
+    verbs: [get, list, watch]
+  - apiGroups: [apm.k8s.elastic.co]
+    resources: [apmservers]
+    verbs: [get, list, watch]
+  - apiGroups: [beat.k8s.elastic.co]
+    resources: [beats]
+    verbs: [get, list, watch]
+  - apiGroups: [elasticsearch.k8s.elastic.co]
+    resources: [elasticsearches]
+    verbs: [get, list, watch]
+  - apiGroups: [enterprisesearch.k8s.elastic.co]
+    resources: [enterprisesearches]
+    verbs: [get, list, watch]
+  - apiGroups: [kibana.k8s.elastic.co]
+    resources: [kibanas]
+    verbs: [get, list, watch]
+  - apiGroups: [logstash.k8s.elastic.co]
+    resources: [logstashes]
+    verbs: [get, list, watch]
+  - apiGroups: [maps.k8s.elastic.co]
+    resources: [elasticmapsservers]
+    verbs: [get, list, watch]
+  - apiGroups: [packageregistry.k8s.elastic.co]
+    resources: [packageregistries]
+    verbs: [get, list, watch]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [alertmanagers, prometheuses, thanosrulers]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "doorward"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "doorward"
+subjects:
+  - kind: ServiceAccount
+    name: "doorward"
+    namespace: "doorward-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+rules:
+  # With a name, create permits a server-side apply of that Secret and nothing else.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [doorward-tls]
+    verbs: [get, list, watch, patch, create]
+  # The self-check is a dry run of creating a ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: ["doorward"]
+    verbs: [get]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "doorward"
+subjects:
+  - kind: ServiceAccount
+    name: "doorward"
+    namespace: "doorward-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+spec:
+  selector:
+    app.kubernetes.io/name: doorward
+    app.kubernetes.io/instance: "doorward"
+  # By name, so that old and new Pods both serve while a port changes.
+  ports:
+    - name: https
+      port: 443
+      targetPort: https
+    - name: admin
+      port: 8080
+      targetPort: admin
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "doorward"
+  namespace: "doorward-system"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: doorward
+      app.kubernetes.io/instance: "doorward"
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      # No mesh: the API server is not part of it, and a sidecar's callers come from loopback.
+      labels:
+        app.kubernetes.io/instance: doorward
+        app.kubernetes.io/name: doorward
+        istio.io/dataplane-mode: none
+        kuma.io/sidecar-injection: disabled
+        sidecar.istio.io/inject: "false"
+      annotations:
+        consul.hashicorp.com/connect-inject: "false"
+        linkerd.io/inject: disabled
+    spec:
+      serviceAccountName: "doorward"
+      enableServiceLinks: false
+      # A replica serves for 10 s after SIGTERM, then gives its last requests up to 10 s.
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: doorward
+              app.kubernetes.io/instance: "doorward"
+      # No runAsUser: the image has a numeric one, and OpenShift assigns its own.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: doorward
+          image: "doorward:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --in-cluster
+            - --name=doorward
+            - --namespace=$(POD_NAMESPACE)
+            - --listen=:9443
+            - --admin-listen=:8080
+            - --policy=/etc/doorward/policy/policy.yaml
+            - --failure-mode=open
+            - --log-level=info
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: https
+              containerPort: 9443
+            - name: admin
+              containerPort: 8080
+          # A replica waits for an absent API server before it answers.
+          startupProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          # Whole folders, since the kubelet does not update a subPath.
+          volumeMounts:
+            - name: policy
+              mountPath: /etc/doorward/policy
+              readOnly: true
+      volumes:
+        - name: policy
+          configMap:
+            name: doorward-policy
+---
+# An empty shell, which the server fills in. Replacing it would wipe the entries and the switch.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: "doorward"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+  annotations:
+    argocd.argoproj.io/sync-options: Replace=false
+---
+# An empty shell, which the server fills in. Replacing it would wipe the entries and the switch.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: "doorward"
+  labels:
+    app.kubernetes.io/instance: doorward
+    app.kubernetes.io/name: doorward
+  annotations:
+    argocd.argoproj.io/sync-options: Replace=false
