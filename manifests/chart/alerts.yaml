@@ -81,3 +81,10 @@ groups:
         annotations:
           summary: doorward is too busy to judge some writes, so the failure mode decides them.
           description: Add replicas.
+
+      - alert: DoorwardInternalErrors
+        expr: sum by (namespace, job) (increase(doorward_reviews_total{verdict="failed"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Reviews end in an internal error, so the failure mode decides them.
+          description: This is a bug in doorward. The logs have the error.
