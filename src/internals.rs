@@ -10,6 +10,7 @@ use crate::admission::{Gate, Stage, response};
 use crate::model::facts::NoCluster;
 use crate::model::mode::Modes;
 use crate::model::quantity::Quantity;
+pub use crate::pki::crypto_provider;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
 
 /// A standalone server without its network.

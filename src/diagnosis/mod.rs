@@ -16,7 +16,7 @@ mod tests;
 
 pub use cause::Cause;
 pub use checks::diagnose;
-pub use error_text::{cause_of, explain};
+pub use error_text::explain;
 pub use firewall::{NodeHints, Provider};
 pub use health::{CertificateDates, Health};
 pub use observations::*;

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::error_text::cause_of;
 use super::*;
 
 const CALL: &str = r#"Internal error occurred: failed calling webhook "timeout.proxy.example": failed to call webhook: Post "https://konnectivity-hook.ns.svc:443/no-such-host?timeout=10s": "#;

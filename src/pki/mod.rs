@@ -13,9 +13,18 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use certificate::{Certificate, Credential, PemError};
+pub use certificate::Certificate;
 pub use files::{CA_CERT, Damage, FILE_NAMES, Files, TLS_CERT, TLS_KEY};
 pub use issue::IssueError;
-pub use plan::{Circumstances, Lifetimes, Step, advance};
+pub use plan::{Circumstances, Lifetimes, advance};
 pub use recover::{Recovery, recover};
 pub use state::{Phase, State};
+
+/// The one provider of cryptography, for serving and for calling.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds without cmake"
+)]
+pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

@@ -1,5 +1,6 @@
 use jiff::{SignedDuration, Timestamp};
 
+use super::plan::Step;
 use super::*;
 
 const DAY: i64 = 86_400;

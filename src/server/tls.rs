@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{
@@ -11,6 +10,8 @@ use rustls::server::{
 };
 use rustls::sign::CertifiedKey;
 use rustls::{RootCertStore, ServerConfig};
+
+use crate::pki::crypto_provider;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
@@ -36,7 +37,7 @@ impl CertificateSlot {
         let chain = certificates(chain_pem)?;
         let key = PrivateKeyDer::from_pem_slice(key_pem).map_err(|_| TlsError::Key)?;
         let pair =
-            CertifiedKey::from_der(chain, key, &default_provider()).map_err(
+            CertifiedKey::from_der(chain, key, &crypto_provider()).map_err(
                 |error| match error {
                     rustls::Error::InconsistentKeys(_) => TlsError::Mismatch,
                     other => other.into(),
@@ -57,7 +58,7 @@ pub fn tls_config(
     slot: Arc<CertificateSlot>,
     client_ca_pem: Option<&[u8]>,
 ) -> Result<ServerConfig, TlsError> {
-    let provider = Arc::new(default_provider());
+    let provider = crypto_provider();
     let builder = ServerConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?;
     let builder = match client_ca_pem {

@@ -57,8 +57,8 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     running.server.begin_draining();
     running.draining.cancel();
     tracing::info!(
-        "stopping in {:?}; until then, API servers that still call are served",
-        args.shutdown_delay()
+        "stopping in {} s; until then, API servers that still call are served",
+        args.shutdown_delay().as_secs_f32()
     );
     // A second signal cuts the delay short.
     let _ = tokio::time::timeout(args.shutdown_delay(), signals.next()).await;

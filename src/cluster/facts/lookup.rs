@@ -44,7 +44,9 @@ pub enum Lookup {
 }
 
 /// Remembers outcomes for a while, and lets callers that ask at the same time share one request.
-struct Memo<K, V>(Mutex<HashMap<K, (Instant, Arc<OnceCell<V>>)>>);
+struct Memo<K, V>(Mutex<HashMap<K, Dated<V>>>);
+
+type Dated<V> = (Instant, Arc<OnceCell<V>>);
 
 impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
     /// An error is not remembered.

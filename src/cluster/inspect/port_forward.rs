@@ -18,6 +18,7 @@ use super::backend::MAX_PODS;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Address, Backend, Cause, Replica, Seen, Unseen};
 use crate::model::text::with_causes;
+use crate::pki::crypto_provider;
 
 type Fault = (Cause, String);
 
@@ -113,7 +114,9 @@ async fn ping(stream: DuplexStream, host: &str, bundle: &[u8]) -> Result<String,
     let broken = |error: &dyn std::error::Error| (Cause::Unknown, with_causes(error));
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle).flatten());
-    let tls = ClientConfig::builder()
+    let tls = ClientConfig::builder_with_provider(crypto_provider())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| broken(&error))?
         .with_root_certificates(roots)
         .with_no_client_auth();
     let name = ServerName::try_from(host.to_owned()).map_err(|error| broken(&error))?;

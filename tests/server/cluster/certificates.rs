@@ -1,0 +1,248 @@
+//! Rotation and repair, fail-closed, under a stream of writes.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::http::Client;
+use crate::support::install::{Install, MUTATING, SECRET, VALIDATING, encoded};
+use crate::support::pki::Authority;
+use crate::support::relay::Relay;
+use crate::support::replica::Replica;
+use crate::support::writes::Writes;
+use crate::support::{assert_says, until};
+
+const SHORT_LIVED: [&str; 4] = ["--ca-validity", "20s", "--cert-validity", "10s"];
+/// A wait is then 4 s.
+const QUICK_WAITS: [&str; 2] = ["--ca-validity", "40s"];
+
+fn authorities(bundle: &[u8]) -> usize {
+    String::from_utf8_lossy(bundle)
+        .matches("BEGIN CERTIFICATE")
+        .count()
+}
+
+/// Waits for `count` changes of CA. An API server may hold the bundle from a moment before or
+/// after a handshake, so each replica must verify against both.
+fn await_rotations(install: &Install, replicas: &[Replica], count: usize) {
+    let mut signers = BTreeSet::new();
+    let mut before = install.bundle();
+    let verify = || {
+        let now = install.bundle();
+        for (replica, bundle) in replicas
+            .iter()
+            .flat_map(|replica| [(replica, &before), (replica, &now)])
+        {
+            Client::trusting(bundle)
+                .send("GET", &replica.url("/ping"), &[], b"")
+                .expect("a served certificate is not trusted");
+        }
+        before = now;
+        signers.insert(install.secret("ca.key"));
+        signers.len()
+    };
+    until("the rotations", verify, |signers| *signers > count);
+}
+
+fn rotates_under_load(replicas: usize) {
+    let install = Install::new();
+    let replicas: Vec<_> = (0..replicas)
+        .map(|_| install.serve_closed(&SHORT_LIVED))
+        .collect();
+    let writes = Writes::start(&install);
+    await_rotations(&install, &replicas, 3);
+    writes.assert_none_failed();
+}
+
+#[test]
+fn two_replicas_rotate_without_a_failed_write() {
+    rotates_under_load(2);
+}
+
+#[test]
+fn three_replicas_rotate_without_a_failed_write() {
+    rotates_under_load(3);
+}
+
+#[test]
+fn rotate_shows_its_progress_and_ends_with_the_old_ca_gone() {
+    let install = Install::new();
+    let _replicas = [(); 2].map(|()| install.serve_closed(&["--ca-validity", "60s"]));
+    let (writes, old) = (Writes::start(&install), install.bundle());
+    let rotated = install.doorward(&["rotate"]).succeeded();
+    assert_says(
+        &rotated.stdout,
+        &["trust the new CA", "the new CA signs", "is gone"],
+    );
+    let new = install.bundle();
+    assert!(authorities(&new) == 1 && new != old);
+    writes.assert_none_failed();
+}
+
+#[test]
+fn the_others_finish_when_a_replica_is_killed_at_each_step() {
+    let install = Install::new();
+    let mut replicas: Vec<_> = (0..4).map(|_| install.serve_closed(&QUICK_WAITS)).collect();
+    let (writes, old_key) = (Writes::start(&install), install.secret("ca.key"));
+    install.doorward(&["rotate", "--timeout", "1s"]);
+    let mut kill_at = |step, is_reached: &dyn Fn() -> bool| {
+        until(step, is_reached, |reached| *reached);
+        writes.between_two(|| drop(replicas.remove(0)));
+    };
+    let has_switched = || install.secret("ca.key") != old_key;
+    kill_at("the next CA", &|| {
+        has_switched() || !install.secret("next-ca.key").is_empty()
+    });
+    kill_at("its publication", &|| {
+        has_switched() || authorities(&install.bundle()) == 2
+    });
+    kill_at("the switch", &has_switched);
+    until(
+        "the old CA's end",
+        || authorities(&install.bundle()),
+        |count| *count == 1,
+    );
+    writes.assert_none_failed();
+}
+
+#[test]
+fn a_replica_that_lags_fails_no_write() {
+    let install = Install::new();
+    let _prompt = install.serve_closed(&QUICK_WAITS);
+    let slow_link = Relay::to(&[install.plane().port]);
+    let kubeconfig = install
+        .plane()
+        .kubeconfig_of("doorward-system", "doorward", slow_link.port);
+    let _lagging =
+        install.serve_closed(&[&QUICK_WAITS[..], &["--kubeconfig", &kubeconfig]].concat());
+    let writes = Writes::start(&install);
+    slow_link.delay(Duration::from_millis(100));
+    install.doorward(&["rotate"]).succeeded();
+    writes.assert_none_failed();
+}
+
+#[test]
+fn replicas_that_start_together_without_a_secret_agree_on_one_ca() {
+    let install = Install::new();
+    install.api.delete(SECRET).ok();
+    let starting: Vec<_> = (0..4)
+        .map(|_| Replica::spawn(install.command(), &["--failure-mode", "closed"]))
+        .collect();
+    let replicas: Vec<_> = starting
+        .into_iter()
+        .map(|replica| install.enlist(replica.listening()))
+        .collect();
+    replicas
+        .iter()
+        .for_each(|replica| install.await_working(replica));
+    let logs: String = replicas.iter().map(Replica::log).collect();
+    assert_eq!(
+        (
+            logs.matches("issued a new CA").count(),
+            authorities(&install.bundle())
+        ),
+        (1, 1)
+    );
+    await_rotations(&install, &replicas, 0);
+}
+
+fn secret_of(ca: &Authority, names: &[&str], years: std::ops::Range<i32>) -> Value {
+    let issued = ca.issue(names, years);
+    let files = [
+        ("ca.crt", ca.pem()),
+        ("ca.key", ca.key_pem()),
+        ("tls.crt", issued.certificate),
+        ("tls.key", issued.key),
+    ];
+    json!({"data": files.into_iter().map(|(name, pem)| (name, encoded(pem))).collect::<Value>()})
+}
+
+#[test]
+fn live_replicas_restore_a_damaged_secret() {
+    let install = Install::new();
+    let _replicas = [(); 2].map(|()| install.serve_closed(&[]));
+    let (writes, bundle, key) = (
+        Writes::start(&install),
+        install.bundle(),
+        install.secret("ca.key"),
+    );
+    let junk = |name: &str| Some(json!({"data": {name: encoded("junk")}}));
+    let foreign = Some(secret_of(
+        &Authority::valid(),
+        &["other.example"],
+        2020..2200,
+    ));
+    for damage in [
+        None,
+        Some(json!({"data": null})),
+        junk("ca.key"),
+        junk("ca.crt"),
+        junk("tls.crt"),
+        foreign,
+    ] {
+        match damage {
+            Some(patch) => install.api.patch(SECRET, patch).ok(),
+            None => install.api.delete(SECRET).ok(),
+        };
+        let is_whole = || {
+            install.secret("ca.key") == key
+                && install.secret("ca.crt") == bundle
+                && authorities(&install.secret("tls.crt")) == 1
+        };
+        until("the repair", is_whole, |whole| *whole);
+        writes.await_more(5);
+        assert_eq!(install.bundle(), bundle);
+    }
+    writes.assert_none_failed();
+}
+
+#[test]
+fn what_expired_or_has_the_wrong_names_is_repaired_at_start() {
+    let install = Install::new();
+    drop(install.serve_closed(&[]));
+    let (expired, valid) = (Authority::new(2001..2002), Authority::valid());
+    for secret in [
+        secret_of(&expired, &["127.0.0.1"], 2001..2002),
+        secret_of(&valid, &["other.example"], 2020..2200),
+        json!({"data": null}),
+    ] {
+        install.api.patch(SECRET, secret).ok();
+        drop(install.serve_closed(&[]));
+    }
+}
+
+#[test]
+fn with_external_certs_the_bundle_is_another_tools() {
+    let install = Install::new();
+    let (ca, volume) = (Authority::valid(), tempfile::tempdir().unwrap());
+    ca.issue_for_loopback().mount_at(volume.path());
+    let replica = install.start(&[
+        "--external-certs",
+        "--cert-dir",
+        volume.path().to_str().unwrap(),
+        "--failure-mode",
+        "closed",
+    ]);
+    replica.await_cause(Some("untrusted-certificate"));
+    install.api.patch(MUTATING, json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": encoded(ca.pem())}])).ok();
+    install.await_working(&replica);
+
+    let writes = Writes::start(&install);
+    install.api.patch(VALIDATING, json!({"webhooks": []})).ok();
+    until(
+        "the repair",
+        || install.bundle(),
+        |bundle| *bundle == ca.pem().as_bytes(),
+    );
+    let served = replica.diagnostics()["certificates"].take();
+    ca.issue_for_loopback().mount_at(volume.path());
+    until(
+        "the reload",
+        || replica.diagnostics()["certificates"].take(),
+        |now| *now != served,
+    );
+    assert!(install.secret("ca.key").is_empty());
+    assert_eq!(install.doorward(&["rotate"]).code, 2);
+    writes.assert_none_failed();
+}

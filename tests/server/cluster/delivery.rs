@@ -1,0 +1,159 @@
+//! Node labels on their way into a Pod.
+
+use serde_json::{Value, json};
+
+use crate::support::api::path_of;
+use crate::support::http::Reply;
+use crate::support::install::Install;
+use crate::support::objects::*;
+use crate::support::{assert_says, until};
+
+const ERROR: &str = "doorward.dev/node-labels-error";
+const REGION: &str = "topology.kubernetes.io/region";
+
+/// It has a zone and a secret, but no region.
+fn node(install: &Install) -> &str {
+    install
+        .api
+        .create(&labelled(
+            object("v1", "Node", "", &install.namespace),
+            json!({ZONE: "zone-a", "billing/secret": "42"}),
+        ))
+        .ok();
+    &install.namespace
+}
+
+fn annotations_once_bound(install: &Install, pod: Value, node: &str) -> Value {
+    let pod = install.api.create(&pod).ok();
+    install.api.bind(&pod, node).ok();
+    install.api.get(&path_of(&pod)).ok()["metadata"]["annotations"].take()
+}
+
+#[test]
+fn labels_are_delivered_at_binding_or_at_creation_on_a_node() {
+    let install = Install::new();
+    let _replica = install.serve(&[]);
+    let (api, namespace, node) = (&install.api, install.namespace.as_str(), node(&install));
+    let forged = json!({"metadata": {"annotations": {ZONE: "forged", REGION: "forged"}}});
+
+    let own = annotations_once_bound(
+        &install,
+        with(
+            asking_for(pod(namespace, "own"), &format!("{ZONE},{REGION}")),
+            forged.clone(),
+        ),
+        node,
+    );
+    assert_eq!([&own[ZONE], &own[REGION]], ["zone-a", ""]);
+    assert_says(
+        own[ERROR].as_str().unwrap(),
+        &[node, "has no label", REGION],
+    );
+
+    let deployment = api
+        .create(&asking_for(workload("Deployment", namespace, "web"), ZONE))
+        .ok();
+    let set = api
+        .create(&owned_by(
+            workload("ReplicaSet", namespace, "web-1"),
+            &deployment,
+        ))
+        .ok();
+    assert_eq!(
+        annotations_once_bound(&install, owned_by(pod(namespace, "child"), &set), node),
+        json!({ZONE: "zone-a"})
+    );
+    assert_eq!(
+        annotations_once_bound(&install, pod(namespace, "plain"), node),
+        Value::Null
+    );
+
+    let placed = api
+        .create(&with(
+            with(owned_by(pod(namespace, "placed"), &set), forged),
+            json!({"spec": {"nodeName": node}}),
+        ))
+        .ok();
+    assert_eq!(placed["metadata"]["annotations"][ZONE], "zone-a");
+    assert_eq!(
+        placed["metadata"]["labels"]["doorward.dev/created-by"],
+        "admin"
+    );
+
+    // A Pod that names a controller is never refused, so delivery is what keeps the secret.
+    let sly = annotations_once_bound(
+        &install,
+        asking_for(owned_by(pod(namespace, "sly"), &set), "billing/secret"),
+        node,
+    );
+    assert!(sly["billing/secret"].is_null());
+    assert_says(sly[ERROR].as_str().unwrap(), &["not exposed"]);
+}
+
+#[test]
+fn where_labels_are_required_a_pod_waits_for_them_unless_the_switch_is_open() {
+    let install = Install::new();
+    let replica = install.serve(&[]);
+    let (api, node) = (&install.api, node(&install));
+    let namespace = api.namespace(json!({"doorward.dev/require-node-labels": "true"}));
+    let [first, second] =
+        ["first", "second"].map(|name| api.create(&asking_for(pod(&namespace, name), REGION)).ok());
+
+    assert_says(&api.bind(&first, node).refusal(), &["has no label", REGION]);
+    api.patch(
+        &format!("/api/v1/nodes/{node}"),
+        labelled(json!({}), json!({REGION: "north"})),
+    )
+    .ok();
+    until("the binding", || api.bind(&first, node), Reply::is_ok);
+    assert_eq!(
+        api.get(&path_of(&first)).ok()["metadata"]["annotations"][REGION],
+        "north"
+    );
+
+    drop(replica);
+    assert_eq!(api.bind(&second, node).code, 500);
+    install.doorward(&["failure-mode", "open"]).succeeded();
+    until("the binding", || api.bind(&second, node), Reply::is_ok);
+}
+
+#[test]
+fn without_the_right_to_read_nodes_the_pod_says_so() {
+    let install = Install::new();
+    let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+    for mut role in install.api.list(roles).into_iter().filter(|role| {
+        role["metadata"]["name"]
+            .as_str()
+            .unwrap()
+            .starts_with("doorward")
+    }) {
+        for resources in role["rules"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .flat_map(|rule| rule["resources"].as_array_mut())
+        {
+            resources
+                .iter_mut()
+                .filter(|name| *name == "nodes")
+                .for_each(|name| *name = "nothing".into());
+        }
+        install
+            .api
+            .patch(
+                &format!("{roles}/{}", role["metadata"]["name"].as_str().unwrap()),
+                json!({"rules": role["rules"]}),
+            )
+            .ok();
+    }
+    let _replica = install.serve(&[]);
+    let annotations = annotations_once_bound(
+        &install,
+        asking_for(pod(&install.namespace, "web"), ZONE),
+        node(&install),
+    );
+    assert_says(
+        annotations[ERROR].as_str().unwrap(),
+        &["doorward may not read nodes"],
+    );
+}

@@ -1,0 +1,273 @@
+//! Makes each fault that a local API server allows. `doctor` and `/diagnostics` must both name it.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+
+use crate::support::api::path_of;
+use crate::support::install::{Install, MUTATING, encoded};
+use crate::support::objects::*;
+use crate::support::pki::Authority;
+use crate::support::process::free_port;
+use crate::support::replica::Replica;
+use crate::support::{assert_says, until};
+
+/// Returns what both say.
+#[track_caller]
+fn assert_both_name(install: &Install, replica: &Replica, cause: &str) -> [String; 2] {
+    let inside = replica.await_cause(Some(cause));
+    let outside = install.doorward(&["doctor", "--output", "json"]);
+    assert_eq!(
+        (outside.code, &outside.json()["cause"], &inside["ok"]),
+        (1, &json!(cause), &json!(false)),
+        "{outside:?}"
+    );
+    [inside.to_string(), outside.stdout]
+}
+
+#[test]
+fn healthy_then_dropped_packets_with_one_event_for_each_change() {
+    let install = Install::new();
+    let replica = install.serve(&[]);
+    let healthy = replica.diagnostics();
+    assert!(
+        healthy["ok"] == true
+            && healthy["lastSuccess"].is_string()
+            && healthy["roundTripSeconds"].is_number()
+    );
+    assert_says(
+        &install.doorward(&["doctor"]).succeeded().stdout,
+        &["✓ probe", "Healthy"],
+    );
+    assert_eq!(replica.metric("doorward_reachable"), 1.0);
+
+    install.service.drop_new_connections(true);
+    for said in assert_both_name(&install, &replica, "timeout") {
+        assert_says(&said, &["failed calling webhook", "firewall"]);
+    }
+    // The API server's pooled connection still works, which is what hides this fault.
+    install
+        .api
+        .dry_run(&bad_stateful_set(&install.namespace))
+        .refusal();
+    assert_eq!(replica.metric("doorward_reachable"), 0.0);
+    install.service.drop_new_connections(false);
+    replica.await_cause(None);
+    replica.await_self_checks(2);
+    assert_eq!(replica.log().matches(r#""cause":"timeout""#).count(), 1);
+    let events = install
+        .api
+        .list("/api/v1/namespaces/doorward-system/events");
+    assert_eq!(
+        events
+            .iter()
+            .filter(|event| event["message"].as_str().unwrap().contains("(timeout)"))
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn nothing_listens() {
+    let install = Install::new();
+    let replica = install.start(&["--url", &format!("https://127.0.0.1:{}", free_port())]);
+    assert_says(
+        &assert_both_name(&install, &replica, "connection-refused")[0],
+        &["connection refused"],
+    );
+    drop(replica);
+    assert_eq!(
+        install.doorward(&["doctor", "-o", "json"]).json()["cause"],
+        "connection-refused"
+    );
+}
+
+#[test]
+fn something_else_answers() {
+    let install = Install::new();
+    let replica = install.start(&[
+        "--url",
+        &format!("https://127.0.0.1:{}/elsewhere", install.service.port),
+    ]);
+    assert_both_name(&install, &replica, "wrong-backend");
+    drop(replica);
+
+    let plain_http = TcpListener::bind("127.0.0.1:0").unwrap();
+    let replica = install.start(&[
+        "--url",
+        &format!("https://{}", plain_http.local_addr().unwrap()),
+    ]);
+    std::thread::spawn(move || {
+        for mut caller in plain_http.incoming().flatten() {
+            caller
+                .read(&mut [0; 4096])
+                .and_then(|_| caller.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n"))
+                .ok();
+        }
+    });
+    assert_both_name(&install, &replica, "wrong-backend");
+}
+
+#[test]
+fn each_fault_of_a_certificate() {
+    let install = Install::new();
+    let (ca, volume) = (Authority::valid(), tempfile::tempdir().unwrap());
+    Authority::valid()
+        .issue_for_loopback()
+        .mount_at(volume.path());
+    let replica = install.start(&[
+        "--external-certs",
+        "--cert-dir",
+        volume.path().to_str().unwrap(),
+    ]);
+    until(
+        "the probe's entry",
+        || install.entry(MUTATING),
+        |entry| !entry.is_null(),
+    );
+    install.api.patch(MUTATING, json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": encoded(ca.pem())}])).ok();
+    assert_both_name(&install, &replica, "untrusted-certificate");
+
+    ca.issue(&["127.0.0.1"], 2020..2021).mount_at(volume.path());
+    assert!(!assert_both_name(&install, &replica, "expired-certificate")[1].contains("skew"));
+    ca.issue(&["other.example"], 2020..2200)
+        .mount_at(volume.path());
+    assert_both_name(&install, &replica, "wrong-certificate-name");
+    ca.issue(&["127.0.0.1"], 2190..2200).mount_at(volume.path());
+    for said in assert_both_name(&install, &replica, "expired-certificate") {
+        assert_says(&said, &["clock skew"]);
+    }
+}
+
+#[test]
+fn each_fault_of_the_service_and_a_missing_configuration() {
+    let install = Install::new();
+    let mut by_service = install.command();
+    by_service.env_remove("DOORWARD_URL");
+    let replica = Replica::start_with(by_service, &[]);
+    assert_says(
+        &assert_both_name(&install, &replica, "no-endpoints")[1],
+        &["kubectl -n doorward-system get pods"],
+    );
+    install
+        .api
+        .delete("/api/v1/namespaces/doorward-system/services/doorward")
+        .ok();
+    assert_both_name(&install, &replica, "service-missing");
+    install.api.delete(MUTATING).ok();
+    for said in assert_both_name(&install, &replica, "not-registered") {
+        assert!(!said.contains("firewall"), "{said}");
+    }
+}
+
+#[test]
+fn a_missing_right_is_named() {
+    let install = Install::new();
+    let replica = install.serve(&[]);
+    install
+        .api
+        .create(&object(
+            "v1",
+            "ServiceAccount",
+            &install.namespace,
+            "nobody",
+        ))
+        .ok();
+    let nobody = install
+        .plane()
+        .kubeconfig_of(&install.namespace, "nobody", install.plane().port);
+    let blind = install.doorward(&["doctor", "--kubeconfig", &nobody]);
+    assert_eq!(blind.code, 2);
+    assert_says(
+        &blind.stdout,
+        &[
+            "get mutatingwebhookconfigurations",
+            "create configmaps in doorward-system",
+            "Cause: forbidden",
+        ],
+    );
+
+    install
+        .api
+        .delete("/apis/rbac.authorization.k8s.io/v1/namespaces/doorward-system/rolebindings")
+        .ok();
+    replica.await_cause(Some("forbidden"));
+}
+
+#[test]
+fn it_ends_even_if_the_api_server_hangs() {
+    let install = Install::new();
+    install.service.drop_new_connections(true);
+    let hung = install.doorward(&[
+        "doctor",
+        "-o",
+        "json",
+        "--kubeconfig",
+        &install
+            .plane()
+            .kubeconfig_with("token", install.service.port),
+    ]);
+    assert_eq!((hung.code, &hung.json()["ok"]), (2, &json!(false)));
+    assert_says(&hung.stderr, &["cannot reach the cluster"]);
+}
+
+#[test]
+fn all_examines_other_peoples_webhooks() {
+    let install = Install::apart();
+    let _replica = install.serve_closed(&[]);
+    install
+        .api
+        .create(&with(
+            object("v1", "Service", "default", "idle"),
+            json!({"spec": {"ports": [{"port": 443}]}}),
+        ))
+        .ok();
+    let service = |name| json!({"service": {"namespace": "default", "name": name}, "caBundle": encoded(Authority::valid().pem())});
+    let url = |ca: Authority| json!({"url": format!("https://127.0.0.1:{}", install.service.port), "caBundle": encoded(ca.pem())});
+    let entry = |name: &str, client: Value, policy: &str| {
+        let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]}]);
+        json!({"name": name, "clientConfig": client, "failurePolicy": policy, "rules": rules, "sideEffects": "None", "admissionReviewVersions": ["v1"]})
+    };
+    let webhooks = [
+        entry("left.behind.example", service("gone"), "Ignore"),
+        entry("no.pods.example", service("idle"), "Ignore"),
+        entry("old.ca.example", url(Authority::new(2001..2002)), "Ignore"),
+        entry("too.wide.example", url(Authority::valid()), "Fail"),
+    ];
+    let theirs = with(
+        object(
+            "admissionregistration.k8s.io/v1",
+            "ValidatingWebhookConfiguration",
+            "",
+            "theirs",
+        ),
+        json!({"webhooks": webhooks}),
+    );
+    install.api.create(&theirs).ok();
+
+    let examined = install.doorward(&["doctor", "--all", "-o", "json"]);
+    let all = examined.json()["webhooks"].take();
+    let causes: Value = all
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|one| one["ok"] == false)
+        .map(|one| (one["name"].as_str().unwrap(), one["cause"].clone()))
+        .collect();
+    let expected = json!({"left.behind.example": "service-missing", "no.pods.example": "no-endpoints", "old.ca.example": "expired-certificate", "too.wide.example": "unknown"});
+    assert_eq!((examined.code, causes), (1, expected));
+    let text = install.doorward(&["doctor", "--all"]).stdout;
+    assert_says(
+        &text,
+        &[
+            "kubectl delete validatingwebhookconfiguration theirs",
+            "fails closed over kube-system",
+            "a hint only",
+            "4 with a fault",
+        ],
+    );
+
+    install.api.delete(&path_of(&theirs)).ok();
+    install.doorward(&["doctor", "--all"]).succeeded();
+}

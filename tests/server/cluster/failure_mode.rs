@@ -1,0 +1,150 @@
+//! Open, closed, and the switch between them.
+
+use serde_json::json;
+
+use crate::support::http::Reply;
+use crate::support::install::{Install, MUTATING, VALIDATING};
+use crate::support::objects::*;
+use crate::support::replica::Replica;
+use crate::support::{assert_says, until};
+
+#[test]
+fn with_the_server_dead_open_admits() {
+    let install = Install::new();
+    drop(install.serve(&[]));
+    install
+        .api
+        .create(&bad_stateful_set(&install.namespace))
+        .ok();
+}
+
+#[test]
+fn with_the_server_dead_closed_refuses_until_the_switch_is_opened() {
+    let install = Install::new();
+    let replica = install.serve(&[]);
+    let closed = install
+        .doorward(&["failure-mode", "closed", "-o", "json"])
+        .succeeded()
+        .json();
+    assert_eq!(
+        [&closed["switch"], &closed["configured"]],
+        ["closed", "open"]
+    );
+    until(
+        "arming",
+        || replica.diagnostics()["failureMode"].clone(),
+        |mode| mode["inForce"] == "closed",
+    );
+    assert_eq!(replica.metric("doorward_failure_mode_overridden"), 1.0);
+    drop(replica);
+
+    let good = good_stateful_set(&install.namespace);
+    until(
+        "a failed write",
+        || install.api.dry_run(&good),
+        |reply| reply.text.contains("failed calling webhook"),
+    );
+    for namespace in ["kube-system", "doorward-system"] {
+        install.api.dry_run(&bad_stateful_set(namespace)).ok();
+    }
+    assert_says(
+        &install
+            .doorward(&["failure-mode", "open"])
+            .succeeded()
+            .stdout,
+        &["in force:   open"],
+    );
+    until("a write", || install.api.create(&good), Reply::is_ok);
+
+    let replica = install.serve_closed(&[]);
+    replica.await_self_checks(2);
+    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Ignore");
+    install.doorward(&["failure-mode", "default"]).succeeded();
+    until(
+        "arming",
+        || install.entry(VALIDATING),
+        |entry| entry["failurePolicy"] == "Fail",
+    );
+}
+
+#[test]
+fn installed_closed_behind_a_firewall_it_blocks_nothing_then_arms_and_never_disarms() {
+    let install = Install::new();
+    install.service.drop_new_connections(true);
+    let replica = install.start(&["--failure-mode", "closed"]);
+    assert_eq!(
+        replica.await_cause(Some("timeout"))["failureMode"],
+        json!({"configured": "closed", "asked": "closed", "inForce": "open"})
+    );
+    replica.await_log("NOT CLOSED");
+    assert_says(
+        &install.doorward(&["failure-mode"]).succeeded().stdout,
+        &["NOT CLOSED"],
+    );
+    assert!(install.entry(VALIDATING).is_null());
+    assert_eq!(
+        install.api.get(MUTATING).ok()["webhooks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    install
+        .api
+        .dry_run(&bad_stateful_set(&install.namespace))
+        .ok();
+
+    install.service.drop_new_connections(false);
+    install.await_working(&replica);
+    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Fail");
+
+    install.service.drop_new_connections(true);
+    drop(replica);
+    let restarted = install.start(&["--failure-mode", "closed"]);
+    assert_eq!(
+        restarted.await_cause(Some("timeout"))["failureMode"]["inForce"],
+        "closed"
+    );
+    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Fail");
+}
+
+#[test]
+fn the_switch_does_not_arm_while_the_self_check_fails() {
+    let install = Install::new();
+    let replica = install.serve(&["--self-check-interval", "1h"]);
+    install.service.drop_new_connections(true);
+    assert_says(
+        &install
+            .doorward(&["failure-mode", "closed"])
+            .succeeded()
+            .stdout,
+        &["NOT CLOSED"],
+    );
+    replica.await_cause(Some("timeout"));
+    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Ignore");
+    install.service.drop_new_connections(false);
+    until(
+        "arming",
+        || install.entry(VALIDATING),
+        |entry| entry["failurePolicy"] == "Fail",
+    );
+}
+
+#[test]
+fn a_panic_follows_the_failure_mode_and_the_server_lives() {
+    let install = Install::new();
+    let mut command = install.command();
+    command.env("DOORWARD_TEST_PANIC_ON", "good");
+    let replica = install.enlist(Replica::start_with(command, &["--failure-mode", "closed"]));
+    install.await_working(&replica);
+    let doomed = good_stateful_set(&install.namespace);
+    assert_says(&install.api.dry_run(&doomed).refusal(), &["internal error"]);
+
+    install.doorward(&["failure-mode", "open"]).succeeded();
+    let admitted = until("a write", || install.api.dry_run(&doomed), Reply::is_ok);
+    assert_says(&admitted.warnings.concat(), &["internal error"]);
+    install
+        .api
+        .dry_run(&bad_stateful_set(&install.namespace))
+        .refusal();
+}

@@ -1,0 +1,12 @@
+//! Behind a real API server. `KUBERNETES_VERSION=1.30.3` runs these on another version.
+
+mod admission;
+mod audit;
+mod certificates;
+mod controllers;
+mod delivery;
+mod doctor;
+mod failure_mode;
+mod oracles;
+mod outages;
+mod registration;

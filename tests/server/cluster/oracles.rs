@@ -1,0 +1,302 @@
+//! Seeded property tests with the real API server as the oracle.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde_json::{Value, json};
+
+use crate::support::api::{Api, path_of};
+use crate::support::http::Reply;
+use crate::support::install::{Install, MUTATING, VALIDATING};
+use crate::support::objects::*;
+use crate::support::replica::Replica;
+use crate::support::{eventually, until};
+
+fn runner(cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(9443),
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+#[test]
+fn a_quantity_is_accepted_exactly_when_the_api_server_accepts_it() {
+    let install = Install::new();
+    let plausible = "[ +-]?[0-9]{0,4}(\\.[0-9]{0,3})?([numkKMGTPE]i?B?|[eE][+-]?[0-9]{0,1})?[ \t]?";
+    let texts = prop_oneof![3 => plausible, 1 => "[0-9.+eEiGm -]{0,5}"];
+    let judge = |text: String| {
+        let quota = with(
+            object("v1", "ResourceQuota", &install.namespace, "q"),
+            json!({"spec": {"hard": {"requests.storage": text}}}),
+        );
+        let (reply, ours) = (
+            install.api.dry_run(&quota),
+            doorward::internals::quantity(&text),
+        );
+        // 400 is the decoder's answer; a negative amount decodes, and then gets 422.
+        prop_assert_eq!(reply.code != 400, ours.is_some(), "{:?}", reply);
+        if reply.is_ok() {
+            let canonical = reply.json()["spec"]["hard"]["requests.storage"].take();
+            let rounds_to_millis = ours.as_ref().is_some_and(|text| text.ends_with(['n', 'u']));
+            prop_assert!(
+                rounds_to_millis
+                    || doorward::internals::quantity(canonical.as_str().unwrap()) == ours,
+                "{canonical}"
+            );
+        }
+        Ok(())
+    };
+    runner(600).run(&texts, judge).unwrap();
+}
+
+const POLICY: &str = "
+exempt: {users: [restorer]}
+ownership: {labels: {team: {from: [serviceAccount], required: true}, doorward.dev/created-by: {from: [creator]}}}
+targets:
+- group: oracle.example
+  kind: Store
+  resource: stores
+  versions: [v1]
+  podTemplates: ['spec.sets[].pod']
+  claimTemplates: ['spec.sets[].claims']
+  zoneAwareness: [spec.zones]
+";
+
+fn objects(namespace: String) -> impl Strategy<Value = Value> {
+    let request = || {
+        select(vec![
+            json!({}),
+            asking_for(json!({}), ZONE),
+            asking_for(json!({}), "secret/label"),
+        ])
+    };
+    let claims = || {
+        select(vec![
+            Value::Null,
+            json!([]),
+            json!([claim("a", "1Gi")]),
+            json!([claim("a", "500m")]),
+        ])
+    };
+    let misshapen = || {
+        select(vec![
+            json!(7),
+            json!("text"),
+            json!([1]),
+            json!({"metadata": []}),
+            json!({"metadata": {"annotations": "a"}}),
+        ])
+    };
+    let labels = select(vec![
+        Value::Null,
+        json!({"team": "a"}),
+        json!({"doorward.dev/created-by": "b", "other": "c"}),
+        json!({"team": "a", "doorward.dev/created-by": "b"}),
+    ]);
+    let set = (
+        prop_oneof![3 => request(), 1 => misshapen()],
+        prop_oneof![3 => claims(), 1 => misshapen()],
+    )
+        .prop_map(|(pod, claims)| {
+            with(json!({"name": "a"}), json!({"pod": pod, "claims": claims}))
+        });
+    let sets =
+        prop_oneof![4 => prop::collection::vec(set, 0..3).prop_map(Value::from), 1 => misshapen()];
+    let zones = select(vec![
+        Value::Null,
+        Value::Null,
+        json!({}),
+        json!({"topologyKey": "secret/label"}),
+        json!(1),
+    ]);
+    let owner =
+        json!({"apiVersion": "v1", "kind": "Gone", "metadata": {"name": "gone", "uid": "gone"}});
+
+    (
+        0..6,
+        request(),
+        request(),
+        claims(),
+        labels,
+        sets,
+        zones,
+        0..5,
+    )
+        .prop_map(
+            move |(kind, own, template, claims, labels, sets, zones, owned)| {
+                let templated = |kind| {
+                    with(
+                        workload(kind, &namespace, "x"),
+                        json!({"spec": {"template": template}}),
+                    )
+                };
+                let made = match kind {
+                    0 => pod(&namespace, "x"),
+                    1 => templated("Deployment"),
+                    2 => with(
+                        templated("StatefulSet"),
+                        json!({"spec": {"serviceName": "x", "volumeClaimTemplates": claims}}),
+                    ),
+                    3 => object("v1", "ConfigMap", &namespace, "x"),
+                    _ => with(
+                        object("oracle.example/v1", "Store", &namespace, "x"),
+                        json!({"spec": {"sets": sets, "zones": zones}}),
+                    ),
+                };
+                let made = labelled(with(made, own), labels);
+                if owned == 0 {
+                    owned_by(made, &owner)
+                } else {
+                    made
+                }
+            },
+        )
+}
+
+/// All that a client can tell of how a write went.
+fn outcome(reply: &Reply, namespace: &str) -> String {
+    let body = reply.json();
+    json!([
+        reply.code,
+        body["message"],
+        body["metadata"]["labels"],
+        reply.warnings
+    ])
+    .to_string()
+    .replace(namespace, "")
+}
+
+/// Creates `old` behind doorward's back, then tries `new` as a create and as an update.
+fn outcomes(api: &Api, user: &str, old: &Value, new: &Value, namespace: &str) -> Vec<String> {
+    let moved = |object: &Value| {
+        with(
+            object.clone(),
+            json!({"metadata": {"namespace": namespace}}),
+        )
+    };
+    let (old, new) = (moved(old), moved(new));
+    let mut all = vec![outcome(&api.as_user(user).dry_run(&new), namespace)];
+    let stored = api.as_user("restorer").create(&old).ok();
+    let update = if old["kind"] == new["kind"] {
+        new
+    } else {
+        labelled(old.clone(), Value::Null)
+    };
+    let update = with(
+        update,
+        json!({"metadata": {"resourceVersion": stored["metadata"]["resourceVersion"]}}),
+    );
+    all.push(outcome(
+        &api.as_user(user)
+            .send("PUT", &format!("{}?dryRun=All", path_of(&old)), &update),
+        namespace,
+    ));
+    api.delete(&path_of(&old)).ok();
+    all
+}
+
+/// One namespace has doorward's own entries. The other has copies without `matchConditions`.
+#[test]
+fn match_conditions_change_no_verdict_and_spare_calls() {
+    let install = Install::apart();
+    let (api, filtered) = (&install.api, install.namespace.as_str());
+    let unfiltered = api.namespace(json!({"unfiltered": "true"}));
+    api.create(&crd("oracle.example", "v1", "Store", "stores", None))
+        .ok();
+    let replica = install.serve_closed(&["--policy", &install.policy(POLICY)]);
+    for configuration in [VALIDATING, MUTATING] {
+        let mut copy = api.get(configuration).ok();
+        copy["metadata"] = json!({"name": "copy"});
+        let entries = copy["webhooks"].as_array_mut().unwrap();
+        let index = entries
+            .iter()
+            .position(|entry| {
+                ["validate.doorward.dev", "ownership.doorward.dev"]
+                    .contains(&entry["name"].as_str().unwrap())
+            })
+            .unwrap();
+        *entries = vec![with(
+            entries[index].clone(),
+            json!({"matchConditions": null, "namespaceSelector": {"matchLabels": {"unfiltered": "true"}}}),
+        )];
+        api.create(&copy).ok();
+        let term = json!({"key": "unfiltered", "operator": "DoesNotExist"});
+        api.patch(configuration, json!([{"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term}])).ok();
+    }
+    let calls = |replica: &Replica| {
+        ["validate", "mutate"].map(|stage| {
+            replica.metric(&format!(
+                r#"doorward_review_duration_seconds_count{{stage="{stage}"}}"#
+            ))
+        })
+    };
+    let calls_for = |write: &dyn Fn() -> Reply| {
+        let before = calls(&replica);
+        write().ok();
+        [0, 1].map(|stage| calls(&replica)[stage] - before[stage])
+    };
+    let complete = |namespace| {
+        labelled(
+            workload("Deployment", namespace, "complete"),
+            json!({"team": "a", "doorward.dev/created-by": "b"}),
+        )
+    };
+    until(
+        "the copies",
+        || calls_for(&|| api.dry_run(&complete(&unfiltered))),
+        |calls| *calls == [1.0, 1.0],
+    );
+    let store = labelled(
+        object("oracle.example/v1", "Store", &unfiltered, "x"),
+        json!({"team": "a"}),
+    );
+    eventually("the CRD", || {
+        api.dry_run(&store).is_ok().then_some(()).ok_or(())
+    });
+    until(
+        "the terms",
+        || calls_for(&|| api.dry_run(&store)),
+        |calls| *calls == [1.0, 1.0],
+    );
+
+    let path = path_of(&complete(filtered));
+    assert_eq!(calls_for(&|| api.create(&complete(filtered))), [0.0, 0.0]);
+    assert_eq!(
+        calls_for(&|| api.patch(&path, json!({"spec": {"replicas": 2}}))),
+        [0.0, 0.0]
+    );
+    assert_eq!(
+        calls_for(&|| api.patch(&format!("{path}/scale"), json!({"spec": {"replicas": 3}}))),
+        [0.0, 0.0]
+    );
+    assert_eq!(
+        calls_for(&|| api.patch(
+            &format!("{path}/status"),
+            json!({"status": {"replicas": 3}})
+        )),
+        [0.0, 0.0]
+    );
+
+    let users = select(vec![
+        "alice",
+        "alice",
+        "restorer",
+        "system:serviceaccount:ci:bot",
+        "system:serviceaccount:kube-system:job-controller",
+    ]);
+    let cases = (
+        users,
+        objects(filtered.to_owned()),
+        objects(filtered.to_owned()),
+    );
+    let compare = |(user, old, new): (&str, Value, Value)| {
+        prop_assert_eq!(
+            outcomes(api, user, &old, &new, filtered),
+            outcomes(api, user, &old, &new, &unfiltered)
+        );
+        Ok(())
+    };
+    runner(200).run(&cases, compare).unwrap();
+}

@@ -1,0 +1,178 @@
+//! Large, slow and hostile callers.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use serde_json::json;
+
+use crate::support::objects::*;
+use crate::support::process::DOORWARD;
+use crate::support::replica::Replica;
+
+type Tls = StreamOwned<ClientConnection, TcpStream>;
+
+fn dial(replica: &Replica) -> TcpStream {
+    let stream = TcpStream::connect(("127.0.0.1", replica.port)).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
+    stream
+}
+
+pub fn connect(replica: &Replica) -> Tls {
+    let mut roots = RootCertStore::empty();
+    roots
+        .add(CertificateDer::from_pem_file(replica.path("certs/ca.crt")).unwrap())
+        .unwrap();
+    let config = ClientConfig::builder_with_provider(doorward::internals::crypto_provider())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    StreamOwned::new(
+        ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap(),
+        dial(replica),
+    )
+}
+
+/// Sends the headers of a review and nothing more.
+fn announce(replica: &Replica, length: usize) -> Tls {
+    let mut stream = connect(replica);
+    write!(
+        stream,
+        "POST /validate HTTP/1.1\r\nHost: a\r\nContent-Length: {length}\r\n\r\n"
+    )
+    .unwrap();
+    stream
+}
+
+fn status_line(stream: Tls) -> String {
+    BufReader::new(stream)
+        .lines()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default()
+}
+
+#[track_caller]
+fn assert_answers(replica: &Replica) {
+    let answer = replica.post(
+        "/validate",
+        review(&bad_stateful_set("shop")).to_string().as_bytes(),
+    );
+    assert_eq!(answer.ok()["response"]["allowed"], false);
+}
+
+#[test]
+fn twelve_megabytes_are_ordinary_and_more_than_32_mib_are_not_read() {
+    let replica = Replica::start(&[]);
+    let large = with(
+        object("v1", "ConfigMap", "shop", "large"),
+        json!({"data": {"a": "\u{1}".repeat(2 << 20)}}),
+    );
+    assert!(
+        replica
+            .post("/mutate", review(&large).to_string().as_bytes())
+            .ok()["response"]["patch"]
+            .is_string()
+    );
+    assert_eq!(
+        status_line(announce(&replica, (32 << 20) + 1)),
+        "HTTP/1.1 413 Payload Too Large"
+    );
+
+    let mut chunked = connect(&replica);
+    write!(
+        chunked,
+        "POST /validate HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n{:x}\r\n",
+        33 << 20
+    )
+    .unwrap();
+    chunked.write_all(&vec![b' '; (32 << 20) + 1]).unwrap();
+    assert_eq!(status_line(chunked), "HTTP/1.1 413 Payload Too Large");
+}
+
+#[test]
+fn stalled_large_bodies_are_cut_off_and_keep_no_smaller_review_out() {
+    let replica = Replica::start(&[]);
+    let stalled: Vec<_> = (0..20).map(|_| announce(&replica, 16 << 20)).collect();
+    let medium = with(
+        good_stateful_set("shop"),
+        json!({"padding": "a".repeat(500_000)}),
+    );
+    replica
+        .post("/validate", review(&medium).to_string().as_bytes())
+        .ok();
+    assert_answers(&replica);
+    let answers: Vec<_> = stalled.into_iter().map(status_line).collect();
+    assert!(
+        answers
+            .iter()
+            .all(|line| line.contains("408") || line.contains("503")),
+        "{answers:?}"
+    );
+    assert!(
+        answers.iter().any(|line| line.contains("503")),
+        "no body had to wait: {answers:?}"
+    );
+}
+
+#[test]
+fn stalled_handshakes_and_slow_requests_are_closed() {
+    let replica = Replica::start(&[]);
+    let (mut silent, mut half_a_header, half_a_body) =
+        (dial(&replica), connect(&replica), announce(&replica, 100));
+    half_a_header
+        .write_all(b"POST /validate HTTP/1.1\r\nHo")
+        .unwrap();
+    assert_eq!(silent.read(&mut [0]).unwrap(), 0);
+    for mut stream in [half_a_header, half_a_body] {
+        assert_eq!(
+            stream.read(&mut [0]).unwrap_err().kind(),
+            std::io::ErrorKind::UnexpectedEof
+        );
+    }
+}
+
+#[test]
+fn a_flood_of_stalled_connections_keeps_nobody_out() {
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: limit.maximum.or(Some(8192)),
+            ..limit
+        },
+    )
+    .unwrap();
+    let replica = Replica::start(&[]);
+    let mut working = connect(&replica);
+    let mut ping = || {
+        working
+            .write_all(b"GET /ping HTTP/1.1\r\nHost: a\r\n\r\n")
+            .unwrap();
+        let mut answer = [0; 512];
+        assert!(working.read(&mut answer).unwrap() > 0 && answer.starts_with(b"HTTP/1.1 200"));
+    };
+    ping();
+    let _stalled: Vec<_> = (0..1500).map(|_| dial(&replica)).collect();
+    assert_answers(&replica);
+    ping();
+}
+
+#[test]
+fn running_out_of_file_descriptors_does_not_end_the_accept_loop() {
+    let mut cramped = Command::new("sh");
+    cramped.args(["-c", r#"ulimit -n 48 && exec "$0" "$@""#, DOORWARD]);
+    let replica = Replica::start_with(cramped, &[]);
+    let _stalled: Vec<_> = (0..100).map(|_| dial(&replica)).collect();
+    assert_answers(&replica);
+    assert_eq!(replica.admin("/healthz").code, 200);
+}

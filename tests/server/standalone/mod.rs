@@ -1,0 +1,6 @@
+//! Without a cluster.
+
+mod certificates;
+mod limits;
+mod page;
+mod start_up;

@@ -1,0 +1,141 @@
+//! Talks to an API server, as its administrator or as somebody else.
+
+use serde_json::{Value, json};
+
+use super::http::{Client, Reply};
+
+#[derive(Clone)]
+pub struct Api {
+    pub url: String,
+    client: Client,
+    headers: Vec<(&'static str, String)>,
+}
+
+impl Api {
+    pub fn new(url: String, ca_pem: &[u8], token: &str) -> Self {
+        Self {
+            url,
+            client: Client::trusting(ca_pem),
+            headers: vec![("Authorization", format!("Bearer {token}"))],
+        }
+    }
+
+    /// With all rights, under another name.
+    pub fn as_user(&self, user: &str) -> Self {
+        let mut api = self.clone();
+        api.headers.extend([
+            ("Impersonate-User", user.to_owned()),
+            ("Impersonate-Group", "system:masters".to_owned()),
+        ]);
+        api
+    }
+
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Reply, ureq::Error> {
+        let mut headers: Vec<_> = self
+            .headers
+            .iter()
+            .map(|(name, value)| (*name, value.as_str()))
+            .collect();
+        headers.push(("Content-Type", content_type));
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        self.client.send(
+            method,
+            &format!("{}{path}", self.url),
+            &headers,
+            body.as_bytes(),
+        )
+    }
+
+    pub fn send(&self, method: &str, path: &str, body: &Value) -> Reply {
+        let content_type = match (method, body) {
+            ("PATCH", Value::Array(_)) => "application/json-patch+json",
+            ("PATCH", _) => "application/merge-patch+json",
+            _ => "application/json",
+        };
+        self.try_send(method, path, content_type, body).unwrap()
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.send("GET", path, &Value::Null)
+    }
+
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        self.get(path).ok()["items"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn create(&self, object: &Value) -> Reply {
+        self.send("POST", &collection_of(object), object)
+    }
+
+    pub fn dry_run(&self, object: &Value) -> Reply {
+        self.send(
+            "POST",
+            &format!("{}?dryRun=All", collection_of(object)),
+            object,
+        )
+    }
+
+    /// A JSON Patch if `patch` is a list, else a merge patch.
+    pub fn patch(&self, path: &str, patch: Value) -> Reply {
+        self.send("PATCH", path, &patch)
+    }
+
+    pub fn delete(&self, path: &str) -> Reply {
+        self.send("DELETE", path, &Value::Null)
+    }
+
+    /// Makes a namespace with a name of its own.
+    pub fn namespace(&self, labels: Value) -> String {
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "test-", "labels": labels}});
+        self.create(&namespace).ok()["metadata"]["name"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    /// What the scheduler does.
+    pub fn bind(&self, pod: &Value, node: &str) -> Reply {
+        let metadata = json!({"name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
+        let binding = json!({"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"kind": "Node", "name": node}});
+        self.send("POST", &format!("{}/binding", path_of(pod)), &binding)
+    }
+}
+
+pub fn collection_of(object: &Value) -> String {
+    let (version, kind) = (
+        object["apiVersion"].as_str().unwrap(),
+        object["kind"].as_str().unwrap().to_lowercase(),
+    );
+    let root = if version.contains('/') { "apis" } else { "api" };
+    let scope = object["metadata"]["namespace"]
+        .as_str()
+        .map(|name| format!("/namespaces/{name}"))
+        .unwrap_or_default();
+    let plural = match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with(['s', 'h']) => format!("{kind}es"),
+        None => format!("{kind}s"),
+    };
+    format!("/{root}/{version}{scope}/{plural}")
+}
+
+pub fn path_of(object: &Value) -> String {
+    format!(
+        "{}/{}",
+        collection_of(object),
+        object["metadata"]["name"].as_str().unwrap()
+    )
+}

@@ -1,0 +1,185 @@
+//! A real etcd and kube-apiserver on loopback.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::api::Api;
+use super::eventually;
+use super::process::{Daemon, Finished, free_port, run, tool};
+
+const ADMIN_TOKEN: &str = "admin-token";
+pub const DOORWARD_USER: &str = "system:serviceaccount:doorward-system:doorward";
+
+pub struct ControlPlane {
+    pub api: Api,
+    pub port: u16,
+    pub folder: PathBuf,
+    pub kubeconfig: String,
+    /// Dropped in this order; the last removes the folder.
+    daemons: Vec<Daemon>,
+}
+
+impl ControlPlane {
+    pub fn start() -> Self {
+        let folder = tempfile::Builder::new()
+            .prefix("doorward-cluster-")
+            .tempdir()
+            .unwrap()
+            .keep();
+        let file = |name: &str, contents: &str| {
+            fs::write(folder.join(name), contents).unwrap();
+            folder.join(name).display().to_string()
+        };
+        let key = rcgen::KeyPair::generate().unwrap();
+        let audit = json!({
+            "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
+            "rules": [{"level": "Metadata", "users": [DOORWARD_USER]}],
+        });
+        let [client, peer, port] = [(); 3].map(|()| free_port());
+        let at = folder.display();
+
+        let etcd = format!(
+            "--data-dir={at}/etcd --unsafe-no-fsync --quota-backend-bytes=8000000000 \
+             --listen-client-urls=http://127.0.0.1:{client} --advertise-client-urls=http://127.0.0.1:{client} \
+             --listen-peer-urls=http://127.0.0.1:{peer}"
+        );
+        // With aggregator routing, a Service without endpoints is never dialled.
+        let api_server = format!(
+            "--etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 --secure-port={port} --cert-dir={at} \
+             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16 \
+             --enable-aggregator-routing --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
+             --enable-priority-and-fairness=false --service-account-issuer=https://kubernetes.default.svc \
+             --service-account-key-file={} --service-account-signing-key-file={} --token-auth-file={} \
+             --audit-policy-file={} --audit-log-path={at}/audit.log",
+            file("accounts.pub", &key.public_key_pem()),
+            file("accounts.key", &key.serialize_pem()),
+            file(
+                "tokens.csv",
+                &format!("{ADMIN_TOKEN},admin,admin,system:masters")
+            ),
+            file("audit.json", &audit.to_string()),
+        );
+        let etcd = Daemon::start(
+            "etcd",
+            &words(&etcd),
+            &folder.join("etcd.log"),
+            Some(&folder),
+        );
+        let api_server = Daemon::start(
+            "kube-apiserver",
+            &words(&api_server),
+            &folder.join("api.log"),
+            None,
+        );
+
+        let api = eventually("a ready API server", || {
+            let ca = fs::read(folder.join("apiserver.crt")).unwrap_or_default();
+            let api = Api::new(format!("https://127.0.0.1:{port}"), &ca, ADMIN_TOKEN);
+            let is_ok = |path| {
+                api.try_send("GET", path, "", &Value::Null)
+                    .is_ok_and(|reply| reply.is_ok())
+            };
+            let log = || {
+                fs::read_to_string(folder.join("api.log"))
+                    .unwrap_or_default()
+                    .lines()
+                    .last()
+                    .map(str::to_owned)
+            };
+            if is_ok("/readyz") && is_ok("/api/v1/namespaces/kube-system") {
+                Ok(api)
+            } else {
+                Err(log())
+            }
+        });
+        let mut plane = Self {
+            api,
+            port,
+            folder,
+            kubeconfig: String::new(),
+            daemons: vec![api_server, etcd],
+        };
+        plane.kubeconfig = plane.kubeconfig_with(ADMIN_TOKEN, port);
+        plane
+    }
+
+    pub fn start_controllers(&mut self) {
+        let at = self.folder.display();
+        let flags = format!(
+            "--kubeconfig={} --leader-elect=false --secure-port=0 --use-service-account-credentials \
+             --service-account-private-key-file={at}/accounts.key --root-ca-file={at}/apiserver.crt \
+             --kube-api-qps=500 --kube-api-burst=500 --controllers=deployment,replicaset,statefulset,job,\
+             garbagecollector,serviceaccount,root-ca-cert-publisher",
+            self.kubeconfig
+        );
+        let log = self.folder.join("controllers.log");
+        self.daemons.insert(
+            0,
+            Daemon::start("kube-controller-manager", &words(&flags), &log, None),
+        );
+    }
+
+    /// For a service account, reaching the API server at `port`.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str, port: u16) -> String {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let issued = self
+            .api
+            .send(
+                "POST",
+                &path,
+                &json!({"spec": {"expirationSeconds": 86_400}}),
+            )
+            .ok();
+        self.kubeconfig_with(issued["status"]["token"].as_str().unwrap(), port)
+    }
+
+    pub fn kubeconfig_with(&self, token: &str, port: u16) -> String {
+        let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.folder.join("apiserver.crt")});
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "test",
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "test", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        });
+        let (_, path) = tempfile::NamedTempFile::new_in(&self.folder)
+            .unwrap()
+            .keep()
+            .unwrap();
+        fs::write(&path, config.to_string()).unwrap();
+        path.display().to_string()
+    }
+
+    pub fn kubectl(&self, args: &[&str], input: &str) -> Finished {
+        let cache = format!("--cache-dir={}/cache", self.folder.display());
+        run(
+            Command::new(tool("kubectl"))
+                .args(["--kubeconfig", &self.kubeconfig, &cache])
+                .args(args),
+            input,
+        )
+    }
+
+    /// Every request of doorward's so far, as "verb /path".
+    pub fn requests_by_doorward(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.folder.join("audit.log")).unwrap_or_default();
+        let events = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events
+            .map(|event| {
+                format!(
+                    "{} {}",
+                    event["verb"].as_str().unwrap(),
+                    event["requestURI"].as_str().unwrap()
+                )
+            })
+            .collect()
+    }
+}
+
+fn words(flags: &str) -> Vec<String> {
+    flags.split_whitespace().map(str::to_owned).collect()
+}

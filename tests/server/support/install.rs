@@ -1,0 +1,184 @@
+//! doorward's own manifests in a real API server. Replicas run as the manifests' service account,
+//! behind a relay that stands in for the Service.
+
+use std::process::Command;
+use std::sync::Mutex;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use super::api::Api;
+use super::control_plane::ControlPlane;
+use super::process::{DOORWARD, Finished, run};
+use super::relay::Relay;
+use super::replica::Replica;
+use super::{in_project, objects, until};
+
+pub const VALIDATING: &str =
+    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/doorward";
+pub const MUTATING: &str =
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/doorward";
+pub const SECRET: &str = "/api/v1/namespaces/doorward-system/secrets/doorward-tls";
+
+/// API servers take seconds to start, so tests hand them on.
+static IDLE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
+
+pub struct Install {
+    plane: Option<ControlPlane>,
+    is_reusable: bool,
+    pub api: Api,
+    pub service: Relay,
+    /// A namespace for the test's objects.
+    pub namespace: String,
+    /// doorward's own.
+    pub kubeconfig: String,
+}
+
+impl Install {
+    pub fn new() -> Self {
+        let idle = IDLE.lock().unwrap().pop();
+        Self::on(idle.unwrap_or_else(ControlPlane::start), true)
+    }
+
+    /// On an API server that no other test sees, for what cannot be undone.
+    pub fn apart() -> Self {
+        Self::on(ControlPlane::start(), false)
+    }
+
+    pub fn with_controllers() -> Self {
+        let mut plane = ControlPlane::start();
+        plane.start_controllers();
+        Self::on(plane, false)
+    }
+
+    fn on(plane: ControlPlane, is_reusable: bool) -> Self {
+        plane
+            .kubectl(
+                &["apply", "--validate=false", "-k", &in_project("manifests")],
+                "",
+            )
+            .succeeded();
+        Self {
+            api: plane.api.clone(),
+            service: Relay::to(&[]),
+            namespace: plane.api.namespace(json!({})),
+            kubeconfig: plane.kubeconfig_of("doorward-system", "doorward", plane.port),
+            plane: Some(plane),
+            is_reusable,
+        }
+    }
+
+    pub fn plane(&self) -> &ControlPlane {
+        self.plane.as_ref().unwrap()
+    }
+
+    /// `serve`, as the tests run it. Flags override all of this.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(DOORWARD);
+        command
+            .env("DOORWARD_KUBECONFIG", &self.kubeconfig)
+            .env("DOORWARD_SELF_CHECK_INTERVAL", "1s");
+        command.env(
+            "DOORWARD_URL",
+            format!("https://127.0.0.1:{}", self.service.port),
+        );
+        command
+    }
+
+    /// It joins the Service once it is ready.
+    pub fn start(&self, flags: &[&str]) -> Replica {
+        self.enlist(Replica::start_with(self.command(), flags))
+    }
+
+    pub fn enlist(&self, replica: Replica) -> Replica {
+        replica.await_ready();
+        self.service.add(replica.port);
+        replica
+    }
+
+    /// Starts a replica, and waits until the API server calls it.
+    pub fn serve(&self, flags: &[&str]) -> Replica {
+        let replica = self.start(flags);
+        self.await_working(&replica);
+        replica
+    }
+
+    pub fn serve_closed(&self, flags: &[&str]) -> Replica {
+        self.serve(&[flags, &["--failure-mode", "closed"]].concat())
+    }
+
+    pub fn await_working(&self, replica: &Replica) {
+        replica.await_cause(None);
+        let bad = objects::bad_stateful_set(&self.namespace);
+        until(
+            "a judged write",
+            || self.api.dry_run(&bad),
+            |reply| reply.text.contains("[volume-claims]"),
+        );
+    }
+
+    /// A client command, as the administrator.
+    pub fn doorward(&self, args: &[&str]) -> Finished {
+        run(
+            Command::new(DOORWARD)
+                .args(args)
+                .env("KUBECONFIG", &self.plane().kubeconfig),
+            "",
+        )
+    }
+
+    pub fn policy(&self, yaml: &str) -> String {
+        let (_, path) = tempfile::NamedTempFile::new_in(&self.plane().folder)
+            .unwrap()
+            .keep()
+            .unwrap();
+        std::fs::write(&path, yaml).unwrap();
+        path.display().to_string()
+    }
+
+    /// The first entry of a configuration.
+    pub fn entry(&self, configuration: &str) -> Value {
+        self.api.get(configuration).ok()["webhooks"][0].take()
+    }
+
+    pub fn bundle(&self) -> Vec<u8> {
+        decoded(&self.entry(VALIDATING)["clientConfig"]["caBundle"])
+    }
+
+    /// Empty if the Secret, or the key, is not there.
+    pub fn secret(&self, key: &str) -> Vec<u8> {
+        decoded(&self.api.get(SECRET).json()["data"][key])
+    }
+
+    /// How often doorward has written its configurations or its Secret.
+    pub fn writes_by_doorward(&self) -> usize {
+        let requests = self.plane().requests_by_doorward();
+        requests
+            .iter()
+            .filter(|line| line.starts_with("patch ") || line.starts_with("update "))
+            .count()
+    }
+}
+
+impl Drop for Install {
+    fn drop(&mut self) {
+        if self.is_reusable && !std::thread::panicking() {
+            for path in [VALIDATING, MUTATING, SECRET] {
+                self.api.delete(path);
+            }
+            self.api.delete("/api/v1/namespaces/doorward-system/events");
+            IDLE.lock().unwrap().extend(self.plane.take());
+        }
+    }
+}
+
+fn decoded(base64: &Value) -> Vec<u8> {
+    STANDARD
+        .decode(base64.as_str().unwrap_or_default())
+        .unwrap()
+}
+
+pub fn encoded(bytes: impl AsRef<[u8]>) -> String {
+    STANDARD.encode(bytes)
+}

@@ -1,0 +1,62 @@
+//! Real programs to test against, and ways to wait for them.
+
+pub mod api;
+pub mod control_plane;
+pub mod http;
+pub mod install;
+pub mod objects;
+pub mod pki;
+pub mod process;
+pub mod relay;
+pub mod replica;
+pub mod writes;
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+/// Generous, since the machine may be busy. It only matters when a test fails.
+const DEADLINE: Duration = Duration::from_secs(90);
+
+/// Waits for `attempt` to succeed, and fails with its last error if it never does.
+#[track_caller]
+pub fn eventually<T, E: Debug>(what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Ok(value) => return value,
+            Err(last) => assert!(
+                began.elapsed() < DEADLINE,
+                "never saw {what}; last: {last:?}"
+            ),
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Waits until what `read` returns is as wanted, and returns that.
+#[track_caller]
+pub fn until<T: Debug>(
+    what: &str,
+    mut read: impl FnMut() -> T,
+    is_wanted: impl Fn(&T) -> bool,
+) -> T {
+    eventually(what, || {
+        let value = read();
+        if is_wanted(&value) {
+            Ok(value)
+        } else {
+            Err(value)
+        }
+    })
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in:\n{text}");
+    }
+}
+
+pub fn in_project(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}

@@ -1,0 +1,103 @@
+//! Programs, ports and their output.
+
+use std::fs::File;
+use std::io::Write;
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::in_project;
+
+pub const DOORWARD: &str = env!("CARGO_BIN_EXE_doorward");
+
+/// The path of a program, which is fetched if need be.
+pub fn tool(name: &str) -> String {
+    let found = run(Command::new(in_project("scripts/tool")).arg(name), "");
+    assert_eq!(found.code, 0, "{}", found.stderr);
+    found.stdout.trim().to_owned()
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert_eq!(self.code, 0, "{self:?}");
+        self
+    }
+}
+
+pub fn run(command: &mut Command, input: &str) -> Finished {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
+    let output = child.wait_with_output().unwrap();
+    Finished {
+        code: output.status.code().unwrap_or(-1),
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
+
+/// A program that ends with this process, however that ends: a shell kills it when its pipe closes.
+pub struct Daemon(Child);
+
+impl Daemon {
+    /// `scratch` is removed afterwards.
+    pub fn start(program: &str, args: &[String], log: &Path, scratch: Option<&Path>) -> Self {
+        let script = r#"scratch=$1; shift; "$@" </dev/null & read -r _; kill -9 $!; wait; [ -z "$scratch" ] || rm -rf "$scratch""#;
+        let log = File::create(log).unwrap();
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", script, "sh"])
+            .arg(scratch.unwrap_or(Path::new("")))
+            .arg(tool(program))
+            .args(args);
+        Self(
+            shell
+                .stdin(Stdio::piped())
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.0.wait().unwrap();
+    }
+}
+
+/// From below the ephemeral range, so that no outgoing connection takes it in the meantime.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    loop {
+        let offset = std::process::id() % 100 * 200 + NEXT.fetch_add(1, Ordering::Relaxed);
+        let port = 10_000 + (offset % 20_000) as u16;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
+}
