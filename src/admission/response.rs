@@ -74,7 +74,7 @@ pub fn response(request: &Request, verdict: &Verdict) -> Vec<u8> {
 }
 
 /// Admits the self-check's ConfigMap, and sends its nonce back in a warning.
-pub fn probe_response(request: &Request, replica: &str, wants: &str) -> Vec<u8> {
+pub fn probe_response(request: &Request, replica: &str, wants: &str, pooled: bool) -> Vec<u8> {
     let nonce = request
         .object
         .at(&["metadata", "labels", PROBE_LABEL])
@@ -83,6 +83,7 @@ pub fn probe_response(request: &Request, replica: &str, wants: &str) -> Vec<u8> 
         nonce: clipped(nonce, 63).into_owned(),
         replica: replica.to_owned(),
         wants: wants.to_owned(),
+        pooled,
     };
     to_body(Response {
         uid: request.uid,

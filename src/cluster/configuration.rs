@@ -1,5 +1,7 @@
 //! Validating and mutating webhook configurations, as one type.
 
+use std::time::Duration;
+
 use k8s_openapi::api::admissionregistration::v1::{
     MatchCondition, RuleWithOperations, WebhookClientConfig,
 };
@@ -245,9 +247,11 @@ impl Cluster {
                 .patch(&self.name, &as_doorward(), &Patch::<()>::Json(patch))
                 .await
         };
+        // The API server compiles the match conditions first, and a busy one takes its time.
+        let patient = self.clone().with_patience(Duration::from_secs(20), None);
         Ok(Configuration::new(
             read.kind,
-            self.call(&action, write).await?,
+            patient.call(&action, write).await?,
         ))
     }
 }

@@ -94,7 +94,7 @@ impl Site<'_> {
         let (kubectl, service) = self.service_words();
         let port = self
             .pod_port
-            .map_or("the Pods' port".to_owned(), |port| port.to_string());
+            .map_or("the Pods' own port".to_owned(), |port| port.to_string());
         let mut fix = match self.replica_answers {
             true => "A replica answers over a port-forward while the API server times out, so the network drops the packets.".to_owned(),
             false => "Unless the webhook hangs, the network drops the API server's packets.".to_owned(),
@@ -114,7 +114,7 @@ impl Site<'_> {
             }
             _ => {
                 fix += &format!(
-                    "\nOpen the firewall (GKE) or security group (EKS, AKS) from the control plane to the nodes, on TCP {port}, which is the Service's targetPort:\n  \
+                    "\nOpen the firewall (GKE) or security group (EKS, AKS) from the control plane to the nodes, on {port} (the Service's targetPort, not its port):\n  \
                  {kubectl} describe service {service}"
                 )
             }

@@ -129,6 +129,7 @@ pub enum Probe {
     Answered {
         replica: String,
         wants: String,
+        pooled: bool,
         round_trip: Duration,
     },
     /// The dry run went through, and `/probe` was not called.

@@ -130,6 +130,7 @@ fn healthy() -> Observations {
         probe: Probe::Answered {
             replica: "doorward-a".into(),
             wants: String::new(),
+            pooled: false,
             round_trip: Duration::ZERO,
         },
         network: Network::default(),

@@ -10,6 +10,8 @@ pub struct Echo {
     pub replica: String,
     /// The digest of the registration that the answering replica wants.
     pub wants: String,
+    /// The call came over a connection that was open already, so it says nothing about firewalls.
+    pub pooled: bool,
 }
 
 const PREFIX: &str = "doorward probe: ";
@@ -26,6 +28,7 @@ impl Echo {
             nonce: value("nonce=")?,
             replica: value("replica=")?,
             wants: value("wants=")?,
+            pooled: value("pooled=").is_some_and(|value| value == "true"),
         })
     }
 }
@@ -36,10 +39,11 @@ impl fmt::Display for Echo {
             nonce,
             replica,
             wants,
+            pooled,
         } = self;
         write!(
             formatter,
-            "{PREFIX}nonce={nonce} replica={replica} wants={wants}"
+            "{PREFIX}nonce={nonce} replica={replica} wants={wants} pooled={pooled}"
         )
     }
 }

@@ -44,11 +44,14 @@ impl Activity {
         })
     }
 
-    pub fn request_began(&self) {
+    /// Returns whether the connection has been used before.
+    pub fn request_began(&self) -> bool {
+        let is_reused = self.read().0 != Phase::New;
         // A first request that never ends is worth no more than a handshake that never ends.
-        if self.read().0 != Phase::New {
+        if is_reused {
             self.enter(Phase::Busy);
         }
+        is_reused
     }
 
     pub fn request_ended(&self) {

@@ -29,6 +29,8 @@ const LAST_REQUESTS: Duration = Duration::from_secs(10);
 pub struct Peer {
     pub address: SocketAddr,
     pub has_certificate: bool,
+    /// This is not the first request on its connection.
+    pub is_pooled: bool,
 }
 
 pub struct Listener {
@@ -107,38 +109,32 @@ impl Connection {
         // It only fails on a socket that is closed already.
         let _ = stream.set_nodelay(true);
         let Some(tls) = tls else {
-            return self
-                .speak_http(
-                    stream,
-                    Peer {
-                        address,
-                        has_certificate: false,
-                    },
-                )
-                .await;
+            return self.speak_http(stream, address, false).await;
         };
         match self.stop.run_until_cancelled(tls.accept(stream)).await {
             Some(Ok(stream)) => {
                 let has_certificate = stream.get_ref().1.peer_certificates().is_some();
-                self.speak_http(
-                    stream,
-                    Peer {
-                        address,
-                        has_certificate,
-                    },
-                )
-                .await;
+                self.speak_http(stream, address, has_certificate).await;
             }
             Some(Err(error)) => tracing::debug!(%address, %error, "TLS handshake failed"),
             None => {}
         }
     }
 
-    async fn speak_http(self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static, peer: Peer) {
+    async fn speak_http(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+        address: SocketAddr,
+        has_certificate: bool,
+    ) {
         let (routes, activity) = (TowerToHyperService::new(self.routes), &self.activity);
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
-            activity.request_began();
-            request.extensions_mut().insert(peer);
+            let is_pooled = activity.request_began();
+            request.extensions_mut().insert(Peer {
+                address,
+                has_certificate,
+                is_pooled,
+            });
             let response = routes.call(request);
             async move { response.await.inspect(|_| activity.request_ended()) }
         });
@@ -155,7 +151,7 @@ impl Connection {
             }
         };
         if let Err(error) = ended {
-            tracing::debug!(address = %peer.address, %error, "connection ended");
+            tracing::debug!(%address, %error, "connection ended");
         }
     }
 }

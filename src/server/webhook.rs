@@ -49,12 +49,10 @@ async fn review(
 ) -> Result<Vec<u8>, (StatusCode, String)> {
     let began = Instant::now();
     let (head, body) = request.into_parts();
-    let has_certificate = || {
-        head.extensions
-            .get()
-            .is_some_and(|peer: &Peer| peer.has_certificate)
-    };
-    if server.settings.require_client_certificate && !has_certificate() {
+    let peer = || head.extensions.get::<Peer>();
+    if server.settings.require_client_certificate
+        && !peer().is_some_and(|peer| peer.has_certificate)
+    {
         return Err((
             StatusCode::UNAUTHORIZED,
             "a client certificate is required".to_owned(),
@@ -73,6 +71,7 @@ async fn review(
             &request,
             &server.settings.replica,
             wants,
+            peer().is_some_and(|peer| peer.is_pooled),
         ));
     };
 

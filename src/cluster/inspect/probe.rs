@@ -14,8 +14,23 @@ use crate::diagnosis::{Probe, Unseen};
 use crate::model::names::PROBE_LABEL;
 use crate::model::probe::Echo;
 
+/// More than the idle connections that the API server keeps to one host.
+const MAX_POOLED: usize = 32;
+
 impl Cluster {
+    /// For a URL, the API server pools the connections of all entries together. Each answer closes
+    /// the one that it came over, so asking again ends at a new one.
     pub(in crate::cluster) async fn probe(&self, object_labels: &Labels) -> Probe {
+        for _ in 0..MAX_POOLED {
+            match self.dry_run(object_labels).await {
+                Probe::Answered { pooled: true, .. } => {}
+                outcome => return outcome,
+            }
+        }
+        self.dry_run(object_labels).await
+    }
+
+    async fn dry_run(&self, object_labels: &Labels) -> Probe {
         let nonce = format!("{:016x}", RandomState::new().hash_one(Instant::now()));
         let mut labels = object_labels.clone();
         labels.extend([
@@ -56,10 +71,17 @@ impl Cluster {
         // The nonce decides, not the status: another policy may refuse the ConfigMap afterwards.
         let warnings = head.headers.get_all(http::header::WARNING).iter();
         let mut echoes = warnings.filter_map(|warning| Echo::find(warning.to_str().ok()?));
-        if let Some(Echo { replica, wants, .. }) = echoes.find(|echo| echo.nonce == nonce) {
+        if let Some(Echo {
+            replica,
+            wants,
+            pooled,
+            ..
+        }) = echoes.find(|echo| echo.nonce == nonce)
+        {
             return Probe::Answered {
                 replica,
                 wants,
+                pooled,
                 round_trip: began.elapsed(),
             };
         }

@@ -2,7 +2,10 @@
 //! on it, and must never keep one that a rule would say something about.
 //!
 //! An expression that fails to evaluate refuses the request when failing closed, so each one
-//! checks a custom resource's shape before it looks inside.
+//! checks a custom resource's shape before it looks inside. The API server's time to compile an
+//! expression grows with the square of its size, so there are many small ones.
+
+use std::collections::BTreeMap;
 
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 use serde_json::json;
@@ -11,8 +14,32 @@ use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX, REQUEST_ANNOTATIONS};
 use crate::model::user::{
     CONTROL_PLANE_USERS, CONTROLLER_ACCOUNTS, KUBE_SYSTEM_ACCOUNT_PREFIX, NODE_PREFIX,
 };
-use crate::policy::{Action, Policy, Step, Target, TargetPath};
+use crate::policy::{Action, Policy, Step, Target};
 
+const MAX_CONDITIONS: usize = 64;
+const RESERVED_WORDS: [&str; 21] = [
+    "as",
+    "break",
+    "const",
+    "continue",
+    "else",
+    "false",
+    "for",
+    "function",
+    "if",
+    "import",
+    "in",
+    "let",
+    "loop",
+    "namespace",
+    "null",
+    "package",
+    "return",
+    "true",
+    "var",
+    "void",
+    "while",
+];
 const USER: &str = "request.userInfo.?username.orValue('')";
 const LABELS: &str = "object.metadata.?labels.orValue({})";
 const IS_POD: &str = "request.resource.resource == 'pods' && request.resource.group == ''";
@@ -23,19 +50,6 @@ pub fn validating(policy: &Policy) -> Vec<MatchCondition> {
         "request.resource.group in {} && object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))",
         json!(BUILT_IN_GROUPS)
     );
-    let mut work: Vec<_> = policy
-        .targets
-        .iter()
-        .filter_map(|target| templates_to_check(policy, target))
-        .collect();
-    if policy.file.node_labels.action != Action::Off {
-        work.push(asks_for_node_labels("object.metadata"));
-    }
-    work.extend(
-        lacks_any(policy.required_labels())
-            .map(|lacks| format!("{lacks} && !({})", is_kubernetes_itself())),
-    );
-
     let mut conditions = vec![
         condition(
             "not-written-by-a-controller",
@@ -45,9 +59,56 @@ pub fn validating(policy: &Policy) -> Vec<MatchCondition> {
             "not-being-deleted",
             "!has(object.metadata.deletionTimestamp)".to_owned(),
         ),
-        condition("has-something-to-check", any(work)),
     ];
     conditions.extend(not_exempt(policy));
+
+    let lacks_required = lacks_any(policy.required_labels());
+    let mut on_any_kind = Vec::from_iter(
+        lacks_required.map(|lacks| format!("{lacks} && !({})", is_kubernetes_itself())),
+    );
+    if policy.file.node_labels.action != Action::Off {
+        on_any_kind.push(format!(
+            "has(object.metadata.annotations) && {}",
+            has_request("object.metadata.annotations")
+        ));
+    }
+    let labelled = policy
+        .labelled_kinds()
+        .filter(|kind| policy.target(kind.group, kind.kind).is_none());
+    let labelled = labelled.map(|kind| (Vec::new(), kind.group, kind.resource));
+    let targets = policy.targets.iter().map(|target| {
+        (
+            templates_to_check(policy, target),
+            &*target.group,
+            &*target.resource,
+        )
+    });
+    let mut resources_by_work: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (work, group, resource) in labelled.chain(targets) {
+        resources_by_work
+            .entry(work)
+            .or_default()
+            .push(format!("{group}/{resource}"));
+    }
+    // A kind that is left without a condition is always sent.
+    for (index, (work, resources)) in resources_by_work
+        .into_iter()
+        .take(MAX_CONDITIONS - conditions.len())
+        .enumerate()
+    {
+        let is_other_kind = format!(
+            "!(request.resource.group + '/' + request.resource.resource in {})",
+            json!(resources)
+        );
+        let alternatives = [is_other_kind]
+            .into_iter()
+            .chain(on_any_kind.clone())
+            .chain(work);
+        conditions.push(condition(
+            &format!("has-something-to-check-{index}"),
+            any(alternatives),
+        ));
+    }
     conditions
 }
 
@@ -108,62 +169,88 @@ fn lacks_any<'a>(keys: impl Iterator<Item = &'a str>) -> Option<String> {
     (!keys.is_empty()).then(|| format!("{}.exists(k, !(k in {LABELS}))", json!(keys)))
 }
 
-fn templates_to_check(policy: &Policy, target: &Target) -> Option<String> {
+fn templates_to_check(policy: &Policy, target: &Target) -> Vec<String> {
+    let walk = Walk {
+        checks_shape: !target.is_built_in() || is_declared(policy, target),
+    };
     let mut work = Vec::new();
     if policy.file.node_labels.action != Action::Off {
-        work.extend(
-            target
-                .pod_metadata
-                .iter()
-                .map(|path| exists("object", path, asks_for_node_labels)),
-        );
+        for metadata in &target.pod_metadata {
+            let test = |at: &str| format!("{}{}", walk.guard(at, "map"), has_request(at));
+            work.push(walk.descend("object", metadata.then("annotations").steps(), &test));
+        }
         work.extend(
             target
                 .zone_awareness
                 .iter()
-                .map(|path| exists("object", path, |_| "true".to_owned())),
+                .map(|path| walk.descend("object", path.steps(), &|_| "true".to_owned())),
         );
     }
     if policy.file.volume_claims.action != Action::Off {
         for path in &target.claim_templates {
-            work.extend(
-                ["object", "oldObject"].map(|root| exists(root, path, |_| "true".to_owned())),
-            );
+            let has_claims = walk.descend("version", path.steps(), &|_| "true".to_owned());
+            work.push(format!(
+                "[object, oldObject].exists(version, version != null && {has_claims})"
+            ));
         }
     }
-    let is_target = format!(
-        "request.resource.resource == '{}' && request.resource.group == '{}'",
-        &*target.resource, &*target.group
-    );
-    (!work.is_empty()).then(|| format!("{is_target} && ({})", any(work)))
+    work
 }
 
-fn asks_for_node_labels(metadata: &str) -> String {
-    let keys = json!(REQUEST_ANNOTATIONS);
-    let steps = [Step::Field("annotations".to_owned())];
-    descend(metadata, &steps, &|at| {
-        format!("type({at}) == map && {keys}.exists(k, k in {at})")
-    })
+pub fn is_declared(policy: &Policy, target: &Target) -> bool {
+    policy
+        .file
+        .targets
+        .iter()
+        .any(|declared| declared.is(&target.group, &target.kind))
 }
 
-/// Whether `path` leads from `root` to a value for which `test` holds.
-fn exists(root: &str, path: &TargetPath, test: fn(&str) -> String) -> String {
-    descend(root, path.steps(), &test)
+fn has_request(annotations: &str) -> String {
+    format!(
+        "{}.exists(k, k in {annotations})",
+        json!(REQUEST_ANNOTATIONS)
+    )
 }
 
-fn descend(at: &str, steps: &[Step], test: &dyn Fn(&str) -> String) -> String {
-    match steps.split_first() {
-        None => test(at),
-        Some((Step::Field(name), rest)) => {
-            let inside = descend(&format!("{at}['{name}']"), rest, test);
-            format!("type({at}) == map && '{name}' in {at} && {inside}")
+struct Walk {
+    /// Not needed where the API server's own schema vouches for the path.
+    checks_shape: bool,
+}
+
+impl Walk {
+    /// Whether `steps` lead from `at` to a value for which `test` holds.
+    fn descend(&self, at: &str, steps: &[Step], test: &dyn Fn(&str) -> String) -> String {
+        match steps.split_first() {
+            None => test(at),
+            Some((Step::Field(name), rest)) => {
+                // `has` is the cheaper to compile, but only takes an identifier.
+                let is_identifier = name.bytes().all(|byte| byte.is_ascii_alphabetic())
+                    && !RESERVED_WORDS.contains(&name.as_str());
+                let (exists, inner) = match is_identifier {
+                    true => (format!("has({at}.{name})"), format!("{at}.{name}")),
+                    false => (format!("'{name}' in {at}"), format!("{at}['{name}']")),
+                };
+                format!(
+                    "{}{exists} && {}",
+                    self.guard(at, "map"),
+                    self.descend(&inner, rest, test)
+                )
+            }
+            Some((Step::EachItem, rest)) => {
+                let item = format!("item{}", rest.len());
+                format!(
+                    "{}{at}.exists({item}, {})",
+                    self.guard(at, "list"),
+                    self.descend(&item, rest, test)
+                )
+            }
         }
-        Some((Step::EachItem, rest)) => {
-            let item = format!("item{}", rest.len());
-            format!(
-                "type({at}) == list && {at}.exists({item}, {})",
-                descend(&item, rest, test)
-            )
+    }
+
+    fn guard(&self, at: &str, shape: &str) -> String {
+        match self.checks_shape && !matches!(at, "object" | "version") {
+            true => format!("type({at}) == {shape} && "),
+            false => String::new(),
         }
     }
 }

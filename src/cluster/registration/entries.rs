@@ -209,13 +209,7 @@ impl Wish<'_> {
                 versions.dedup();
             }
             // The policy does not say a declared kind's scope.
-            if self
-                .policy
-                .file
-                .targets
-                .iter()
-                .any(|declared| declared.is(&target.group, &target.kind))
-            {
+            if conditions::is_declared(self.policy, target) {
                 let rule = rule(&WRITES, &target.group, &versions, &[&target.resource]);
                 cluster_scoped.push(RuleWithOperations {
                     scope: Some("Cluster".to_owned()),

@@ -42,7 +42,7 @@ impl Registrar {
         steward.health.send_if_modified(|health| {
             std::mem::replace(&mut health.wants, wanted.digest.clone()) != wanted.digest
         });
-        self.take_note(steward, &live, signals);
+        self.take_note(steward, &live);
 
         let evidence = signals.evidence.borrow().clone();
         let writer_is_gone =
@@ -73,7 +73,13 @@ impl Registrar {
             live.set(written);
         }
 
-        self.take_note(steward, &live, signals);
+        self.take_note(steward, &live);
+        let versions = [&live.mutating, &live.validating]
+            .map(|found| found.as_ref()?.metadata.resource_version.clone());
+        if self.seen_versions != versions {
+            self.seen_versions = versions.into();
+            signals.check_now.notify_one();
+        }
         let rival = rival(&live, &wanted);
         if signals.rival.borrow().as_ref().map(|(digest, _)| digest) != rival.as_ref() {
             signals
@@ -95,7 +101,7 @@ impl Registrar {
             .is_some_and(|oldest| oldest.elapsed() < FIGHT.1)
     }
 
-    fn take_note(&mut self, steward: &Steward, live: &Configurations, signals: &Signals) {
+    fn take_note(&mut self, steward: &Steward, live: &Configurations) {
         let modes = live.modes(steward.settings.failure_mode);
         if modes.asked() == FailureMode::Closed {
             self.closing_since.get_or_insert_with(Instant::now);
@@ -113,12 +119,6 @@ impl Registrar {
             .find(|bundle| !bundle.is_empty())
         {
             self.last_live_bundle = bundle.to_vec();
-        }
-        let versions = [&live.mutating, &live.validating]
-            .map(|found| found.as_ref()?.metadata.resource_version.clone());
-        if self.seen_versions != versions {
-            self.seen_versions = versions.into();
-            signals.check_now.notify_one();
         }
     }
 

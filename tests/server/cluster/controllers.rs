@@ -27,6 +27,11 @@ fn await_all(
 fn labels_flow_from_owners_to_all_that_controllers_make() {
     let install = Install::with_controllers();
     let _replica = install.serve(&[]);
+    apply_twice(&install, &["apply", "-f", "-"]);
+    apply_twice(&install, &["apply", "--server-side", "-f", "-"]);
+}
+
+fn apply_twice(install: &Install, apply: &[&str]) {
     let namespace = install
         .api
         .namespace(json!({"doorward.dev/part-of": "shop"}));
@@ -61,7 +66,7 @@ fn labels_flow_from_owners_to_all_that_controllers_make() {
             .stdout
     };
 
-    kubectl(&["apply", "-f", "-"]);
+    kubectl(apply);
     kubectl(&[
         "create",
         "job",
@@ -69,10 +74,10 @@ fn labels_flow_from_owners_to_all_that_controllers_make() {
         "--from=cronjob/nightly",
         "--as=system:serviceaccount:kube-system:cronjob-controller",
     ]);
-    await_all(&install, "v1", "Pod", &namespace, 32)
+    await_all(install, "v1", "Pod", &namespace, 32)
         .iter()
         .for_each(inherited);
-    await_all(&install, "v1", "PersistentVolumeClaim", &namespace, 1)
+    await_all(install, "v1", "PersistentVolumeClaim", &namespace, 1)
         .iter()
         .for_each(inherited);
     let of_owners = |line: &&String| {
@@ -93,12 +98,10 @@ fn labels_flow_from_owners_to_all_that_controllers_make() {
         })
     };
     let before = state();
-    kubectl(&["apply", "-f", "-"]);
-    kubectl(&["apply", "--server-side", "-f", "-"]);
-    kubectl(&["apply", "--server-side", "-f", "-"]);
+    kubectl(apply);
     assert_eq!(state(), before);
     assert_eq!(
-        await_all(&install, "apps/v1", "ReplicaSet", &namespace, 1).len(),
+        await_all(install, "apps/v1", "ReplicaSet", &namespace, 1).len(),
         1
     );
 }

@@ -46,11 +46,7 @@ fn healthy_then_dropped_packets_with_one_event_for_each_change() {
     for said in assert_both_name(&install, &replica, "timeout") {
         assert_says(&said, &["failed calling webhook", "firewall"]);
     }
-    // The API server's pooled connection still works, which is what hides this fault.
-    install
-        .api
-        .dry_run(&bad_stateful_set(&install.namespace))
-        .refusal();
+
     assert_eq!(replica.metric("doorward_reachable"), 0.0);
     install.service.drop_new_connections(false);
     replica.await_cause(None);

@@ -51,9 +51,11 @@ fn without_its_api_server_a_replica_answers_from_caches_and_recovers() {
     ]);
     let writes = Writes::start(&install);
     let label_in = |namespace: &str| {
-        let reply = install
-            .api
-            .dry_run(&object("v1", "ConfigMap", namespace, "config"));
+        let reply = writes.between_two(|| {
+            install
+                .api
+                .dry_run(&object("v1", "ConfigMap", namespace, "config"))
+        });
         (
             reply.ok()["metadata"]["labels"]["doorward.dev/part-of"].take(),
             reply.warnings.concat(),

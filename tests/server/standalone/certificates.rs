@@ -46,7 +46,11 @@ fn certificates_are_private_and_reused() {
 fn certificates_are_renewed_while_running() {
     let replica = Replica::start(&["--ca-validity", "10s", "--cert-validity", "5s"]);
     let first = fs::read(replica.path("certs/ca.crt")).unwrap();
-    until("a new CA", || ping(&replica, &first), Result::is_err);
+    until(
+        "a new CA",
+        || ping(&replica, &first).is_ok(),
+        |trusted| !trusted,
+    );
     eventually("an answer", || {
         ping(&replica, &fs::read(replica.path("certs/ca.crt")).unwrap())
     });

@@ -139,8 +139,8 @@ fn sigterm_lets_a_request_in_flight_finish() {
     replica.terminate();
     until(
         "the closed listener",
-        || TcpStream::connect(("127.0.0.1", replica.port)),
-        Result::is_err,
+        || TcpStream::connect(("127.0.0.1", replica.port)).is_ok(),
+        |open| !open,
     );
     stream.write_all(body.as_bytes()).unwrap();
     let mut answer = String::new();

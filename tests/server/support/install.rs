@@ -139,7 +139,7 @@ impl Install {
 
     /// The first entry of a configuration.
     pub fn entry(&self, configuration: &str) -> Value {
-        self.api.get(configuration).ok()["webhooks"][0].take()
+        self.api.get(configuration).ok()["webhooks"][0].clone()
     }
 
     pub fn bundle(&self) -> Vec<u8> {

@@ -69,10 +69,11 @@ impl Writes {
     }
 
     /// Runs `act` between two writes, so that no write is on its way to a replica that it kills.
-    pub fn between_two(&self, act: impl FnOnce()) {
+    pub fn between_two<T>(&self, act: impl FnOnce() -> T) -> T {
         let _paused = self.record.lock().unwrap();
-        act();
+        let outcome = act();
         self.service.close_idle(Duration::ZERO);
+        outcome
     }
 
     pub fn await_more(&self, count: usize) {
