@@ -255,14 +255,17 @@ spec:
             - --policy=/etc/doorward/policy/policy.yaml
             - --failure-mode=open
             - --log-level=info
+          # A fieldRef is atomic: without its default apiVersion, server-side appliers conflict.
           env:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.name
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.namespace
           ports:
             - name: https

@@ -325,6 +325,16 @@ fn a_rollout_or_a_drain_leaves_a_replica_serving() {
 }
 
 #[test]
+fn field_references_spell_out_their_default_so_that_appliers_agree() {
+    let release = Release::with(json!({}));
+    let variables = release.container()["env"].as_array().unwrap();
+    assert_eq!(variables[0]["name"], "POD_NAME");
+    for variable in variables {
+        assert_eq!(variable["valueFrom"]["fieldRef"]["apiVersion"], "v1");
+    }
+}
+
+#[test]
 fn the_service_follows_the_port() {
     let release = Release::with(json!({"port": 10250, "failureMode": "closed"}));
     assert!(release.passes("--listen=:10250") && release.passes("--failure-mode=closed"));
