@@ -11,8 +11,8 @@ COPY Cargo.toml Cargo.lock ./
 RUN awk '/^\[/ { unused = /^\[\[(bench|example|test)\]\]/ } !unused' Cargo.toml > trimmed.toml \
  && mv trimmed.toml Cargo.toml \
  && mkdir src \
- && touch src/lib.rs \
- && echo 'fn main() {}' > src/main.rs \
+ && echo '//! A stand-in.' > src/lib.rs \
+ && printf '//! A stand-in.\nfn main() {}\n' > src/main.rs \
  && cargo build --release --locked \
  && rm -r src target/release/.fingerprint/doorward-*
 
