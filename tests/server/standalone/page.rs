@@ -4,74 +4,55 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::assert_says;
+use crate::support::browser::Browser;
 use crate::support::http::Client;
 use crate::support::install::Install;
 use crate::support::objects::*;
-use crate::support::process::{run, tool};
+use crate::support::process::run;
 use crate::support::replica::Replica;
+use crate::support::{assert_says, in_project};
 
-/// The page as the browser has drawn it. With `SCREENSHOTS` set to a folder, a picture goes there too.
-fn draw(replica: &Replica, name: &str) -> String {
-    let profile = tempfile::tempdir().unwrap();
-    let mut browser = Command::new(tool("chromium"));
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]);
-    browser.args([
-        "--disable-component-update",
-        "--disable-sync",
-        "--hide-scrollbars",
-        "--window-size=1200,1150",
-        "--dump-dom",
-    ]);
-    browser.arg(format!("--user-data-dir={}", profile.path().display()));
-    browser.args(
-        rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox"),
-    );
-    browser.args(
-        std::env::var("SCREENSHOTS").map(|folder| format!("--screenshot={folder}/{name}.png")),
-    );
-    let page = run(browser.arg(replica.admin_url("/")), "")
-        .succeeded()
-        .stdout;
-    let (_, drawn) = page.split_once("<body>").unwrap();
-    drawn.split("<script").next().unwrap().to_owned()
+fn paste(page: &mut Browser, manifest: &str) {
+    page.run(&format!("document.getElementById('manifest').value = {}; document.getElementById('explain').click()", json!(manifest)));
 }
 
 #[test]
-fn the_page_marks_the_broken_link() {
+fn the_page_explains_a_manifest_and_marks_the_broken_link() {
     let install = Install::new();
     let replica = install.serve_closed(&[]);
     install
         .api
         .create(&good_stateful_set(&install.namespace))
         .ok();
-    let healthy = draw(&replica, "healthy");
-    assert_says(
-        &healthy,
-        &[
-            r#"<div class="stop good">Pod</div>"#,
-            "closed",
-            "serving",
-            "500m",
-            "nodeLabels:",
-        ],
+    let mut page = Browser::open(&replica.admin_url("/"));
+    assert!(
+        !page
+            .await_text("path", r#"<div class="stop good">Pod</div>"#)
+            .contains("bad")
     );
-    assert!(!healthy.contains("link bad"));
+    for (id, words) in [
+        ("mode", "closed"),
+        ("certificates", "serving"),
+        ("decisions", "500m"),
+        ("policy", "nodeLabels:"),
+    ] {
+        page.await_text(id, words);
+    }
+    page.screenshot("healthy");
+
+    paste(
+        &mut page,
+        &std::fs::read_to_string(in_project("examples/bad-statefulset.yaml")).unwrap(),
+    );
+    assert_says(
+        &page.await_text("explanation", "would be refused"),
+        &["line 31", "500Mi", "doorward.dev/created-by"],
+    );
 
     install.service.drop_new_connections(true);
-    replica.await_cause(Some("timeout"));
-    assert_says(
-        &draw(&replica, "broken"),
-        &[r#"<div class="link bad"> ✗ timeout</div>"#, "firewall"],
-    );
+    page.await_text("path", r#"<div class="link bad"> ✗ timeout</div>"#);
+    page.await_text("fix", "firewall");
+    page.screenshot("broken");
 }
 
 #[test]
@@ -87,33 +68,17 @@ fn names_stay_text_and_bodies_are_not_kept() {
             .post("/validate", review(&hostile).to_string().as_bytes())
             .ok();
     }
-    let page = draw(&replica, "hostile");
-    assert_says(&page, &["&lt;img src=x", "&lt;b&gt;"]);
+    let mut page = Browser::open(&replica.admin_url("/"));
+    page.await_text("decisions", "&lt;img src=x");
+    paste(&mut page, &hostile.to_string());
+    page.await_text("explanation", "&lt;img src=x");
+    assert_eq!(page.run("document.images.length"), 0);
+
     let decisions = replica.admin("/debug/decisions");
     assert_eq!(decisions.ok().as_array().unwrap().len(), 200);
-    for kept in [page, decisions.text, replica.log()] {
+    for kept in [replica.admin("/").text, decisions.text, replica.log()] {
         assert!(!kept.contains("hunter2") && !kept.contains('\u{1b}'));
     }
-}
-
-#[test]
-fn explain_gives_findings_with_positions_and_the_patch() {
-    let replica = Replica::start(&[]);
-    let manifest =
-        std::fs::read(crate::support::in_project("examples/bad-statefulset.yaml")).unwrap();
-    let explained = Client::trusting(b"")
-        .send("POST", &replica.admin_url("/debug/explain"), &[], &manifest)
-        .unwrap()
-        .ok();
-    let object = &explained["objects"][0];
-    assert_eq!(
-        [
-            &object["allowed"],
-            &object["findings"][0]["line"],
-            &object["patch"][0]["op"]
-        ],
-        [&json!(false), &json!(31), &json!("add")]
-    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Real programs to test against, and ways to wait for them.
 
 pub mod api;
+pub mod browser;
 pub mod control_plane;
 pub mod http;
 pub mod install;
