@@ -65,6 +65,8 @@ pub enum Error {
     Page(String, serde_json::Error),
     #[error("{0}")]
     Usage(&'static str),
+    #[error("a part of the server has crashed; this is a bug in doorward")]
+    Crashed,
     #[error("cannot start: {0}")]
     Runtime(io::Error),
     #[error("cannot write the output: {0}")]

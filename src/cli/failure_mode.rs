@@ -40,7 +40,6 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             .await?
             .ok_or_else(|| Error::NotInstalled(cluster.name.clone()))
     };
-    let mut modes = read().await?;
     if let Some(position) = args.position {
         let switch = match position {
             Position::Open => Some(FailureMode::Open),
@@ -48,12 +47,14 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             Position::Default => None,
         };
         cluster.set_switch(switch).await?;
-        let began = Instant::now();
+    }
+    let (mut modes, began) = (read().await?, Instant::now());
+    while args.position.is_some()
+        && modes.in_force != modes.asked()
+        && began.elapsed() < LONGEST_WAIT
+    {
+        tokio::time::sleep(Duration::from_millis(100)).await;
         modes = read().await?;
-        while modes.in_force != modes.asked() && began.elapsed() < LONGEST_WAIT {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            modes = read().await?;
-        }
     }
     print(modes, args.client.output)?;
     Ok(Exit::Clean)

@@ -120,7 +120,10 @@ fn configurations(seen: &Observations, site: &Site) -> Check {
             Cause::WrongBackend,
             &format!("the entries point at both {first} and {second}"),
         ),
-        _ if !found.has_probe => fault(Cause::NotRegistered, "the probe's entry is missing"),
+        _ if !found.has_probe => fault(
+            Cause::NotRegistered,
+            "the probe's entry is missing, or the entries were edited",
+        ),
         _ if found.bundles.len() > 1 => fault(
             Cause::UntrustedCertificate,
             "the entries hold different CA bundles",
@@ -322,6 +325,19 @@ fn probe(seen: &Observations, site: &Site) -> Check {
             let skew = is_not_yet_valid(error).then(|| format!(" ({})", describe(cause, error)));
             let detail = format!("{}{}", clipped(error, 1000), skew.unwrap_or_default());
             Check::failed(NAME, cause, detail, site.fix(cause, error))
+        }
+        Probe::Unanswered
+            if seen
+                .registration
+                .as_ref()
+                .is_ok_and(|found| found.has_probe) =>
+        {
+            Check::failed(
+                NAME,
+                Cause::WrongBackend,
+                "the dry run came back without its nonce, so another webhook server answers at the address",
+                site.fix(Cause::WrongBackend, ""),
+            )
         }
         Probe::Unanswered => Check::failed(
             NAME,

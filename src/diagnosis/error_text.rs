@@ -105,6 +105,7 @@ const WORDINGS: &[(Cause, &[&str])] = &[
             "unknown format",
             "undecodable patch",
             "cannot unmarshal",
+            "denied the request",
         ],
     ),
     (

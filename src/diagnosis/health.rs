@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::cause::Cause;
 use super::report::Report;
 use crate::model::mode::Modes;
 
@@ -19,6 +20,8 @@ pub struct Health {
     pub last_success: Option<Timestamp>,
     pub round_trip: Option<Duration>,
     pub certificates: Vec<CertificateDates>,
+    /// Why the Secret or the configurations cannot be kept in order.
+    pub upkeep_fault: Option<(Cause, String)>,
     /// Why the policy file was not taken over.
     pub policy_error: Option<String>,
 }

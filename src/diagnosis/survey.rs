@@ -60,6 +60,14 @@ impl Examined {
             .unwrap_or_default();
         match self.report.cause {
             Some(cause) => Check::failed(&self.title(), cause, details.join("; "), fix),
+            None if self.report.checks.iter().any(|check| check.ok.is_none())
+                && details.is_empty() =>
+            {
+                Check::not_made(
+                    &self.title(),
+                    "no fault was found, but not every check was made",
+                )
+            }
             None if details.is_empty() => Check::passed(&self.title(), "no fault was found"),
             None => Check::passed(&self.title(), details.join("; ")),
         }

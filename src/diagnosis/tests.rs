@@ -232,6 +232,17 @@ fn a_missing_configuration_gets_no_firewall_advice() {
 }
 
 #[test]
+fn an_admitted_dry_run_without_its_nonce_is_another_servers_answer() {
+    let mut seen = Observations {
+        probe: Probe::Unanswered,
+        ..healthy()
+    };
+    assert_eq!(diagnose(&seen).cause, Some(Cause::WrongBackend));
+    seen.registration.as_mut().unwrap().has_probe = false;
+    assert_eq!(diagnose(&seen).cause, Some(Cause::NotRegistered));
+}
+
+#[test]
 fn a_missing_right_is_a_check_not_made() {
     let mut seen = healthy();
     seen.backend.as_mut().unwrap().endpoints =

@@ -1,5 +1,6 @@
 //! Certificates and keys, parsed once.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::net::IpAddr;
 
@@ -25,7 +26,6 @@ pub struct Certificate {
     pub not_after: Timestamp,
     /// Its DNS names and IP addresses.
     pub names: Vec<String>,
-    pub is_ca: bool,
 }
 
 impl Certificate {
@@ -38,7 +38,6 @@ impl Certificate {
             not_before: at(parsed.validity().not_before.timestamp()),
             not_after: at(parsed.validity().not_after.timestamp()),
             names: alternative_names(&parsed),
-            is_ca: parsed.is_ca(),
         })
     }
 
@@ -71,6 +70,21 @@ impl Certificate {
     pub fn is_signed_by(&self, ca: &Self) -> bool {
         self.parsed().zip(ca.parsed()).is_some_and(|(own, ca)| {
             own.issuer() == ca.subject() && own.verify_signature(Some(ca.public_key())).is_ok()
+        })
+    }
+
+    /// rcgen can only repeat a subject as an issuer if each part of it is one attribute of its own type.
+    pub(super) fn can_sign(&self) -> bool {
+        self.parsed().is_some_and(|own| {
+            let types: HashSet<_> = own
+                .subject()
+                .iter_attributes()
+                .map(|part| part.attr_type())
+                .collect();
+            let mut parts = own.subject().iter_rdn();
+            own.is_ca()
+                && own.subject().iter_rdn().count() == types.len()
+                && parts.all(|part| part.iter().count() == 1)
         })
     }
 

@@ -48,7 +48,7 @@ impl State {
     /// Only the CA must be whole. What is wrong with the serving certificate comes beside the state.
     pub fn from_files(files: &Files) -> Result<(Self, Option<Damage>), Damage> {
         let mut bundle = certificates(files, CA_CERT)?;
-        bundle.retain(|certificate| certificate.is_ca);
+        bundle.retain(Certificate::can_sign);
         let signer = pair(files, CA_KEY, &bundle, CA_CERT)?;
         bundle.retain(|ca| *ca != signer.certificate);
         let next = pair(files, NEXT_CA_KEY, &bundle, CA_CERT).ok();

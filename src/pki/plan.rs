@@ -165,7 +165,7 @@ fn fresh(generation: u64, at: &Circumstances) -> Result<State, IssueError> {
         next: None,
         published_at: None,
         retired: trusted
-            .filter(|ca| ca.is_ca && ca.is_valid_at(at.now))
+            .filter(|ca| ca.can_sign() && ca.is_valid_at(at.now))
             .cloned()
             .collect(),
         switched_at: Some(at.now),

@@ -94,7 +94,29 @@ pub fn diagnostics(server: &Server) -> Diagnostics {
             None,
         ),
     };
-    checks.extend([certificate(&health), policy(&health)]);
+    let upkeep = health.upkeep_fault.as_ref().map(|(cause, detail)| {
+        Check::failed(
+            "upkeep",
+            *cause,
+            detail,
+            "Until this is mended, certificates are not renewed or drift is not repaired.",
+        )
+    });
+    // Not being registered follows from not being able to register.
+    let of_upkeep = upkeep
+        .as_ref()
+        .and_then(|check| check.cause)
+        .filter(|own| *own == Cause::Forbidden);
+    let cause = if cause == Some(Cause::NotRegistered) {
+        of_upkeep.or(cause)
+    } else {
+        cause
+    };
+    checks.extend(
+        [certificate(&health), policy(&health)]
+            .into_iter()
+            .chain(upkeep),
+    );
     Diagnostics {
         report: Report::new(checks, cause),
         replica: server.settings.replica.clone(),

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 /// Such a body never waits. The limit on connections bounds their total.
 const SMALL_BYTES: usize = 32 << 10;
-const LARGE_BYTES: usize = 1 << 20;
+const LARGE_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 64 << 20;
 /// What large bodies may hold of the budget, so that they cannot starve the others.
 const LARGE_SHARE_BYTES: usize = 48 << 20;
@@ -71,12 +71,11 @@ impl Budget {
             .size_hint()
             .exact()
             .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-        let mut share = match declared {
-            Some(length) if length > limit => return Err(BodyError::TooLarge(limit)),
-            Some(length) if length > SMALL_BYTES => Some(self.reserve(length).await?),
-            _ => None,
-        };
-        let mut buffer = Vec::new();
+        let expected = declared.unwrap_or(limit);
+        if expected > limit {
+            return Err(BodyError::TooLarge(limit));
+        }
+        let (mut buffer, mut share) = (Vec::new(), None);
         loop {
             let frame = match share {
                 Some(_) => timeout(LONGEST_SILENCE, body.frame())
@@ -101,12 +100,11 @@ impl Budget {
             if length > limit {
                 return Err(BodyError::TooLarge(limit));
             }
-            // Without a declared length, the worst is assumed: sharing out piecemeal would deadlock.
+            // Headers alone reserve nothing. Then it is all at once: piecemeal would deadlock.
             if share.is_none() && length > SMALL_BYTES {
-                share = Some(self.reserve(limit).await?);
-                buffer.reserve_exact(limit - buffer.len());
+                share = Some(self.reserve(expected).await?);
+                buffer.reserve_exact(expected.saturating_sub(buffer.len()));
             }
-            buffer.reserve_exact(declared.unwrap_or(0).saturating_sub(buffer.len()));
             buffer.extend_from_slice(&bytes);
         }
     }

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::{AbortHandle, Id, JoinSet};
 
-/// In the order in which connections are given up when there is no room.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
     /// No request has been answered yet.
     New,
@@ -48,9 +47,7 @@ impl Activity {
     pub fn request_began(&self) -> bool {
         let is_reused = self.read().0 != Phase::New;
         // A first request that never ends is worth no more than a handshake that never ends.
-        if is_reused {
-            self.enter(Phase::Busy);
-        }
+        self.enter(if is_reused { Phase::Busy } else { Phase::New });
         is_reused
     }
 
@@ -111,12 +108,18 @@ impl Connections {
         Some(())
     }
 
-    /// Closes the connection that has been useless for longest.
+    /// Closes the oldest connection of the most crowded phase, which is the flood's.
     pub fn give_up_one(&mut self) {
-        let worst = self
-            .open
-            .iter()
-            .min_by_key(|(_, (activity, _))| activity.read());
+        let in_phase = |phase| {
+            self.open
+                .iter()
+                .filter(move |(_, (activity, _))| activity.read().0 == phase)
+        };
+        let crowded = Phase::ALL
+            .into_iter()
+            .max_by_key(|phase| in_phase(*phase).count());
+        let worst = crowded
+            .and_then(|phase| in_phase(phase).min_by_key(|(_, (activity, _))| activity.read().1));
         if let Some((_, task)) = worst
             .map(|(id, _)| *id)
             .and_then(|id| self.open.remove(&id))

@@ -48,11 +48,18 @@ pub fn runtime() -> Builder {
 pub async fn run(args: Args) -> Result<Exit, Error> {
     let _log = logging::start(args.log_level);
     let mut signals = Signals::listen().map_err(Error::Runtime)?;
-    let running = tokio::select! {
+    let mut running = tokio::select! {
         started = start(&args) => started?,
         () = signals.next() => return Ok(Exit::Clean),
     };
-    signals.next().await;
+    loop {
+        // Without one of its tasks a replica would look healthy, and let its certificate expire.
+        tokio::select! {
+            () = signals.next() => break,
+            Some(ended) = running.tasks.join_next() => ended.map_err(|_| Error::Crashed)?,
+            _ = &mut running.listeners => return Err(Error::Crashed),
+        }
+    }
 
     running.server.begin_draining();
     running.draining.cancel();
@@ -74,7 +81,7 @@ struct Running {
     draining: CancellationToken,
     stop: CancellationToken,
     /// They end when this is dropped.
-    _tasks: JoinSet<()>,
+    tasks: JoinSet<()>,
 }
 
 async fn start(args: &Args) -> Result<Running, Error> {
@@ -94,6 +101,7 @@ async fn start(args: &Args) -> Result<Running, Error> {
     };
 
     let (mut tasks, draining, replica) = (JoinSet::new(), CancellationToken::new(), replica_name());
+    let warm = CancellationToken::new();
     let in_force = InForce::new(policy, cluster.clone());
     if args.external_certs {
         tasks.spawn(external::open(&args.cert_dir, served.clone()).await?);
@@ -118,6 +126,7 @@ async fn start(args: &Args) -> Result<Running, Error> {
             policy: in_force.policy.subscribe(),
             health: served.health.clone(),
             serve: Box::new(move |state| to.own(state, &origin)),
+            warm: warm.clone(),
             draining: draining.clone(),
         };
         steward.check_takeover().await?;
@@ -136,6 +145,7 @@ async fn start(args: &Args) -> Result<Running, Error> {
     tasks.spawn(async move {
         warming.await;
         warmed.caches_are_warm();
+        warm.cancel();
     });
     // A pipe, as in `--policy <(...)`, can only be read once.
     if let Some(path) = args.policy.policy.clone().filter(|path| path.is_file()) {
@@ -155,7 +165,7 @@ async fn start(args: &Args) -> Result<Running, Error> {
         listeners,
         draining,
         stop,
-        _tasks: tasks,
+        tasks,
     })
 }
 

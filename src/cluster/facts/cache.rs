@@ -1,6 +1,5 @@
 //! One kind's store, kept current by a watch.
 
-use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
@@ -20,6 +19,7 @@ use crate::policy::Policy;
 
 /// After this, a listing goes on in the background and lookups fill the gap.
 const LONGEST_LISTING: Duration = Duration::from_secs(20);
+const FORBIDDEN_PAUSE: Duration = Duration::from_secs(10);
 
 /// What is worth keeping of a kind.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -103,7 +103,7 @@ impl Cache {
         policy: &Policy,
     ) {
         let api = Api::<Trimmed<METADATA_ONLY>>::all_with(cluster.client, &kind.0);
-        let mut events = pin!(follow(api, config));
+        let mut events = follow(api.clone(), config.clone()).boxed();
         let mut is_forbidden = false;
         while let Some(event) = events.next().await {
             let error = match event {
@@ -125,6 +125,9 @@ impl Cache {
                             "doorward may not list and watch {resource}; it will try to look each one up"
                         );
                     }
+                    // A new watcher, since the old one would resume without listing again.
+                    tokio::time::sleep(FORBIDDEN_PAUSE).await;
+                    events = follow(api.clone(), config.clone()).boxed();
                 }
                 _ => tracing::debug!(%error, "the watch of {resource} broke"),
             }

@@ -9,10 +9,11 @@ mod survey;
 use jiff::Timestamp;
 
 use super::configuration::{Configurations, Entry, Kind};
-use super::registration::{PROBE_ENTRY, Stamp};
+use super::registration::{PROBE_ENTRY, Stamp, probed_namespace};
 use super::{Cluster, Labels};
 use crate::diagnosis::{Authority, Bundle, Network, Observations, Probe, Registration};
 use crate::model::mode::FailureMode;
+use crate::model::names::is_dns_label;
 use crate::pki::Certificate;
 
 #[derive(Clone, Copy)]
@@ -26,11 +27,19 @@ pub enum Vantage<'a> {
 }
 
 impl Cluster {
-    pub async fn examine(&self) -> Observations {
+    /// The probe's entry says which namespace doorward is in, whatever `--namespace` was given.
+    pub async fn examine(mut self) -> Observations {
+        let live = self.configurations().await.unwrap_or_default();
+        if let Some(namespace) = live
+            .entries()
+            .find_map(probed_namespace)
+            .filter(|name| is_dns_label(name))
+        {
+            self.namespace = namespace.to_owned();
+        }
         self.observe(Vantage::Laptop).await
     }
 
-    /// At most five requests follow each other, which bounds its time.
     pub(super) async fn observe(&self, vantage: Vantage<'_>) -> Observations {
         let live = self.configurations().await;
         let (labels, configured) = match vantage {
@@ -97,7 +106,10 @@ fn registration(live: &Configurations, configured: FailureMode) -> Registration 
             .into_iter()
             .map(bundle)
             .collect(),
-        has_probe: live.entries().any(|entry| entry.name == PROBE_ENTRY),
+        has_probe: live.mutating.as_ref().is_some_and(|found| {
+            found.entry(PROBE_ENTRY).is_some()
+                && Stamp::of(found).is_some_and(|stamp| stamp.describes(&found.entries))
+        }),
         has_rules: live
             .iter()
             .all(|found| found.entries.iter().any(|entry| entry.name != PROBE_ENTRY)),

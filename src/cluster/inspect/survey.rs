@@ -133,13 +133,25 @@ impl Cluster {
         };
         let right = format!("get services/proxy in {namespace}");
         Some(match self.call(&right, get).await {
-            Ok(Some(status)) if status.code == 403 => Err(Unseen::Forbidden(right)),
+            Ok(Some(status)) if status.message.contains("services/proxy") => {
+                Err(Unseen::Forbidden(right))
+            }
             Ok(status) => Ok(status
-                .filter(Status::is_failure)
-                .map(|status| status.message)),
-            Err(error) => Ok(Some(format!("timed out: {}", error.reason))),
+                .map(|status| status.message)
+                .filter(|message| is_the_proxys_own(message, name))),
+            Err(error) if error.reason.starts_with("no answer") => {
+                Ok(Some(format!("timed out: {}", error.reason)))
+            }
+            Err(error) => Err(error.into()),
         })
     }
+}
+
+/// A webhook built like an API server answers with a `Status` too.
+fn is_the_proxys_own(message: &str, service: &str) -> bool {
+    message.contains("trying to reach service")
+        || message.contains("not allowed")
+        || message.contains(service)
 }
 
 fn namespace_of(address: &Address) -> Option<&str> {

@@ -234,6 +234,18 @@ impl Wish<'_> {
     }
 }
 
+pub fn probed_namespace(entry: &Entry) -> Option<&str> {
+    let terms = entry
+        .namespace_selector
+        .match_expressions
+        .as_ref()
+        .filter(|_| entry.name == PROBE_ENTRY)?;
+    let own = terms
+        .iter()
+        .find(|term| term.key == NAMESPACE_NAME_LABEL && term.operator == "In")?;
+    Some(own.values.as_ref()?.first()?)
+}
+
 fn rule(
     operations: &[&str],
     group: &str,

@@ -9,7 +9,7 @@ mod tests;
 
 pub use entries::{
     Destination, INSTANCE_LABEL, PROBE_ENTRY, PROBE_SECONDS, REQUIRED_DELIVERY_ENTRY,
-    VALIDATING_ENTRY, Wanted, Wish,
+    VALIDATING_ENTRY, Wanted, Wish, probed_namespace,
 };
 pub use plan::{Stance, plan};
 pub use stamp::Stamp;

@@ -11,6 +11,7 @@ use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::cluster::configuration::{
     Change, Configuration, Configurations, Entry, FailurePolicy, Kind,
 };
+use crate::diagnosis::Address;
 use crate::model::mode::{FailureMode, Modes};
 
 #[derive(Debug, Clone, Copy)]
@@ -18,6 +19,10 @@ pub struct Stance<'a> {
     pub wanted: &'a Wanted,
     /// The replica has just started, its policy has changed, or the last writer is gone.
     pub claims: bool,
+    /// Only `caBundle` and the failure policies may change.
+    pub keeps_shape: bool,
+    /// Where the probe was last answered.
+    pub proven_address: Option<&'a Address>,
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
     /// The validating entry may go from `Ignore` to `Fail`.
@@ -34,7 +39,8 @@ pub fn plan(live: &Configurations, stance: &Stance) -> Vec<(Kind, Change)> {
     // Both at once, or they could end up with different writers.
     let takes_over = stance.claims || !live.iter().all(is_intact);
     let writes = |found: &Configuration| {
-        takes_over || Stamp::of(found).is_some_and(|stamp| stamp.wants == stance.wanted.digest)
+        let is_mine = Stamp::of(found).is_some_and(|stamp| stamp.wants == stance.wanted.digest);
+        (takes_over || is_mine) && !stance.keeps_shape
     };
     // Once registered, never unregistered: that would be failing open.
     let is_registered =
@@ -44,12 +50,25 @@ pub fn plan(live: &Configurations, stance: &Stance) -> Vec<(Kind, Change)> {
         modes.configured = stance.wanted.failure_mode;
     }
 
+    // The switch went with the validating configuration, but what it opened stays open.
+    let required = live
+        .entries()
+        .find(|entry| entry.name == REQUIRED_DELIVERY_ENTRY);
+    if live.validating.is_none()
+        && required.is_some_and(|entry| entry.failure_policy == FailurePolicy::Ignore)
+    {
+        modes.switch = Some(FailureMode::Open);
+    }
+
     let change = |found: &Configuration| {
         let old_stamp = Stamp::of(found);
         let (mut entries, mut stamp) = (found.entries.clone(), old_stamp.clone());
         if writes(found) {
             let mut wanted = stance.wanted.entries(found.kind).to_vec();
             wanted.retain(|entry| is_registered || entry.name == PROBE_ENTRY);
+            wanted
+                .iter_mut()
+                .for_each(|entry| stay_until_proven(entry, found, stance));
             stamp = Some(Stamp::new(stance.wanted, &wanted));
             let differs = stamp
                 .as_ref()
@@ -72,6 +91,17 @@ pub fn plan(live: &Configurations, stance: &Stance) -> Vec<(Kind, Change)> {
         (change.entries.is_some() || change.annotation.is_some()).then_some((found.kind, change))
     };
     live.iter().filter_map(change).collect()
+}
+
+/// Only the probe moves to a new address at first, so that a wrong one refuses no write.
+fn stay_until_proven(entry: &mut Entry, found: &Configuration, stance: &Stance) {
+    let is_proven = entry.name == PROBE_ENTRY || entry.address().as_ref() == stance.proven_address;
+    if let Some(live) = found
+        .entry(&entry.name)
+        .filter(|live| !is_proven && live.address() != entry.address())
+    {
+        entry.client_config = live.client_config.clone();
+    }
 }
 
 fn keeping_others_terms(

@@ -9,11 +9,15 @@ use crate::model::mode::FailureMode::{self, Closed, Open};
 use crate::policy::Policy;
 
 fn wanted(policy: &str, failure_mode: FailureMode) -> Wanted {
+    wanted_at(&Destination::Service, policy, failure_mode)
+}
+
+fn wanted_at(destination: &Destination, policy: &str, failure_mode: FailureMode) -> Wanted {
     Wanted::new(&Wish {
         policy: &Policy::parse(policy.as_bytes(), "own").unwrap(),
         namespace: "own",
         name: "doorward",
-        destination: &Destination::Service,
+        destination,
         failure_mode,
         object_labels: &BTreeMap::new(),
         served_versions: &BTreeMap::new(),
@@ -24,6 +28,8 @@ fn stance(wanted: &Wanted) -> Stance<'_> {
     Stance {
         wanted,
         claims: false,
+        keeps_shape: false,
+        proven_address: None,
         is_reachable: true,
         may_arm: true,
         bundle: b"ca",
@@ -199,4 +205,47 @@ fn an_injected_bundle_is_kept() {
         live.entries()
             .all(|entry| entry.bundle() == b"injected" && entry.timeout_seconds <= 3)
     );
+}
+
+#[test]
+fn only_the_probe_moves_to_an_address_that_is_not_proven() {
+    let elsewhere = wanted_at(
+        &Destination::Url("https://elsewhere".parse().unwrap()),
+        "",
+        Closed,
+    );
+    let mut live = shells();
+    settle(&mut live, stance(&wanted("", Closed)));
+    settle(
+        &mut live,
+        Stance {
+            claims: true,
+            ..stance(&elsewhere)
+        },
+    );
+    let moved = |live: &Configurations| {
+        live.entries()
+            .filter(|entry| entry.client_config.url.is_some())
+            .count()
+    };
+    assert_eq!(moved(&live), 1);
+    let proven = live.entries().find_map(Entry::address);
+    settle(
+        &mut live,
+        Stance {
+            proven_address: proven.as_ref(),
+            ..stance(&elsewhere)
+        },
+    );
+    assert_eq!(moved(&live), live.entries().count());
+}
+
+#[test]
+fn what_the_switch_opened_stays_open_without_the_validating_configuration() {
+    let wanted = wanted("", Open);
+    let mut live = shells();
+    settle(&mut live, stance(&wanted));
+    live.validating = None;
+    live.mutating.as_mut().unwrap().entries[3].failure_policy = FailurePolicy::Ignore;
+    assert_eq!(settle(&mut live, stance(&wanted)), 0);
 }

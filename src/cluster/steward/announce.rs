@@ -17,6 +17,10 @@ pub struct Announcer {
 }
 
 impl Announcer {
+    pub fn is_silent(&self) -> bool {
+        self.last.is_none()
+    }
+
     pub fn last_cause(&self) -> Option<Cause> {
         self.last?.0
     }

@@ -16,15 +16,26 @@ const DEFERRAL: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Keeper {
     remembered: Option<State>,
+    /// The last pass saw the Secret hold what is remembered.
+    is_confirmed: bool,
     deferring_since: Option<Instant>,
 }
 
 impl Keeper {
-    /// The state whose bundle may be published.
-    pub fn settled(&self) -> Option<&State> {
-        self.remembered
-            .as_ref()
-            .filter(|_| self.deferring_since.is_none())
+    /// Only that may be published: another replica may have moved the Secret on.
+    pub fn just_confirmed(&self) -> Option<&State> {
+        self.remembered.as_ref().filter(|_| self.is_confirmed)
+    }
+
+    fn confirm(&mut self, state: &State, steward: &Steward) {
+        if self.remembered.as_ref() != Some(state) {
+            (steward.serve)(state);
+        }
+        *self = Self {
+            remembered: Some(state.clone()),
+            is_confirmed: true,
+            deferring_since: None,
+        };
     }
 
     /// Returns how long it is until the next step.
@@ -35,6 +46,7 @@ impl Keeper {
         lifetimes: Lifetimes,
     ) -> Result<Duration, StewardError> {
         let cluster = &steward.cluster;
+        self.is_confirmed = false;
         let secret = cluster.secret().await?;
         let stored = secret
             .as_ref()
@@ -81,8 +93,8 @@ impl Keeper {
         let advanced = advance(start.clone(), &circumstances)?;
         let state = advanced.state;
         if stored.as_ref() != Some(&state) {
-            match &secret {
-                Some(secret) => cluster.update_secret(secret, &state).await?,
+            let written = match &secret {
+                Some(secret) => cluster.update_secret(secret, &state).await,
                 None => {
                     cluster
                         .create_secret(
@@ -90,9 +102,20 @@ impl Keeper {
                             live.validating.as_ref(),
                             &steward.settings.object_labels,
                         )
-                        .await?
+                        .await
                 }
+            };
+            // A renewal that cannot be stored is no reason to stop serving what is still good.
+            if let (Err(error), Some(stored), Recovery::Adopt) = (&written, &stored, &recovery)
+                && !error.is_conflict()
+                && stored
+                    .serving
+                    .as_ref()
+                    .is_some_and(|serving| serving.certificate.is_valid_at(now))
+            {
+                self.confirm(stored, steward);
             }
+            written?;
             if recovery != Recovery::Adopt && self.remembered.is_some() {
                 tracing::warn!("restored the Secret {} from memory", cluster.secret_name());
             }
@@ -101,13 +124,7 @@ impl Keeper {
                 .iter()
                 .for_each(|step| tracing::info!("{step}"));
         }
-        if self.remembered.as_ref() != Some(&state) {
-            (steward.serve)(&state);
-        }
-        *self = Self {
-            remembered: Some(state),
-            deferring_since: None,
-        };
+        self.confirm(&state, steward);
         Ok(advanced
             .next_due
             .duration_since(Timestamp::now())

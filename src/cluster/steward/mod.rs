@@ -5,6 +5,7 @@
 //! Watches only say when; nothing is decided from a cache.
 
 mod announce;
+mod census;
 mod certificates;
 mod registrar;
 mod self_check;
@@ -23,7 +24,7 @@ use self::registrar::Registrar;
 use super::configuration::Kind;
 use super::watch::follow;
 use super::{ApiError, Cluster, Destination, Labels};
-use crate::diagnosis::{Address, Health};
+use crate::diagnosis::{Address, Cause, Health};
 use crate::model::mode::FailureMode;
 use crate::pki::{IssueError, Lifetimes, State};
 use crate::policy::Policy;
@@ -52,7 +53,8 @@ pub struct Steward {
     pub health: watch::Sender<Health>,
     /// Is given each state of the certificates, to serve.
     pub serve: Box<dyn Fn(&State) + Send + Sync>,
-    /// A replica that is stopping claims nothing.
+    /// Only between these two does the Service lead to this replica, so only then does it claim.
+    pub warm: CancellationToken,
     pub draining: CancellationToken,
 }
 
@@ -77,6 +79,8 @@ pub enum StewardError {
 struct Evidence {
     /// When the last self-check began, if it passed.
     passed_at: Option<Instant>,
+    /// Where the probe was last answered.
+    proven_address: Option<Address>,
     /// A digest that no live replica wants any more.
     abandoned: Option<String>,
 }
@@ -111,21 +115,19 @@ impl Steward {
         let (mut keeper, mut registrar) = (Keeper::default(), Registrar::default());
         let (mut policy, mut evidence) = (self.policy.clone(), signals.evidence.subscribe());
         let mut changes = self.changes();
-        let (mut last_error, mut retry) = (None, LEAST_PAUSE);
+        let mut retry = LEAST_PAUSE;
         loop {
+            let was_warm = self.warm.is_cancelled();
             let rest = match self.pass(&mut keeper, &mut registrar, signals).await {
                 Ok(rest) => {
-                    (last_error, retry) = (None, LEAST_PAUSE);
+                    self.report(None, signals);
+                    retry = LEAST_PAUSE;
                     rest.min(RESYNC)
                 }
                 Err(StewardError::Api(error)) if error.is_conflict() => Duration::ZERO,
                 Err(error) => {
-                    let error = Some(error.to_string());
-                    if error != last_error {
-                        tracing::error!("{}", error.as_deref().unwrap_or_default());
-                        signals.check_now.notify_one();
-                    }
-                    (last_error, retry) = (error, (retry * 2).min(LONGEST_RETRY));
+                    self.report(Some(error), signals);
+                    retry = (retry * 2).min(LONGEST_RETRY);
                     retry
                 }
             };
@@ -138,10 +140,26 @@ impl Steward {
             tokio::select! {
                 () = tokio::time::sleep(rest.saturating_sub(pause)) => {}
                 Some(()) = changes.next() => {}
+                () = self.warm.cancelled(), if !was_warm => {}
                 Ok(()) = policy.changed() => {}
                 Ok(()) = evidence.changed() => {}
             }
             while let Some(Some(())) = changes.next().now_or_never() {}
+        }
+    }
+
+    fn report(&self, error: Option<StewardError>, signals: &Signals) {
+        let fault = error.map(|error| match &error {
+            StewardError::Api(api) if api.is_forbidden() => (Cause::Forbidden, error.to_string()),
+            _ => (Cause::Unknown, error.to_string()),
+        });
+        if self.health.borrow().upkeep_fault != fault {
+            fault
+                .iter()
+                .for_each(|(_, message)| tracing::error!("{message}"));
+            self.health
+                .send_modify(|health| health.upkeep_fault = fault);
+            signals.check_now.notify_one();
         }
     }
 
@@ -161,10 +179,7 @@ impl Steward {
             None => Ok(RESYNC),
         };
         // A Secret that cannot be read or written must not hold up the switch.
-        let bundle = keeper
-            .settled()
-            .filter(|_| kept.is_ok())
-            .map(State::bundle_pem);
+        let bundle = keeper.just_confirmed().map(State::bundle_pem);
         if !matches!(&kept, Err(StewardError::Api(error)) if error.is_conflict()) {
             registrar
                 .register(self, live, bundle.as_deref(), signals)

@@ -52,25 +52,32 @@ impl Registrar {
             .passed_at
             .zip(self.closing_since)
             .is_some_and(|(passed, asked)| passed >= asked);
+        let is_listed = steward.warm.is_cancelled() && !steward.draining.is_cancelled();
+        let last_live_bundle = self.last_live_bundle.clone();
         let stance = Stance {
             wanted: &wanted,
-            claims: claims && !steward.draining.is_cancelled(),
+            claims: claims && is_listed,
+            keeps_shape: false,
+            proven_address: evidence.proven_address.as_ref(),
             is_reachable: evidence.passed_at.is_some(),
             may_arm: self.is_armed || is_fresh,
-            bundle: bundle.map_or(&self.last_live_bundle, str::as_bytes),
+            bundle: bundle.map_or(&last_live_bundle, str::as_bytes),
             keeps_live_bundle: bundle.is_none(),
         };
-        for (kind, change) in plan(&live, &stance) {
-            let Some(read) = live.get(kind) else { continue };
-            let written = steward.cluster.change(read, change).await?;
-            tracing::info!(
-                entries = written.entries.len(),
-                "updated the {}",
-                kind.name()
-            );
-            self.recent_writes.truncate(FIGHT.0 - 1);
-            self.recent_writes.push_front(Instant::now());
-            live.set(written);
+        if let Err(error) = self.write(steward, &mut live, &stance).await {
+            // Entries that the API server rejects must not hold up a rotation, or the switch.
+            if !error.is_conflict() {
+                self.write(
+                    steward,
+                    &mut live,
+                    &Stance {
+                        keeps_shape: true,
+                        ..stance
+                    },
+                )
+                .await?;
+            }
+            return Err(error);
         }
 
         self.take_note(steward, &live);
@@ -91,7 +98,30 @@ impl Registrar {
                 .evidence
                 .send_modify(|evidence| evidence.abandoned = None);
         }
-        self.claimed = Some(wanted.digest);
+        if is_listed {
+            self.claimed = Some(wanted.digest);
+        }
+        Ok(())
+    }
+
+    async fn write(
+        &mut self,
+        steward: &Steward,
+        live: &mut Configurations,
+        stance: &Stance<'_>,
+    ) -> Result<(), ApiError> {
+        for (kind, change) in plan(live, stance) {
+            let Some(read) = live.get(kind) else { continue };
+            let written = steward.cluster.change(read, change).await?;
+            tracing::info!(
+                entries = written.entries.len(),
+                "updated the {}",
+                kind.name()
+            );
+            self.recent_writes.truncate(FIGHT.0 - 1);
+            self.recent_writes.push_front(Instant::now());
+            live.set(written);
+        }
         Ok(())
     }
 

@@ -1,20 +1,24 @@
 //! Proves, again and again, that the API server can reach doorward.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::announce::Announcer;
-use super::{Signals, Steward};
+use super::census::Census;
+use super::{Evidence, Signals, Steward};
 use crate::cluster::inspect::Vantage;
 use crate::cluster::registration::PROBE_SECONDS;
 use crate::diagnosis::{Cause, Observations, Probe, Report, diagnose};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
-/// The API server takes a moment to load a changed configuration.
-const SETTLING: (usize, Duration) = (4, Duration::from_millis(250));
+/// A fault may be just the API server loading a changed configuration, and is no news until then.
+const RELOAD: Duration = Duration::from_secs(1);
+/// Likewise while a passed check is being answered by registering or arming.
+const OWN_WRITE: Duration = Duration::from_secs(10);
+/// The first replica checks itself before the Service lists it, which is no news.
+const UNTIL_LISTED: Duration = Duration::from_secs(15);
 
 pub async fn run(steward: &Steward, signals: &Signals) {
     let interval = steward.settings.self_check_interval;
@@ -23,13 +27,16 @@ pub async fn run(steward: &Steward, signals: &Signals) {
         .saturating_sub(Duration::from_secs(PROBE_SECONDS.into()))
         .max(interval / 2);
     let (mut announcer, mut census) = (Announcer::default(), Census::default());
-    let mut retry = FIRST_RETRY;
+    let (mut retry, started) = (FIRST_RETRY, Instant::now());
     signals.check_now.notified().await;
     loop {
         let began = Instant::now();
         let report = check(steward, signals, announcer.last_cause()).await;
-        announcer.announce(steward, &report).await;
-        let has_rival = census.take(steward, signals).await;
+        let is_starting = announcer.is_silent() && started.elapsed() < UNTIL_LISTED;
+        if !(is_starting && matches!(report.cause, Some(Cause::NoEndpoints))) {
+            announcer.announce(steward, &report).await;
+        }
+        let has_rival = census.take(steward, signals, report.ok).await;
 
         retry = if report.ok {
             FIRST_RETRY
@@ -53,30 +60,31 @@ async fn check(steward: &Steward, signals: &Signals, last_cause: Option<Cause>) 
         object_labels: &steward.settings.object_labels,
         configured: steward.settings.failure_mode,
     };
-    let mut settling = SETTLING.0;
+    let first_began = Instant::now();
     loop {
         let began = Instant::now();
         let seen = steward.cluster.observe(vantage).await;
         let passed = has_passed(&seen);
-        // Only a failed call disproves the path. A wiped entry must be put back as it was.
-        if passed || matches!(seen.probe, Probe::CallFailed(_)) {
-            let is_news =
-                |before: Option<Instant>| passed && (before.is_none() || !is_as_asked(&seen));
-            signals.evidence.send_if_modified(|evidence| {
-                is_news(std::mem::replace(
-                    &mut evidence.passed_at,
-                    passed.then_some(began),
-                ))
-            });
-        }
+        let is_own_answer = matches!(&seen.probe, Probe::Answered { wants, .. } if *wants == steward.health.borrow().wants);
+        signals
+            .evidence
+            .send_if_modified(|evidence| evidence.learn(&seen, began, is_own_answer));
         let report = diagnose(&seen);
-        let may_pass_by_itself = matches!(
-            report.cause,
-            Some(Cause::NotRegistered | Cause::UntrustedCertificate | Cause::Unknown)
-        );
-        if may_pass_by_itself && report.cause != last_cause && settling > 0 {
-            settling -= 1;
-            tokio::time::sleep(SETTLING.1).await;
+        let settles_within = match (&seen.probe, report.cause) {
+            (Probe::Answered { .. }, Some(Cause::NotRegistered)) if passed => OWN_WRITE,
+            (
+                _,
+                Some(
+                    Cause::NotRegistered
+                    | Cause::UntrustedCertificate
+                    | Cause::WrongBackend
+                    | Cause::Unknown,
+                ),
+            ) => RELOAD,
+            _ => Duration::ZERO,
+        };
+        if report.cause != last_cause && first_began.elapsed() < settles_within {
+            tokio::time::sleep(Duration::from_millis(250)).await;
             continue;
         }
         steward.health.send_modify(|health| {
@@ -88,6 +96,30 @@ async fn check(steward: &Steward, signals: &Signals, last_cause: Option<Cause>) 
             }
         });
         return report;
+    }
+}
+
+impl Evidence {
+    /// Returns whether the pass has something to act on.
+    fn learn(&mut self, seen: &Observations, began: Instant, is_own_answer: bool) -> bool {
+        let before = (self.passed_at.is_some(), self.proven_address.clone());
+        match &seen.probe {
+            // Just after the probe has moved, the answer may still come from the address before.
+            Probe::Answered { .. } if has_passed(seen) || is_own_answer => {
+                self.proven_address = seen
+                    .registration
+                    .iter()
+                    .flat_map(|found| &found.addresses)
+                    .next()
+                    .cloned();
+                self.passed_at = has_passed(seen).then_some(began).or(self.passed_at);
+            }
+            Probe::CallFailed(_) => self.passed_at = None,
+            // That disproves nothing: a wiped entry must be put back as it was.
+            _ => {}
+        }
+        before != (self.passed_at.is_some(), self.proven_address.clone())
+            || has_passed(seen) && !is_as_asked(seen)
     }
 }
 
@@ -103,54 +135,4 @@ fn is_as_asked(seen: &Observations) -> bool {
     seen.registration
         .as_ref()
         .is_ok_and(|found| found.has_rules && found.modes.asked() == found.modes.in_force)
-}
-
-/// Finds out whether the replica that stamped the configurations is still there. Each probe takes
-/// a new connection, so it lands on any replica, and the answer says what that one wants.
-#[derive(Default)]
-struct Census {
-    /// Taken over from while no replica could be reached. Doing so only once rules out a loop.
-    presumed_gone: HashSet<String>,
-}
-
-impl Census {
-    const PERIOD: Duration = Duration::from_secs(2);
-    /// A new replica writes before the Service leads to it.
-    const GRACE: Duration = Duration::from_secs(5);
-    /// One replica among three is missed with a chance of 1 in 17,000.
-    const ANSWERS: usize = 24;
-    const FAILURES_IN_A_ROW: usize = 3;
-
-    /// Returns whether there is a rival.
-    async fn take(&mut self, steward: &Steward, signals: &Signals) -> bool {
-        let Some((rival, since)) = signals.rival.borrow().clone() else {
-            return false;
-        };
-        if since.elapsed() > Self::GRACE && self.is_gone(steward, &rival).await {
-            tracing::info!("the replica that wrote the configurations is gone; taking them over");
-            signals
-                .evidence
-                .send_modify(|evidence| evidence.abandoned = Some(rival));
-        }
-        true
-    }
-
-    async fn is_gone(&mut self, steward: &Steward, rival: &str) -> bool {
-        let (mut answers, mut failures) = (0, 0);
-        while answers < Self::ANSWERS {
-            match steward.cluster.probe(&steward.settings.object_labels).await {
-                Probe::Answered { wants, .. } => {
-                    self.presumed_gone.remove(&wants);
-                    if wants == rival {
-                        return false;
-                    }
-                    (answers, failures) = (answers + 1, 0);
-                }
-                Probe::CallFailed(_) if failures + 1 < Self::FAILURES_IN_A_ROW => failures += 1,
-                Probe::CallFailed(_) => return self.presumed_gone.insert(rival.to_owned()),
-                _ => return false,
-            }
-        }
-        true
-    }
 }

@@ -213,6 +213,22 @@ fn what_expired_or_has_the_wrong_names_is_repaired_at_start() {
 }
 
 #[test]
+fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported() {
+    let install = Install::new();
+    drop(install.serve_closed(&[]));
+    install.api.patch(SECRET, json!({"immutable": true})).ok();
+    let replica = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
+    until(
+        "the complaint",
+        || replica.diagnostics(),
+        |now| now.to_string().contains("immutable"),
+    );
+    drop(replica);
+    let _restarted = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
+    Writes::start(&install).assert_none_failed();
+}
+
+#[test]
 fn with_external_certs_the_bundle_is_another_tools() {
     let install = Install::new();
     let (ca, volume) = (Authority::valid(), tempfile::tempdir().unwrap());

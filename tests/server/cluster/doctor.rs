@@ -37,7 +37,10 @@ fn healthy_then_dropped_packets_with_one_event_for_each_change() {
             && healthy["roundTripSeconds"].is_number()
     );
     assert_says(
-        &install.doorward(&["doctor"]).succeeded().stdout,
+        &install
+            .doorward(&["doctor", "-n", "mistaken"])
+            .succeeded()
+            .stdout,
         &["✓ probe", "Healthy"],
     );
     assert_eq!(replica.metric("doorward_reachable"), 1.0);

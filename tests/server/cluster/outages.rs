@@ -74,9 +74,10 @@ fn without_its_api_server_a_replica_answers_from_caches_and_recovers() {
     link.remove(install.plane().port);
     link.freeze(false);
     link.close_idle(Duration::ZERO);
-    assert_says(
-        &replica.await_cause(Some("unknown")).to_string(),
-        &["connection to the API server"],
+    until(
+        "the complaint",
+        || replica.diagnostics(),
+        |now| now["cause"] == "unknown" && now.to_string().contains("connection to the API server"),
     );
     assert_eq!(replica.admin("/readyz").code, 200);
     let bad = review(&bad_stateful_set(&namespace)).to_string();

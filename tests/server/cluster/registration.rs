@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::install::{Install, MUTATING, SECRET, VALIDATING};
 use crate::support::objects::*;
-use crate::support::process::run;
+use crate::support::process::{free_port, run};
 use crate::support::relay::Relay;
 use crate::support::replica::Replica;
 use crate::support::writes::Writes;
@@ -74,11 +74,15 @@ fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word() {
     let old = [(); 2].map(|()| install.serve_closed(&[]));
     let (writes, original) = (Writes::start(&install), install.entry(VALIDATING));
     let new = install.serve_closed(&["--policy", &install.policy("exempt: {users: [new]}")]);
-    let changed = install.entry(VALIDATING);
-    assert_ne!(changed, original);
+    let changed = until(
+        "its entries",
+        || install.entry(VALIDATING),
+        |now| *now != original,
+    );
+    new.await_self_checks(1);
 
     let before = install.writes_by_doorward();
-    old[0].await_self_checks(16);
+    old[0].await_self_checks(22);
     assert_eq!(
         (install.writes_by_doorward(), install.entry(VALIDATING)),
         (before, changed)
@@ -116,6 +120,28 @@ fn a_replica_at_another_url_takes_over_from_a_dead_one() {
         |now| *now == original,
     );
     install.await_working(&survivor);
+}
+
+#[test]
+fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts() {
+    let install = Install::new();
+    let _healthy = install.serve_closed(&[]);
+    let (writes, probe) = (Writes::start(&install), install.entry(MUTATING));
+    let nowhere = format!("https://127.0.0.1:{}", free_port());
+    for _ in 0..2 {
+        let wrong = Replica::start_with(
+            install.command(),
+            &["--url", &nowhere, "--failure-mode", "closed"],
+        );
+        until("its claim", || install.entry(MUTATING), |now| *now != probe);
+        drop(wrong);
+        until(
+            "the takeover",
+            || install.entry(MUTATING),
+            |now| *now == probe,
+        );
+    }
+    writes.assert_none_failed();
 }
 
 #[test]

@@ -102,10 +102,17 @@ fn twelve_megabytes_are_ordinary_and_more_than_32_mib_are_not_read() {
 #[test]
 fn stalled_large_bodies_are_cut_off_and_keep_no_smaller_review_out() {
     let replica = Replica::start(&[]);
-    let stalled: Vec<_> = (0..20).map(|_| announce(&replica, 16 << 20)).collect();
+    let stalled: Vec<_> = (0..20)
+        .map(|_| {
+            let mut stream = announce(&replica, 16 << 20);
+            stream.write_all(&[b' '; 40_000]).unwrap();
+            stream
+        })
+        .collect();
+    let _silent: Vec<_> = (0..300).map(|_| announce(&replica, 250_000)).collect();
     let medium = with(
         good_stateful_set("shop"),
-        json!({"padding": "a".repeat(500_000)}),
+        json!({"padding": "a".repeat(200_000)}),
     );
     replica
         .post("/validate", review(&medium).to_string().as_bytes())
