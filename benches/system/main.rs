@@ -1,0 +1,42 @@
+//! Measures the real binary, on Linux: `cargo bench --bench system -- [PART]`.
+//!
+//! | part | measures |
+//! |---|---|
+//! | `compare` (the default) | CPU per review and memory, beside nginx and a kube-typed handler; needs h2load and nginx |
+//! | `check` | `doorward check` on 10,000 and 100,000 objects |
+//! | `latency` | what a create costs on a real API server, beside no webhook and a ValidatingAdmissionPolicy |
+//! | `repair` | how soon a damaged Secret or entry is repaired |
+//! | `scale` | memory and start-up on a full API server, then a ten-minute soak |
+
+mod baseline;
+mod check;
+mod compare;
+mod latency;
+mod repair;
+#[path = "../reviews/mod.rs"]
+mod reviews;
+mod scale;
+#[path = "../../tests/server/support/mod.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod support;
+mod usage;
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let words: Vec<_> = arguments
+        .iter()
+        .map(String::as_str)
+        .filter(|word| *word != "--bench")
+        .collect();
+    match words[..] {
+        // `cargo test --all-targets` runs benchmarks too, unoptimised.
+        [] if arguments.is_empty() => {}
+        [] | ["compare"] => compare::run(),
+        ["check"] => check::run(),
+        ["latency"] => latency::run(),
+        ["repair"] => repair::run(),
+        ["scale"] => scale::run(),
+        ["baseline", port, certs] => baseline::serve(port.parse().unwrap(), certs.as_ref()),
+        _ => panic!("the parts are compare, check, latency, repair and scale"),
+    }
+}
