@@ -58,6 +58,13 @@ impl FieldPath {
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
+    /// The paths that this one is inside of, up to its first key or index.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        let fields = self.0.split_inclusive('[').next().unwrap_or_default();
+        let ends = fields.match_indices(['.', '[']);
+        ends.map(|(end, _)| Self::new(&fields[..end]))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

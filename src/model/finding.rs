@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde::{Deserialize, Serialize};
 
 use super::field::FieldPath;
+use super::text::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -69,12 +70,13 @@ impl Finding {
         problem: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
+        // The API server drops a whole warning for one control character.
         Self {
             severity: Severity::Error,
             rule,
             field,
-            problem: problem.into(),
-            fix: fix.into(),
+            problem: printable(&problem.into()).into_owned(),
+            fix: printable(&fix.into()).into_owned(),
             blames_key: false,
             identity: None,
         }

@@ -20,6 +20,7 @@ pub struct NotAQuantity;
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
+    const BINARY_CAP: Self = Self::bytes(i64::MAX);
 
     pub const fn bytes(count: i64) -> Self {
         Self(count as i128 * NANOS_PER_UNIT)
@@ -42,11 +43,6 @@ impl Quantity {
     pub fn rounded_up_to_mebibytes(self) -> Self {
         let step = Self::bytes(1 << 20).0;
         Self(self.0.saturating_add(step - 1) / step * step)
-    }
-
-    /// The amount in thousandths, if that is a whole number.
-    pub fn millis(self) -> Option<i128> {
-        (self.0 % 1_000_000 == 0).then_some(self.0 / 1_000_000)
     }
 }
 
@@ -84,7 +80,7 @@ impl FromStr for Quantity {
         let fraction_length = i64::try_from(fraction.len()).map_err(|_| NotAQuantity)?;
         let mut nanos = shifted(&digits, exponent + NANO_DIGITS - fraction_length);
         if kibi_power > 0 {
-            nanos = nanos.min(Self::bytes(i64::MAX).0);
+            nanos = nanos.min(Self::BINARY_CAP.0);
         }
         Ok(Self(if number.starts_with('-') {
             -nanos
@@ -139,7 +135,9 @@ impl fmt::Display for Quantity {
             return formatter.write_str("0");
         }
         let decimal = (0..).map(|power| 1000_i128.pow(power));
-        let binary = (1..).map(|power| NANOS_PER_UNIT << (10 * power));
+        // With a binary suffix, a larger amount would read back as the cap.
+        let is_uncapped = self.0.abs() <= Self::BINARY_CAP.0;
+        let binary = (1..).map_while(|power| is_uncapped.then(|| NANOS_PER_UNIT << (10 * power)));
         let units = DECIMAL_SUFFIXES.iter().zip(decimal);
         let (suffix, unit) = (units.chain(BINARY_SUFFIXES.iter().zip(binary)))
             .filter(|(_, unit)| self.0 % unit == 0)
@@ -194,5 +192,11 @@ mod tests {
         for text in ["0", "500m", "900Mi", "100G", "1Ti", "1537", "-3Gi"] {
             assert_eq!(parse(text).to_string(), text);
         }
+    }
+
+    #[test]
+    fn an_amount_past_the_binary_cap_is_printed_in_full() {
+        let two_to_the_63 = "9223372036854775808";
+        assert_eq!(parse(two_to_the_63).to_string(), two_to_the_63);
     }
 }

@@ -35,6 +35,7 @@ pub static SUMMARY_FIELDS: LazyLock<Selection> = LazyLock::new(|| {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Summary {
     pub labels: Vec<(String, String)>,
+    /// Sorted.
     pub annotation_keys: Vec<String>,
     pub controller: Option<OwnerRef>,
     /// The node labels that its own annotations ask for.

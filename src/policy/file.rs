@@ -25,10 +25,12 @@ pub struct PolicyFile {
     #[serde(deserialize_with = "or_default")]
     pub ownership: Ownership,
     /// Kinds to cover besides the built-in ones.
+    #[serde(deserialize_with = "or_default")]
     pub targets: Vec<Target>,
 }
 
-/// A section whose lines are all commented out is null.
+/// What has all its lines commented out is null. That is only an error where it could mean
+/// either "none" or "the defaults".
 fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     from: D,
 ) -> Result<T, D::Error> {
@@ -53,9 +55,12 @@ enum PolicyKind {
 #[serde(default, deny_unknown_fields)]
 pub struct Exempt {
     /// kube-system and doorward's own namespace always are.
+    #[serde(deserialize_with = "or_default")]
     pub namespaces: Vec<NamespaceName>,
     /// Whole user names, such as `system:serviceaccount:velero:velero`.
+    #[serde(deserialize_with = "or_default")]
     pub users: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
     pub groups: Vec<String>,
 }
 
@@ -104,6 +109,7 @@ pub struct VolumeClaims {
     /// Refuse a larger size when the storage class cannot expand.
     pub check_expansion: bool,
     /// Fields of a claim that are newer than doorward, such as `spec.someNewField`.
+    #[serde(deserialize_with = "or_default")]
     pub known_fields: Vec<TargetPath>,
 }
 

@@ -170,7 +170,20 @@ impl Policy {
                 "Argo CD tracks objects by {key}, and will prune those that are given this label"
             )
         });
-        globs.chain(tracking).collect()
+        let exempt = self
+            .file
+            .exempt
+            .users
+            .iter()
+            .chain(&self.file.exempt.groups);
+        let wildcards = exempt.filter(|name| name.contains('*')).map(|name| {
+            format!(
+                "the exempt name {} is not a pattern, and must match as it stands; for a namespace's \
+                 service accounts, exempt the group system:serviceaccounts:NAMESPACE",
+                quoted(name)
+            )
+        });
+        globs.chain(tracking).chain(wildcards).collect()
     }
 }
 
@@ -181,9 +194,19 @@ fn all_targets(declared: &[Target]) -> Result<Vec<Target>, PolicyError> {
         let known = targets
             .iter()
             .position(|t| t.is(&target.group, &target.kind));
-        let other_resource = known.is_some_and(|at| targets[at].resource != target.resource);
-        let conflict =
-            other_resource.then_some("this kind is already a target, with another resource");
+        // With a misspelt kind, the API server would send objects that no rule knows.
+        let conflict = targets.iter().find_map(|other| {
+            let in_group = other.group == target.group;
+            match (other.kind == target.kind, other.resource == target.resource) {
+                (true, false) if in_group => {
+                    Some("this kind is already a target, with another resource")
+                }
+                (false, true) if in_group => {
+                    Some("this resource is already a target, with another kind")
+                }
+                _ => None,
+            }
+        });
         if let Some(objection) = target.objection().or(conflict) {
             return Err(PolicyError::Target {
                 index,

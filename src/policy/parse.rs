@@ -48,7 +48,10 @@ impl PolicyFile {
 
 pub(super) fn documents<T: DeserializeOwned>(yaml: &str) -> Result<Vec<T>, PolicyError> {
     serde_saphyr::from_multiple(yaml).map_err(|error| {
-        let problem = describe(error.without_snippet());
+        let mut problem = describe(error.without_snippet());
+        if yaml.contains(":\u{a0}") || yaml.contains("\n\u{a0}") {
+            problem += "; the file has no-break spaces (U+00A0), so replace them with spaces";
+        }
         match error.location() {
             Some(at) => PolicyError::At {
                 line: at.line(),
@@ -79,14 +82,25 @@ fn describe(error: &Error) -> String {
             variant, expected, ..
         } => {
             let documented: Vec<_> = expected.iter().copied().filter(|v| *v != "false").collect();
-            unknown("value", variant, &documented)
+            match &**variant {
+                "" | "~" => format!(
+                    "the value is missing; write one of: {}",
+                    documented.join(", ")
+                ),
+                _ => unknown("value", variant, &documented),
+            }
         }
         other => {
             let message = other.render_with_formatter(&UserMessageFormatter);
             let without_position = message.rsplit_once(" at line ").map_or(&*message, |m| m.0);
             let in_plain_words = without_position
                 .replace("mapping start", "\"key: value\" lines here")
-                .replace("sequence start", "a list here, such as [a, b]");
+                .replace("sequence start", "a list here, such as [a, b]")
+                .replace("invalid boolean", "expected true or false")
+                .replace(
+                    "escape character",
+                    "escape character; put a pattern in single quotes",
+                );
             clipped(&in_plain_words, 600).into_owned()
         }
     }

@@ -96,12 +96,16 @@ impl Target {
                 )
         );
         let ends_in_items = |path: &TargetPath| path.steps().last() == Some(&Step::EachItem);
+        let stateful_set = self.claims.stateful_set.as_deref().unwrap_or_default();
+        let stateful_set = stateful_set.replace("{name}", "").replace("{set}", "");
         if needed_to_recover {
             Some("a webhook in front of it can keep a cluster from recovering")
         } else if (&*self.group, &*self.resource) == ("", "secrets") {
             Some("Secrets hold no templates; to label them, set ownership.secrets")
         } else if self.claim_templates.iter().any(ends_in_items) {
             Some("a path in claimTemplates names the list itself; drop the [] at its end")
+        } else if stateful_set.contains(['{', '}']) {
+            Some("claims.statefulSet can only hold the placeholders {name} and {set}")
         } else {
             None
         }

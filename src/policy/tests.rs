@@ -54,6 +54,11 @@ fn a_bad_value_has_its_line_and_its_cause() {
             "not a path",
         ),
         ("kind: Policy\nkind: Policy", "kind"),
+        ("\nnodeLabels: {exposed: [\"a\\.b\"]}", "single quotes"),
+        ("nodeLabels:\n  action:\n", "the value is missing"),
+        ("ownership:\n  secrets: maybe\n", "true or false"),
+        ("ownership:\n  secrets:\u{a0}true\n", "no-break spaces"),
+        ("nodeLabels:\n  exposed:\n  # - a\n", "a list"),
     ] {
         let error = error(yaml);
         assert!(
@@ -115,4 +120,45 @@ fn declaring_a_built_in_kind_adds_to_it() {
     let target = policy.target("apps", "StatefulSet").unwrap();
     assert_eq!(target.pod_metadata.len(), 2);
     assert!(target.claims.fixed_size);
+}
+
+#[test]
+fn a_list_that_is_empty_by_default_may_be_commented_out() {
+    let policy = parse("exempt:\n  users:\n  # - velero\ntargets:\n# - kind: Database\n");
+    assert_eq!(policy, parse(""));
+}
+
+#[test]
+fn a_target_that_could_never_work_is_refused() {
+    let database = "group: a.io, kind: Db, resource: dbs";
+    for (target, cause) in [
+        (
+            "group: apps, kind: Statefulset, resource: statefulsets",
+            "another kind",
+        ),
+        (
+            "group: apps, kind: StatefulSet, resource: statefulset",
+            "another resource",
+        ),
+        (
+            &format!("{database}, claimTemplates: ['spec.claims[]']"),
+            "drop the []",
+        ),
+        (
+            &format!("{database}, claims: {{statefulSet: '{{name}}-{{shard}}'}}"),
+            "placeholders",
+        ),
+    ] {
+        let error = error(&format!("targets: [{{{target}}}]"));
+        assert!(
+            error.starts_with("targets[0]") && error.contains(cause),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_wildcard_among_the_exempt_draws_a_warning() {
+    let warnings = parse("exempt: {users: ['system:serviceaccount:velero:*']}").warnings();
+    assert!(warnings[0].contains("system:serviceaccounts:NAMESPACE"));
 }

@@ -50,6 +50,10 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Scalar(Json::Null))
+    }
+
     fn entry(&self, key: &str) -> Option<&Entry<'a>> {
         let entries = self.entries();
         entries.get(

@@ -23,6 +23,10 @@ fn number(text: &str) -> Option<Number> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) {
         return None;
     }
+    // Go drops underscores, except from what starts with a dot.
+    if text.starts_with("._") {
+        return None;
+    }
     let text = text.replace('_', "");
     integer(&text).or_else(|| {
         // Rust would also read "-inf" and "+nan".

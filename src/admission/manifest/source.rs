@@ -31,10 +31,13 @@ impl Source {
     pub fn decode(bytes: &[u8]) -> Result<Self, NotText> {
         let decoded = text::decode(bytes)?;
         // `cat` leaves the marks of later files in the middle of the stream.
-        let text = match decoded.contains('\u{feff}') {
+        let mut text = match decoded.contains('\u{feff}') {
             true => decoded.replace('\u{feff}', ""),
             false => decoded.into_owned(),
         };
+        if text.trim_start().starts_with(['{', '[']) && text.contains(only_json_allows) {
+            text = text.replace(only_json_allows, "\u{fffd}");
+        }
         Ok(Self {
             text,
             index: OnceLock::new(),
@@ -96,6 +99,11 @@ impl Source {
             }
         })
     }
+}
+
+/// The YAML parser, which reads JSON too, would stop at these. No rule cares which one it was.
+fn only_json_allows(character: char) -> bool {
+    matches!(character, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}')
 }
 
 fn characters(utf8: &[u8]) -> usize {

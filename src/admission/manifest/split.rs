@@ -14,10 +14,10 @@ fn yaml_documents(text: &str) -> Vec<Span> {
     let mut documents = Vec::new();
     let (mut start, mut at, mut has_content) = (0, 0, false);
     for line in text.split_inclusive('\n') {
-        let is_marker = |marker| {
-            line.strip_prefix(marker)
-                .is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(char::is_whitespace))
-        };
+        // kubectl lets a comment follow at once.
+        let ends_marker =
+            |rest: &str| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n', '#']);
+        let is_marker = |marker| line.strip_prefix(marker).is_some_and(ends_marker);
         let (opens, closes) = (is_marker("---"), is_marker("..."));
         if opens || closes {
             documents.extend(has_content.then_some(start..at));

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{self as parser, Event, Parser, ScalarStyle, StrInput};
 
+use super::fault::{Fault, ReadError};
 use super::node::{Entry, Node, Span, Value};
-use super::{Fault, ReadError, scalar};
+use super::scalar;
 use crate::model::json::Json;
 
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
@@ -147,7 +148,7 @@ impl<'a> Builder<'a> {
             let (event, span) = self.next()?;
             let node = self.node(event, span, depth + 1)?;
             match is_merge {
-                true => merge(&node, &mut merged).ok_or_else(|| Fault::BadMerge.at(node.span))?,
+                true => merged.push((key_span, node)),
                 false => entries.push(Entry {
                     key,
                     key_span,
@@ -155,33 +156,42 @@ impl<'a> Builder<'a> {
                 }),
             }
         }
-        // The sort is stable: among equal keys, the written ones stay ahead of the merged ones.
-        let by_key = |a: &Entry, b: &Entry| a.key.cmp(&b.key);
-        entries.sort_by(by_key);
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
         if let Some([_, again]) = entries.array_windows().find(|[a, b]| a.key == b.key) {
             return Err(Fault::RepeatedKey(again.key.to_string()).at(again.key_span.clone()));
         }
         if !merged.is_empty() {
-            entries.append(&mut merged);
-            entries.sort_by(by_key);
-            entries.dedup_by(|later, first| later.key == first.key);
+            entries = merge(entries, &merged)?;
         }
         Ok(Value::Map(entries.into()))
     }
 }
 
-fn merge<'a>(source: &Node<'a>, merged: &mut Vec<Entry<'a>>) -> Option<()> {
-    let sources = match &source.value {
-        Value::List(items) => items,
-        _ => std::slice::from_ref(source),
-    };
-    for source in sources {
-        let Value::Map(entries) = &source.value else {
-            return None;
+/// As kubectl does it, and unlike the YAML standard, `<<` overrides the keys that stand before it.
+fn merge<'a>(
+    written: Vec<Entry<'a>>,
+    merges: &[(Span, Node<'a>)],
+) -> Result<Vec<Entry<'a>>, ReadError> {
+    let mut placed: Vec<_> = written
+        .into_iter()
+        .map(|entry| (entry.key_span.start, entry))
+        .collect();
+    for (key_span, node) in merges {
+        let sources = match &node.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(node),
         };
-        merged.extend_from_slice(entries);
+        for source in sources {
+            let Value::Map(entries) = &source.value else {
+                return Err(Fault::BadMerge.at(node.span.clone()));
+            };
+            placed.extend(entries.iter().map(|entry| (key_span.start, entry.clone())));
+        }
     }
-    Some(())
+    // The sort is stable, so in a list of sources the first one wins.
+    placed.sort_by(|(a_at, a), (b_at, b)| a.key.cmp(&b.key).then(b_at.cmp(a_at)));
+    placed.dedup_by(|(_, later), (_, first)| later.key == first.key);
+    Ok(placed.into_iter().map(|(_, entry)| entry).collect())
 }
 
 fn key_text(key: Node<'_>) -> Result<Cow<'_, str>, ReadError> {

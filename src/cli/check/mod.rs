@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     let mut old_objects = OldObjects::default();
     for input in &old_inputs {
         for document in manifest::read(&input.source) {
-            match document {
+            match document.screened(&gate.policy) {
                 Document::Object(manifest) => old_objects.add(*manifest),
                 Document::Unreadable(error) => report.unreadable(input, &error)?,
                 Document::Other => {}
@@ -99,6 +99,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
                         Some(remote) => remote.assess(&manifest, old, &args.user).await?,
                         None => gate.assess(&manifest, old, applier, Instant::now()).await,
                     };
+                    if remote.is_none() && gate.policy.exempts_namespace(manifest.namespace()) {
+                        report.exempt();
+                    }
                     report.object(&input, &manifest, assessment, old.is_some())?;
                 }
                 Document::Unreadable(error) => report.unreadable(&input, &error)?,

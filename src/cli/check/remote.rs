@@ -33,10 +33,16 @@ pub enum RemoteError {
 }
 
 pub fn url(text: &str) -> Result<Uri, &'static str> {
-    let url = text
-        .parse::<Uri>()
-        .ok()
-        .filter(|url| url.scheme_str() == Some("http") && !text.contains('@'));
+    // A port that is out of range reads as none, and so as port 80.
+    let has_sound_port = |url: &Uri| {
+        url.port().is_some()
+            || url
+                .authority()
+                .is_some_and(|all| all.host() == all.as_str())
+    };
+    let url = text.parse::<Uri>().ok().filter(|url| {
+        url.scheme_str() == Some("http") && !text.contains('@') && has_sound_port(url)
+    });
     url.ok_or("write the admin port's plain URL, such as http://localhost:8080")
 }
 
@@ -143,4 +149,28 @@ fn without_payload(node: &Node) -> serde_json::Value {
             .map(|entry| (entry.key.clone(), entry.node.to_json(&Selection::All)))
             .collect()
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_url_is_accepted() {
+        for text in [
+            "http://localhost:8080/",
+            "http://[::1]:8080",
+            "http://localhost",
+        ] {
+            assert!(url(text).is_ok(), "{text}");
+        }
+        for text in [
+            "localhost:8080",
+            "https://localhost",
+            "http://a@b",
+            "http://localhost:80800",
+        ] {
+            assert!(url(text).is_err(), "{text}");
+        }
+    }
 }

@@ -32,6 +32,7 @@ pub struct Report<'a, W> {
     tally: Tally,
     passed_over: usize,
     paired: usize,
+    exempt: usize,
 }
 
 impl<'a, W: Write> Report<'a, W> {
@@ -45,6 +46,7 @@ impl<'a, W: Write> Report<'a, W> {
             tally: Tally::default(),
             passed_over: 0,
             paired: 0,
+            exempt: 0,
         }
     }
 
@@ -54,6 +56,11 @@ impl<'a, W: Write> Report<'a, W> {
 
     pub fn passed_over(&mut self) {
         self.passed_over += 1;
+    }
+
+    /// Counted, since such an object passes whatever it holds.
+    pub fn exempt(&mut self) {
+        self.exempt += 1;
     }
 
     pub fn unreadable(&mut self, input: &Input, error: &ReadError) -> io::Result<()> {
@@ -89,13 +96,6 @@ impl<'a, W: Write> Report<'a, W> {
             file: &input.name,
             position: input.source.position(offset),
         };
-        let object = || {
-            format!(
-                "{} {}",
-                clipped(&manifest.kind, 63),
-                clipped(manifest.name(), 253)
-            )
-        };
         let mut located: Vec<_> = assessment
             .findings
             .iter()
@@ -108,7 +108,7 @@ impl<'a, W: Write> Report<'a, W> {
                 json.write(&mut self.out, at(span.start), finding)?;
                 continue;
             }
-            let field = format!("{}: {}", object(), printable(finding.field.as_str()));
+            let field = format!("{}: {}", title(manifest), printable(finding.field.as_str()));
             let message = Message {
                 level: if finding.is_error() {
                     Level::ERROR
@@ -124,10 +124,19 @@ impl<'a, W: Write> Report<'a, W> {
             writeln!(self.out, "{}\n", snippet::render(input, message))?;
         }
 
-        if !self.args.show_patch || assessment.patch.is_empty() && assessment.notes.is_empty() {
-            return Ok(());
+        if self.args.show_patch && !(assessment.patch.is_empty() && assessment.notes.is_empty()) {
+            self.patch(input, manifest, &assessment)?;
         }
-        let Where { file, position } = at(manifest.node.span.start);
+        Ok(())
+    }
+
+    fn patch(
+        &mut self,
+        input: &Input,
+        manifest: &Manifest,
+        assessment: &Assessment,
+    ) -> io::Result<()> {
+        let (file, position) = (&input.name, input.source.position(manifest.node.span.start));
         if self.json.is_some() {
             self.patches.push(json!({
                 "file": file, "line": position.line,
@@ -139,7 +148,7 @@ impl<'a, W: Write> Report<'a, W> {
         writeln!(
             self.out,
             "{BOLD}{}{BOLD:#} ({}:{}) would get:",
-            object(),
+            title(manifest),
             printable(file),
             position.line
         )?;
@@ -184,6 +193,10 @@ impl<'a, W: Write> Report<'a, W> {
                         counted(self.passed_over, "other document")
                     ),
                 ),
+                (
+                    self.exempt > 0,
+                    format!("; {} in an exempt namespace", self.exempt),
+                ),
                 (unreadable > 0, format!("; {unreadable} could not be read")),
             ];
             let remarks: String = remarks
@@ -205,4 +218,12 @@ impl<'a, W: Write> Report<'a, W> {
         self.errors.push(json!({"message": error.to_string()}));
         output::complain("error", error);
     }
+}
+
+fn title(manifest: &Manifest) -> String {
+    format!(
+        "{} {}",
+        clipped(&manifest.kind, 63),
+        clipped(manifest.name(), 253)
+    )
 }

@@ -1,10 +1,12 @@
 //! Copies the node labels that a Pod asks for into its annotations, once its node is known.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::model::facts::{Answer, Question, Unavailable};
 use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Rule};
+use crate::model::finding::{Finding, Findings, Rule};
 use crate::model::names::{
     DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL, is_label_key,
 };
@@ -39,7 +41,7 @@ enum Obstacle {
         reason: Unavailable,
     },
     #[error("{0}")]
-    Owner(Gap),
+    Owner(Box<Gap>),
 }
 
 impl Obstacle {
@@ -83,7 +85,11 @@ pub fn to_binding(subject: &Subject, emergency: bool) -> Delivery {
         let annotated = subject
             .facts
             .ask(Question::PodAnnotations { namespace, name });
-        let on_pod = |pod: &Summary| pod.annotation_keys.iter().any(|set| set == key);
+        let on_pod = |pod: &Summary| {
+            pod.annotation_keys
+                .binary_search_by(|set| (**set).cmp(key))
+                .is_ok()
+        };
         annotated.map_or(true, |pod| pod.is_some_and(|pod| on_pod(&pod)))
     };
     let node = subject.object.at(&["target", "name"]).text();
@@ -142,7 +148,7 @@ fn deliver(
     emergency: bool,
 ) -> Delivery {
     let (keys, gap) = requests(subject, pod);
-    let mut obstacles: Vec<_> = gap.map(Obstacle::Owner).into_iter().collect();
+    let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
     let mut labels = None;
     if keys.iter().any(|key| subject.policy.exposes(key)) {
         match found("node", node, subject.facts.ask(Question::Node(node))) {
@@ -164,7 +170,7 @@ fn deliver(
             obstacles.push(Obstacle::NotOnNode { node, key });
         }
         // A binding cannot remove an annotation, but it can empty one.
-        let can_be_blanked = is_label_key(&key) && !REQUEST_ANNOTATIONS.contains(&key.as_str());
+        let can_be_blanked = is_label_key(&key) && !is_reserved(&key);
         if can_be_blanked && (present.entry(&key).is_some() || may_be_forged(&key)) {
             annotations.push(Addition::new(key, ""));
         }
@@ -180,6 +186,11 @@ fn deliver(
         annotations,
         findings: findings(subject, &obstacles, emergency),
     }
+}
+
+/// The annotations of delivery itself.
+fn is_reserved(key: &str) -> bool {
+    key == DELIVERY_ERROR_ANNOTATION || REQUEST_ANNOTATIONS.contains(&key)
 }
 
 /// What the Pod and its owners ask for, and the owner whose request could not be read.
@@ -198,11 +209,7 @@ fn requests(subject: &Subject, pod: &Summary) -> (BTreeSet<String>, Option<Gap>)
     (keys, gap)
 }
 
-fn found(
-    kind: &'static str,
-    name: &str,
-    answer: Answer,
-) -> Result<std::sync::Arc<Summary>, Obstacle> {
+fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>, Obstacle> {
     let name = || name.to_owned();
     match answer {
         Ok(Some(summary)) => Ok(summary),
@@ -216,14 +223,14 @@ fn found(
 }
 
 fn findings(subject: &Subject, obstacles: &[Obstacle], emergency: bool) -> Vec<Finding> {
-    let is_required = || {
+    let is_required = LazyCell::new(|| {
         let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
         let namespace = namespace.ok().flatten();
         namespace.is_some_and(|ns| ns.label(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
-    };
+    });
     let finding = |obstacle: &Obstacle| {
         let field = FieldPath::new("metadata.annotations");
-        if is_required() && !(emergency && obstacle.is_failure()) {
+        if *is_required && !(emergency && obstacle.is_failure()) {
             let problem = format!("{obstacle}, and the namespace requires its Pods' node labels");
             Finding::error(Rule::NodeLabels, field, problem, obstacle.fix())
         } else {
@@ -235,5 +242,5 @@ fn findings(subject: &Subject, obstacles: &[Obstacle], emergency: bool) -> Vec<F
             )
         }
     };
-    obstacles.iter().map(finding).collect()
+    obstacles.iter().take(Findings::MAX).map(finding).collect()
 }

@@ -93,8 +93,10 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
     let sources = Sources::new(subject);
     for (key, rule) in missing(subject).filter(|(_, rule)| rule.required) {
         let resolved = sources.resolve(key, rule);
-        // /mutate would add it.
-        if subject.origin != Origin::Review && resolved.value.is_some() {
+        // /mutate would add it, or put it back.
+        let was_there = |old: &Json| old.at(&["metadata", "labels"]).entry(key).is_some();
+        let is_supplied = resolved.value.is_some() || subject.old.is_some_and(was_there);
+        if subject.origin != Origin::Review && is_supplied {
             continue;
         }
         // A standalone server sees the final object, and there is nothing that it failed to read.

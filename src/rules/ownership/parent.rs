@@ -1,48 +1,79 @@
 //! Finds the StatefulSet whose template a claim was made from. The claim has no owner reference
 //! to it, only a name: `<template>-<StatefulSet>-<ordinal>`.
 
-use std::sync::Arc;
-
 use crate::model::facts::Question;
-use crate::model::summary::Summary;
+use crate::model::summary::{OwnerRef, Summary};
 use crate::rules::Subject;
+use crate::rules::lineage::{Gap, GapCause, Lineage};
 
 /// Each hyphen in the name could be the one after the template's name.
 const MAX_LOOKUPS: usize = 8;
 
-pub fn stateful_set_of_claim(subject: &Subject) -> Option<Arc<Summary>> {
-    let (stem, ordinal) = subject.name().rsplit_once('-')?;
-    let labels = subject.metadata("labels");
-    let by_controller = subject.user.is_kubernetes_itself();
-    let is_ordinal = !ordinal.is_empty() && ordinal.bytes().all(|byte| byte.is_ascii_digit());
-    if !is_ordinal || labels.is_vacant() && !by_controller {
-        return None;
+pub fn lineage_of_claim(claim: &Subject) -> Lineage {
+    let Subject {
+        facts, namespace, ..
+    } = *claim;
+    let labels = claim.metadata("labels");
+    let by_controller = claim.user.is_kubernetes_itself();
+    if labels.is_vacant() && !by_controller {
+        return Lineage::default();
     }
+    let question = |name| Question::StatefulSet { namespace, name };
+    let has_template = |set: &Summary, template| set.claims.iter().any(|(t, _)| t == template);
     // The controller copies the selector's labels to the claim.
     let selects_claim = |set: &Summary| {
         set.selector.iter().all(|term| {
             term.equals.is_none() || labels.get(&term.key).as_str() == term.equals.as_deref()
         })
     };
-    let candidates = |ask: &dyn Fn(Question) -> Option<Arc<Summary>>, limit| -> Vec<_> {
-        let splits = stem.match_indices('-').take(limit);
-        splits
-            .filter_map(|(at, _)| {
-                let (namespace, template, name) = (subject.namespace, &stem[..at], &stem[at + 1..]);
-                let set = ask(Question::StatefulSet { namespace, name })?;
-                set.claims
-                    .iter()
-                    .any(|(claim, _)| claim == template)
-                    .then_some(set)
-            })
-            .collect()
-    };
 
-    let cached = candidates(&|question| subject.facts.peek(question), usize::MAX);
-    if let Some(set) = cached.into_iter().find(|set| selects_claim(set)) {
-        return Some(set);
+    let cached = readings(claim.name()).find_map(|(template, name)| {
+        let set = facts.peek(question(name))?;
+        (has_template(&set, template) && selects_claim(&set)).then_some(set)
+    });
+    if let Some(set) = cached {
+        return Lineage::through(facts, namespace, set);
     }
-    let all = candidates(&|question| subject.facts.ask(question).ok()?, MAX_LOOKUPS);
-    let selecting = all.iter().find(|set| selects_claim(set));
-    selecting.or(all.first().filter(|_| by_controller)).cloned()
+    let (mut sets, mut gap) = (Vec::new(), None);
+    for (template, name) in readings(claim.name()).take(MAX_LOOKUPS) {
+        match facts.ask(question(name)) {
+            Ok(set) => sets.extend(set.filter(|set| has_template(set, template))),
+            // A person's claim may have such a name by chance.
+            Err(reason) if by_controller && gap.is_none() => {
+                gap = Some(Gap {
+                    owner: stateful_set(name),
+                    cause: GapCause::Unavailable(reason),
+                });
+            }
+            Err(_) => {}
+        }
+    }
+    let selecting = sets.iter().find(|set| selects_claim(set));
+    match selecting.or(sets.first().filter(|_| by_controller)) {
+        Some(set) => Lineage::through(facts, namespace, set.clone()),
+        None => Lineage {
+            ancestors: Vec::new(),
+            gap,
+        },
+    }
+}
+
+/// Each way to read a claim's name as a template's and a StatefulSet's.
+fn readings(claim: &str) -> impl Iterator<Item = (&str, &str)> {
+    let is_ordinal = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+    let stem = match claim.rsplit_once('-') {
+        Some((stem, ordinal)) if is_ordinal(ordinal) => stem,
+        _ => "",
+    };
+    let hyphens = stem.match_indices('-');
+    hyphens.map(|(at, _)| (&stem[..at], &stem[at + 1..]))
+}
+
+fn stateful_set(name: &str) -> OwnerRef {
+    OwnerRef {
+        api_version: "apps/v1".to_owned(),
+        kind: "StatefulSet".to_owned(),
+        name: name.to_owned(),
+        uid: String::new(),
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use super::parent::stateful_set_of_claim;
+use super::parent::lineage_of_claim;
 use super::value::label_value;
 use crate::model::facts::{Question, Unavailable};
 use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX};
-use crate::model::summary::OwnerRef;
+use crate::model::summary::{OwnerRef, Summary};
 use crate::model::text::quoted;
 use crate::policy::{LabelRule, Source};
 use crate::rules::lineage::{GapCause, Lineage};
@@ -96,15 +96,15 @@ impl<'s> Sources<'s> {
             Source::ServiceAccount => of_user(user.service_account()),
             Source::Owner => {
                 let mut ancestors = self.lineage().ancestors.iter();
-                match ancestors.find_map(|owner| owner.label(key)) {
-                    Some(value) => Ok(Some(value.to_owned())),
+                match ancestors.find_map(|owner| value_on(owner, key)) {
+                    Some(value) => Ok(Some(value)),
                     None => self.doubt_about_owner().map_or(Ok(None), Err),
                 }
             }
             // Only in a manifest does a namespaced object come without its namespace.
             Source::Namespace if namespace.is_empty() && origin != Origin::Manifest => Ok(None),
             Source::Namespace => match facts.ask(Question::Namespace(namespace)) {
-                Ok(found) => Ok(found.and_then(|ns| ns.label(key).map(str::to_owned))),
+                Ok(found) => Ok(found.and_then(|ns| value_on(&ns, key))),
                 Err(reason) => Err(Doubt {
                     source,
                     reason: match namespace {
@@ -137,12 +137,16 @@ impl<'s> Sources<'s> {
                 facts, namespace, ..
             } = *self.subject;
             let controller = OwnerRef::controller_of(self.subject.object);
-            let is_loose_claim =
-                controller.is_none() && self.subject.is_core("PersistentVolumeClaim");
-            match is_loose_claim.then(|| stateful_set_of_claim(self.subject)) {
-                Some(Some(set)) => Lineage::through(facts, namespace, set),
-                _ => Lineage::trace(facts, namespace, controller.as_ref()),
+            if controller.is_none() && self.subject.is_core("PersistentVolumeClaim") {
+                return lineage_of_claim(self.subject);
             }
+            Lineage::trace(facts, namespace, controller.as_ref())
         })
     }
+}
+
+/// An empty label, as a chart renders an unset value, leaves the choice to the next source.
+fn value_on(object: &Summary, key: &str) -> Option<String> {
+    let value = object.label(key).filter(|value| !value.is_empty());
+    value.map(str::to_owned)
 }

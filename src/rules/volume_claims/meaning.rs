@@ -66,7 +66,11 @@ fn spelled(value: &Json) -> String {
             format!("[{}]", items.join(", "))
         }
         Json::Map(entries) => {
-            let set = entries.iter().filter(|(_, value)| !value.is_vacant());
+            let is_core_group =
+                |key: &str, value: &Json| key == "apiGroup" && value.text().is_empty();
+            let set = entries
+                .iter()
+                .filter(|(key, value)| !value.is_vacant() && !is_core_group(key, value));
             let set: Vec<_> = set
                 .map(|(key, value)| format!("{key:?}: {}", spelled(value)))
                 .collect();

@@ -1,5 +1,6 @@
 //! `volume-claims`: claim templates that will work, and changes to them that can be carried out.
 
+mod last_applied;
 mod meaning;
 mod resize;
 mod schema;
@@ -9,15 +10,12 @@ mod slot;
 mod update;
 mod values;
 
-use std::collections::HashSet;
-
 use self::slot::Slot;
 pub use self::update::check_update;
 use super::{Origin, Subject};
 use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Identity, Rule};
+use crate::model::finding::{Finding, Findings, Rule};
 use crate::model::json::Json;
-use crate::model::names::LAST_APPLIED_ANNOTATION;
 use crate::policy::{Policy, Target};
 
 /// Checks the object as it stands.
@@ -30,14 +28,14 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
         return;
     }
     // First, because a pruned field explains the findings that follow from its loss.
-    check_last_applied(subject, target, &slots, findings);
+    last_applied::check(subject, target, &slots, findings);
 
     // What the API server kept on one of its own kinds, it knows.
     let all_known = subject.origin != Origin::Manifest && target.is_built_in();
     for slot in &slots {
-        slot.wrong_container()
-            .into_iter()
-            .for_each(|f| findings.push(f));
+        if let Some(finding) = slot.wrong_container() {
+            findings.push(finding);
+        }
         let claims = slot.claims();
         for claim in &claims {
             shape::check(claim.value, &mut |finding| {
@@ -54,48 +52,6 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
         }
         slot.check_repeated_names(&claims, findings);
         slot.check_mounts(&claims, findings);
-    }
-}
-
-/// Finds the fields that `kubectl apply` sent and the API server dropped without a word.
-fn check_last_applied(subject: &Subject, target: &Target, kept: &[Slot], findings: &mut Findings) {
-    let annotation = subject.metadata("annotations").get(LAST_APPLIED_ANNOTATION);
-    let applied = annotation
-        .as_str()
-        .map(|text| subject.policy.object_fields.parse(text.as_bytes()));
-    let Some(Ok(applied)) = applied else {
-        return;
-    };
-    let mut still_there: Option<HashSet<Option<Identity>>> = None;
-    for_unknown_fields(
-        subject.policy,
-        &slots(target, &applied),
-        &mut |mut finding| {
-            let still_there = still_there.get_or_insert_with(|| {
-                let mut identities = HashSet::new();
-                for_unknown_fields(subject.policy, kept, &mut |f| {
-                    drop(identities.insert(f.identity))
-                });
-                identities
-            });
-            if !still_there.contains(&finding.identity) {
-                finding.problem +=
-                    ", which the API server dropped (it is in the last-applied annotation)";
-                findings.push(finding);
-            }
-        },
-    );
-}
-
-fn for_unknown_fields(policy: &Policy, slots: &[Slot], report: &mut dyn FnMut(Finding)) {
-    for slot in slots {
-        for claim in slot.claims() {
-            shape::check(claim.value, &mut |finding| {
-                if finding.blames_key && !is_declared(policy, &finding.field) {
-                    report(slot.locate(&claim, finding));
-                }
-            });
-        }
     }
 }
 

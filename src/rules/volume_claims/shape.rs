@@ -64,7 +64,13 @@ fn walk(value: &Json, shape: Shape, trail: Trail, report: &mut dyn FnMut(Finding
         }
         (Shape::Map(shape), Json::Map(entries)) => {
             for (key, value) in entries {
-                walk(value, *shape, Trail::Key(&trail, key), report);
+                let inner = Trail::Key(&trail, key);
+                // Any name may be a resource's, but not that of a field that is indented too far.
+                if matches!(shape, Shape::Quantity) && is_misplaced(key, value) {
+                    report(unknown_field(key, &[], inner));
+                } else {
+                    walk(value, *shape, inner, report);
+                }
             }
         }
         (Shape::Object(fields), Json::Map(entries)) => {
@@ -78,6 +84,12 @@ fn walk(value: &Json, shape: Shape, trail: Trail, report: &mut dyn FnMut(Finding
         }
         _ => report(wrong_type(value, shape, trail)),
     }
+}
+
+fn is_misplaced(resource: &str, amount: &Json) -> bool {
+    resource != "storage"
+        && schema::home_of(resource).is_some()
+        && Quantity::from_json(amount).is_err()
 }
 
 fn unknown_field(name: &str, known: Fields, trail: Trail) -> Finding {
@@ -100,11 +112,11 @@ fn unknown_field(name: &str, known: Fields, trail: Trail) -> Finding {
 }
 
 fn wrong_type(value: &Json, shape: Shape, trail: Trail) -> Finding {
+    const QUOTE_IT: &str = "put it in quotes, as in";
     let (expected, fix) = match (shape, value) {
-        (Shape::Text, Json::Bool(flag)) => ("a string", format!("put it in quotes: \"{flag}\"")),
-        (Shape::Text, Json::Number(number)) => {
-            ("a string", format!("put it in quotes: \"{number}\""))
-        }
+        // Only an example: what was written may have been `no`, `0755` or `1.10`.
+        (Shape::Text, Json::Bool(flag)) => ("a string", format!("{QUOTE_IT} \"{flag}\"")),
+        (Shape::Text, Json::Number(number)) => ("a string", format!("{QUOTE_IT} \"{number}\"")),
         (Shape::Text | Shape::Anything, _) => ("a string", "write a single value".to_owned()),
         (Shape::Integer, _) => ("a whole number", "write digits without quotes".to_owned()),
         (Shape::Quantity, _) => ("a size", "write one such as 10Gi".to_owned()),

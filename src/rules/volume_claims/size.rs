@@ -10,6 +10,8 @@ use crate::model::text::{nearest, quoted};
 
 /// Below this, a size with a fraction is a wrong unit. Above it, it is a rounding: `1.1Gi`.
 const SMALLEST_PLAUSIBLE: Quantity = Quantity::bytes(1 << 20);
+/// A suggestion repeats the number that was written, up to this length.
+const LONGEST_NUMBER: usize = 20;
 
 pub fn field() -> FieldPath {
     FieldPath::default().fields(&CLAIM_SIZE)
@@ -28,39 +30,48 @@ pub fn check(claim: &Json) -> Option<Finding> {
         return Some(missing(claim).identified("no size"));
     }
     let size = Quantity::from_json(value).ok()?;
-    let written = || value.as_str().map_or_else(|| size.to_string(), quoted);
-    let in_millis = value.text().ends_with('m') && size < SMALLEST_PLAUSIBLE;
-    let unit_fix = || match (size.millis(), value.as_str().map(split_suffix)) {
-        (Some(millis), _) if in_millis => format!("\"m\" means thousandths, so write {millis}Mi"),
-        (_, Some((number, ""))) => format!("add a unit, such as {}Gi", number.trim()),
-        _ => "write a size with a unit, such as 10Gi".to_owned(),
+    let written = || match value {
+        Json::Number(number) => number.to_string(),
+        _ => quoted(value.text()),
     };
+    let says = |what: &str| format!("the size {} {what}", written());
+    let is_tiny = size < SMALLEST_PLAUSIBLE;
     let finding = if size <= Quantity::ZERO {
-        let problem = format!("the size {} is not above zero", written());
-        error(field(), problem, "write a size such as 10Gi")
-    } else if !size.is_whole() && size < SMALLEST_PLAUSIBLE {
         error(
             field(),
-            format!("the size {} asks for a fraction of a byte", written()),
-            unit_fix(),
+            says("is not above zero"),
+            "write a size such as 10Gi",
+        )
+    } else if is_tiny && !size.is_whole() {
+        error(
+            field(),
+            says("asks for a fraction of a byte"),
+            unit_fix(value),
         )
     } else if !size.is_whole() {
-        let problem = format!("the size {} is not a whole number of bytes", written());
-        warning(
-            field(),
-            problem,
-            format!("write {}", size.rounded_up_to_mebibytes()),
-        )
-    } else if in_millis {
-        warning(
-            field(),
-            format!("the size {} is only {size} bytes", written()),
-            unit_fix(),
-        )
+        let fix = format!("write {}", size.rounded_up_to_mebibytes());
+        warning(field(), says("is not a whole number of bytes"), fix)
+    } else if is_tiny && !value.text().trim().ends_with("Ki") {
+        // Not only for `5000m`, which the API server hands to a webhook as `5`.
+        let problem = says(&format!("is only {size} bytes"));
+        warning(field(), problem, unit_fix(value))
     } else {
         return None;
     };
     Some(finding.identified(("size", size)))
+}
+
+fn unit_fix(size: &Json) -> String {
+    let written = match size {
+        Json::Number(number) => number.to_string(),
+        _ => size.text().trim().to_owned(),
+    };
+    match split_suffix(&written) {
+        (number, _) if number.len() > LONGEST_NUMBER => "write a size such as 10Gi".to_owned(),
+        (number, "m") => format!("\"m\" means thousandths, so write {number}Mi"),
+        (number, "") => format!("add a unit, such as {number}Gi"),
+        _ => "write a size with a larger unit, such as 10Gi".to_owned(),
+    }
 }
 
 fn missing(claim: &Json) -> Finding {
@@ -87,7 +98,7 @@ fn missing(claim: &Json) -> Finding {
 pub fn unreadable(field: FieldPath, text: &str) -> Finding {
     let (number, unit) = split_suffix(text.trim());
     let unit = unit.trim().to_ascii_uppercase();
-    let number_is_sound = number.len() <= 20 && number.parse::<f64>().is_ok();
+    let number_is_sound = number.len() <= LONGEST_NUMBER && number.parse::<f64>().is_ok();
     let fix = match unit.split_at_checked(1).filter(|_| number_is_sound) {
         Some((prefix @ ("K" | "M" | "G" | "T" | "P"), "I" | "IB")) => {
             format!("write {number}{prefix}i")

@@ -146,6 +146,10 @@ impl Change<'_> {
     /// The settings that kept the old claim from working, which may therefore be mended.
     fn broken_settings(&self, old: &Claim) -> BTreeSet<FieldPath> {
         let mut broken = BTreeSet::new();
+        // As after `spex:`. No volume was made, so there is nothing to keep to.
+        if old.value.get("spec").is_vacant() {
+            broken.insert(FieldPath::new("spec"));
+        }
         let mut note = |finding: Finding| {
             if !finding.blames_key {
                 broken.insert(finding.field);
@@ -164,28 +168,28 @@ impl Change<'_> {
                 "undo it, or migrate: add a new {set} with the change, under another name, then remove this one"
             );
         }
-        let Subject {
-            kind, namespace, ..
-        } = *self.subject;
         let word = |text: &str| shell_word(&clipped(text, 253));
-        let scope = match namespace {
+        // Not the namespace that is assumed for a manifest without one: this command deletes.
+        let scope = match self.subject.metadata("namespace").text() {
             "" => String::new(),
             namespace => format!(" -n {}", word(namespace)),
         };
         format!(
             "undo it, or recreate the object while its Pods keep running: kubectl delete {} {}{scope} \
              --cascade=orphan, then apply again (the volumes that exist stay as they are)",
-            word(&kind.to_lowercase()),
+            word(&self.subject.kind.to_lowercase()),
             word(self.subject.name()),
         )
     }
 }
 
+/// Whether `field` was at fault, or something inside it or around it.
 fn was_broken(broken: &BTreeSet<FieldPath>, field: &FieldPath) -> bool {
     let mut alike = broken
         .range(field..)
         .take_while(|fault| fault.as_str().starts_with(field.as_str()));
     alike.any(|fault| fault.is_within(field))
+        || field.ancestors().any(|outer| broken.contains(&outer))
 }
 
 fn first_by_name<'a>(claims: &[Claim<'a>]) -> HashMap<&'a str, usize> {

@@ -1,0 +1,76 @@
+//! What is said of objects that the cluster already holds.
+
+use std::time::Instant;
+
+use futures::FutureExt;
+use serde_json::Value;
+
+use super::harness::Webhook;
+use super::objects::*;
+use crate::admission::Stored;
+use crate::model::names::api_group;
+
+const CREATED_BY: &str = "doorward.dev/created-by";
+
+/// The field of each finding.
+fn audit(webhook: &Webhook, object: &Value) -> Vec<String> {
+    let stored = Stored {
+        group: api_group(object["apiVersion"].as_str().unwrap()),
+        kind: object["kind"].as_str().unwrap(),
+        object: &object.clone().into(),
+    };
+    let findings = webhook
+        .gate()
+        .audit(stored, Instant::now())
+        .now_or_never()
+        .unwrap();
+    findings
+        .iter()
+        .map(|finding| finding.field.to_string())
+        .collect()
+}
+
+#[test]
+fn it_reports_what_a_create_would_be_refused_for() {
+    let webhook = Webhook::default();
+    let set = stateful_set([claim("data", "500m")])
+        .annotated(REQUEST, HOSTNAME)
+        .labelled(CREATED_BY, "bob");
+    assert_eq!(audit(&webhook, &set).len(), 2);
+    assert_eq!(audit(&webhook, &set), webhook.create(&set).fields());
+}
+
+#[test]
+fn a_missing_label_is_reported_on_the_workload_and_not_on_its_pods() {
+    let set = object("apps/v1", "ReplicaSet", "web");
+    let (missing, pod) = (
+        [format!("metadata.labels[{CREATED_BY}]")],
+        pod().owned_by(&set),
+    );
+    let webhook = Webhook::default().holding([set.clone()]);
+    assert_eq!(audit(&webhook, &set), missing);
+    assert!(audit(&webhook, &pod).is_empty());
+    assert!(audit(&webhook, &object("v1", "ServiceAccount", "default")).is_empty());
+    assert_eq!(
+        audit(
+            &Webhook::default().holding([set.labelled(CREATED_BY, "bob")]),
+            &pod
+        ),
+        missing
+    );
+}
+
+#[test]
+fn a_running_pod_without_its_node_labels_is_reported() {
+    let (webhook, pending) = (
+        Webhook::default(),
+        pod().labelled(CREATED_BY, "bob").annotated(REQUEST, ZONE),
+    );
+    let running = pending.clone().with("spec.nodeName", "n1");
+    assert!(audit(&webhook, &pending).is_empty());
+    assert_eq!(
+        audit(&webhook, &running),
+        [format!("metadata.annotations[{ZONE}]")]
+    );
+    assert!(audit(&webhook, &running.annotated(ZONE, "z1")).is_empty());
+}

@@ -1,0 +1,267 @@
+//! A webhook with an in-memory cluster behind it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use kube::core::DynamicObject;
+use kube::core::admission::AdmissionReview;
+use serde_json::{Value, json};
+
+use crate::admission::{Gate, Stage, response};
+use crate::model::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
+use crate::model::mode::{FailureMode, Modes};
+use crate::model::names::api_group;
+use crate::model::summary::Summary;
+use crate::policy::{DEFAULT_NAMESPACE, Policy};
+
+const UID: &str = "review-1";
+
+#[derive(Clone, Default)]
+struct Cluster {
+    objects: Vec<Value>,
+    forbidden_kinds: Vec<&'static str>,
+}
+
+impl Cluster {
+    fn all(&self, kind: &str) -> Result<Vec<&Value>, Unavailable> {
+        if self.forbidden_kinds.contains(&kind) {
+            let resource = format!("{}s", kind.to_lowercase());
+            return Err(Unavailable::Forbidden { resource });
+        }
+        Ok(self.objects.iter().filter(|o| o["kind"] == kind).collect())
+    }
+
+    /// An empty `namespace` or `uid` matches any.
+    fn get(&self, kind: &str, namespace: &str, name: &str, uid: &str) -> Answer {
+        let found = self.all(kind)?.into_iter().find(|object| {
+            let is = |field, text: &str| text.is_empty() || object["metadata"][field] == text;
+            object["metadata"]["name"] == name && is("namespace", namespace) && is("uid", uid)
+        });
+        Ok(found.map(summary))
+    }
+}
+
+fn summary(object: &Value) -> Arc<Summary> {
+    Arc::new(Summary::of(&object.clone().into()))
+}
+
+impl Facts for Cluster {
+    fn ask(&self, question: Question) -> Answer {
+        match question {
+            Question::Namespace(name) => self.get("Namespace", "", name, ""),
+            Question::Node(name) => self.get("Node", "", name, ""),
+            Question::Pod {
+                namespace,
+                name,
+                uid,
+            } => self.get("Pod", namespace, name, uid),
+            Question::PodAnnotations { namespace, name } => self.get("Pod", namespace, name, ""),
+            Question::Owner { namespace, owner } => {
+                self.get(&owner.kind, namespace, &owner.name, &owner.uid)
+            }
+            Question::StatefulSet { namespace, name } => {
+                self.get("StatefulSet", namespace, name, "")
+            }
+            Question::StorageClass(name) => self.get("StorageClass", "", name, ""),
+            Question::DefaultStorageClass => Ok(Summary::default_class(
+                self.all("StorageClass")?.into_iter().map(summary),
+            )),
+        }
+    }
+}
+
+impl Inquiry for Cluster {
+    fn look_up_misses(&mut self, _: Instant) -> Option<BoxFuture<'_, ()>> {
+        None
+    }
+}
+
+impl FactSource for Cluster {
+    fn inquiry(&self) -> Box<dyn Inquiry + '_> {
+        Box::new(self.clone())
+    }
+}
+
+#[derive(Clone)]
+pub struct Webhook {
+    policy: Arc<Policy>,
+    cluster: Cluster,
+    user: Value,
+    modes: Modes,
+}
+
+impl Default for Webhook {
+    fn default() -> Self {
+        Self::with_policy("")
+    }
+}
+
+impl Webhook {
+    pub fn with_policy(yaml: &str) -> Self {
+        Self {
+            policy: Arc::new(Policy::parse(yaml.as_bytes(), DEFAULT_NAMESPACE).unwrap()),
+            cluster: Cluster::default(),
+            user: json!({"username": "alice", "groups": ["developers"]}),
+            modes: Modes::default(),
+        }
+    }
+
+    pub fn holding(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
+        self.cluster.objects.extend(objects);
+        self
+    }
+
+    pub fn forbidden_to_read(mut self, kind: &'static str) -> Self {
+        self.cluster.forbidden_kinds.push(kind);
+        self
+    }
+
+    pub fn called_by(mut self, user: &str) -> Self {
+        self.user = json!({"username": user});
+        self
+    }
+
+    pub fn switched_open(mut self) -> Self {
+        self.modes.switch = Some(FailureMode::Open);
+        self
+    }
+
+    pub fn gate(&self) -> Gate {
+        Gate::new(self.policy.clone(), Arc::new(self.cluster.clone()))
+    }
+
+    pub fn review(&self, object: &Value, old: Option<&Value>) -> Value {
+        let group = api_group(object["apiVersion"].as_str().unwrap());
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": UID,
+            "kind": {"group": group, "version": "v1", "kind": object["kind"]},
+            "subResource": if object["kind"] == "Binding" { "binding" } else { "" },
+            "namespace": object["metadata"]["namespace"],
+            "operation": if old.is_some() { "UPDATE" } else { "CREATE" },
+            "userInfo": self.user,
+            "object": object,
+            "oldObject": old,
+        }})
+    }
+
+    pub fn create(&self, object: &Value) -> Reply {
+        self.send(Stage::Validate, &self.review(object, None).to_string())
+    }
+
+    pub fn update(&self, old: &Value, new: &Value) -> Reply {
+        self.send(Stage::Validate, &self.review(new, Some(old)).to_string())
+    }
+
+    pub fn mutate(&self, object: &Value) -> Reply {
+        self.send(Stage::Mutate, &self.review(object, None).to_string())
+    }
+
+    pub fn mutate_update(&self, old: &Value, new: &Value) -> Reply {
+        self.send(Stage::Mutate, &self.review(new, Some(old)).to_string())
+    }
+
+    /// The object as it would be stored.
+    pub fn admit(&self, object: &Value) -> Value {
+        self.mutate(object).applied_to(object)
+    }
+
+    pub fn send(&self, stage: Stage, body: &str) -> Reply {
+        let gate = self.gate();
+        let review = gate.parse(body.as_bytes()).unwrap();
+        let request = review.request();
+        let verdict = gate.decide(stage, &request, self.modes, Instant::now());
+        let verdict = verdict.now_or_never().unwrap();
+        Reply::checked(&response(&request, &verdict))
+    }
+}
+
+/// The `response` of an AdmissionReview.
+#[derive(Debug)]
+pub struct Reply(pub Value);
+
+impl Reply {
+    /// Whatever a test is about, kube's own types must be able to read the answer.
+    fn checked(body: &[u8]) -> Self {
+        let mut review: Value = serde_json::from_slice(body).unwrap();
+        let reply = Self(review["response"].clone());
+        // The API server reads the patch as base64, and kube as a list of bytes.
+        review["response"]["patch"] = json!(reply.patch_bytes());
+        // kube also wants a status where the API server needs none.
+        if reply.is_allowed() {
+            review["response"]["status"] = json!({});
+        }
+        let typed: AdmissionReview<DynamicObject> = serde_json::from_value(review).unwrap();
+        let typed = typed.response.unwrap();
+        assert_eq!(
+            (typed.uid.as_str(), typed.allowed),
+            (UID, reply.is_allowed())
+        );
+        assert_eq!(typed.result.code, if typed.allowed { 0 } else { 403 });
+        assert_eq!(typed.patch.is_some(), reply.0["patchType"] == "JSONPatch");
+        assert!(!reply.warnings().concat().contains(char::is_control));
+        reply
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.0["allowed"].as_bool().unwrap()
+    }
+
+    pub fn message(&self) -> &str {
+        self.0["status"]["message"].as_str().unwrap_or_default()
+    }
+
+    /// The field of each cause.
+    pub fn fields(&self) -> Vec<&str> {
+        let causes = self.0["status"]["details"]["causes"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        causes
+            .map(|cause| cause["field"].as_str().unwrap())
+            .collect()
+    }
+
+    pub fn warnings(&self) -> Vec<&str> {
+        let warnings = self.0["warnings"].as_array().into_iter().flatten();
+        warnings.map(|warning| warning.as_str().unwrap()).collect()
+    }
+
+    fn patch_bytes(&self) -> Option<Vec<u8>> {
+        Some(STANDARD.decode(self.0["patch"].as_str()?).unwrap())
+    }
+
+    pub fn patch(&self) -> json_patch::Patch {
+        serde_json::from_slice(&self.patch_bytes().unwrap_or("[]".into())).unwrap()
+    }
+
+    #[track_caller]
+    pub fn applied_to(&self, object: &Value) -> Value {
+        assert!(self.is_allowed(), "{self:#?}");
+        let mut patched = object.clone();
+        json_patch::patch(&mut patched, &self.patch()).unwrap();
+        patched
+    }
+
+    /// Allowed, with no warning and no patch.
+    #[track_caller]
+    pub fn assert_silent(&self) {
+        assert_eq!(self.0, json!({"uid": UID, "allowed": true}));
+    }
+
+    #[track_caller]
+    pub fn assert_warns(&self, words: &str) {
+        let warns = self.warnings().iter().any(|w| w.contains(words));
+        assert!(self.is_allowed() && warns, "no {words:?} in {self:#?}");
+    }
+
+    /// Refused for this one field.
+    #[track_caller]
+    pub fn assert_refuses(&self, field: &str, words: &str) {
+        assert_eq!(self.fields(), [field], "{self:#?}");
+        assert!(self.message().contains(words), "no {words:?} in {self:#?}");
+    }
+}

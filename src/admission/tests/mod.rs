@@ -1,0 +1,14 @@
+//! The rules as the API server meets them: a review's bytes in, a response's bytes out.
+
+mod audit;
+mod cases;
+mod claim_shapes;
+mod claim_updates;
+mod delivery;
+mod harness;
+mod node_labels;
+mod objects;
+mod ownership;
+mod patches;
+mod reviews;
+mod scope;
