@@ -16,6 +16,7 @@ pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-co
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
 
 pub const MAX_LABEL_LENGTH: usize = 63;
+pub const MAX_NAME_LENGTH: usize = 253;
 
 /// RFC 1123: the name of a namespace or a volume.
 pub fn is_dns_label(name: &str) -> bool {
@@ -24,7 +25,7 @@ pub fn is_dns_label(name: &str) -> bool {
 
 /// RFC 1123: the name of most objects.
 pub fn is_dns_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_part)
+    name.len() <= MAX_NAME_LENGTH && name.split('.').all(is_dns_part)
 }
 
 pub fn is_label_key(key: &str) -> bool {

@@ -104,7 +104,7 @@ impl<'a> Place<'a> {
         let start = Identity::of(&self.path.0);
         self.items
             .iter()
-            .fold(start, |outer, (_, name)| Identity::of((outer, name)))
+            .fold(start, |outer, (_, name)| outer.named(name))
     }
 
     /// The name of the innermost list item, or none if the path has no list.

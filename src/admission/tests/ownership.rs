@@ -231,6 +231,13 @@ fn a_claims_unreadable_stateful_set_warns() {
 }
 
 #[test]
+fn an_overlong_claim_name_is_not_looked_up() {
+    let claim = object("v1", "PersistentVolumeClaim", &("a-".repeat(200) + "0"));
+    let webhook = Webhook::default().forbidden_to_read("StatefulSet");
+    webhook.called_by(CONTROLLER).mutate(&claim).assert_silent();
+}
+
+#[test]
 fn a_required_label_is_refused_only_where_somebody_can_add_it() {
     let webhook = Webhook::with_policy(TEAM_IS_REQUIRED);
     webhook.create(&pod()).assert_refuses(

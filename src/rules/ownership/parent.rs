@@ -2,6 +2,7 @@
 //! to it, only a name: `<template>-<StatefulSet>-<ordinal>`.
 
 use crate::model::facts::Question;
+use crate::model::names::MAX_NAME_LENGTH;
 use crate::model::summary::{OwnerRef, Summary};
 use crate::rules::Subject;
 use crate::rules::lineage::{Gap, GapCause, Lineage};
@@ -62,7 +63,8 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
 fn readings(claim: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_ordinal = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
     let stem = match claim.rsplit_once('-') {
-        Some((stem, ordinal)) if is_ordinal(ordinal) => stem,
+        // At /mutate, the API server has not checked the name yet.
+        Some((stem, ordinal)) if is_ordinal(ordinal) && claim.len() <= MAX_NAME_LENGTH => stem,
         _ => "",
     };
     let hyphens = stem.match_indices('-');

@@ -5,6 +5,7 @@ use super::update::Change;
 use super::{error, size, warning};
 use crate::model::facts::Question;
 use crate::model::finding::Finding;
+use crate::model::names::MAX_NAME_LENGTH;
 use crate::model::quantity::Quantity;
 use crate::model::summary::claim_size;
 use crate::model::text::quoted;
@@ -57,9 +58,13 @@ pub fn check(change: &Change, claim: &Claim, old: &Claim) -> Option<Finding> {
 /// the one to go back to after an expansion has failed.
 fn live_size(change: &Change, claim: &Claim) -> Option<Quantity> {
     let pattern = change.slot.options.stateful_set.as_ref()?;
+    let set = change.slot.place.set_name().unwrap_or_default();
+    if set.len() > MAX_NAME_LENGTH {
+        return None;
+    }
     let name = &pattern
         .replace("{name}", change.subject.name())
-        .replace("{set}", change.slot.place.set_name().unwrap_or_default());
+        .replace("{set}", set);
     let namespace = change.subject.namespace;
     let live = change
         .subject

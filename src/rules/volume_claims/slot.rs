@@ -58,7 +58,7 @@ impl<'a> Slot<'a> {
     pub fn locate(&self, claim: &Claim, mut finding: Finding) -> Finding {
         finding.field = self.field_of(claim).join(&finding.field);
         match finding.identity {
-            Some(inner) => finding.identified((self.place.identity(), claim.name, inner)),
+            Some(inner) => finding.identified((self.place.identity().named(claim.name), inner)),
             None => finding,
         }
     }
