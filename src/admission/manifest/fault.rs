@@ -44,6 +44,8 @@ pub enum Fault {
         kind: String,
         meant: String,
     },
+    #[error("{} is not a kind; write one in ASCII letters and digits, such as StatefulSet", quoted(.0))]
+    NotAKind(String),
     #[error("this is a no-break space (U+00A0), as web pages have them; replace each with a space")]
     NoBreakSpace,
 }

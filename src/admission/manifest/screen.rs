@@ -16,7 +16,7 @@ impl Document<'_> {
             Self::Object(manifest) if policy.covers(manifest.group(), &manifest.kind) => {
                 unrendered(manifest, policy)
             }
-            Self::Object(manifest) => misspelt(manifest, policy),
+            Self::Object(manifest) => misspelt(manifest, policy).or_else(|| typeless(manifest)),
             _ => None,
         };
         error.map_or(self, Self::Unreadable)
@@ -70,6 +70,18 @@ fn misspelt(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
         api_version: manifest.api_version.clone(),
         kind: manifest.kind.clone(),
         meant,
+    };
+    Some(fault.at(manifest.node.locate(&FieldPath::new(field), false)))
+}
+
+/// Nobody can tell whether the rules would apply to such an object.
+fn typeless(manifest: &Manifest) -> Option<ReadError> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    let (field, fault) = match (&manifest.api_version, &manifest.kind) {
+        (api_version, _) if api_version.contains("{{") => ("apiVersion", Fault::Template),
+        (_, kind) if kind.contains("{{") => ("kind", Fault::Template),
+        (_, kind) if !kind.bytes().all(is_plain) => ("kind", Fault::NotAKind(kind.clone())),
+        _ => return None,
     };
     Some(fault.at(manifest.node.locate(&FieldPath::new(field), false)))
 }

@@ -140,6 +140,18 @@ fn what_kubectl_would_reject_does_not_pass_unchecked() {
             "apiVersion: v1\nkind: Job",
             "1:13 there is no kind \"Job\" in \"v1\"; did you mean Job in batch/v1?",
         ),
+        (
+            "apiVersion: v1\nkind: Ｐｏｄ",
+            "2:7 \"Ｐｏｄ\" is not a kind",
+        ),
+        (
+            "apiVersion: v1\nkind: '{{ kind }}'",
+            "2:7 this is an unrendered",
+        ),
+        (
+            "apiVersion: '{{ api }}/v1'\nkind: Job",
+            "1:13 this is an unrendered",
+        ),
         ("a: 1\nb: 2\na: 3", "3:1 the key \"a\" is repeated"),
         ("a:\u{a0}1\nb: 2", "1:3 this is a no-break space"),
         ("a:\n\tb: 1", "2:2 syntax error: tabs"),
