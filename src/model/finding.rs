@@ -6,6 +6,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde::{Deserialize, Serialize};
 
 use super::field::FieldPath;
+use super::names::MAX_NAME_LENGTH;
+use super::text::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -42,6 +44,13 @@ impl Identity {
     pub fn of(parts: impl Hash) -> Self {
         Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(parts))
     }
+
+    /// What is called `name` within this. Each of an item's findings hashes its name again, so
+    /// only as much counts as a valid one can have.
+    pub fn named(self, name: &str) -> Self {
+        let head = &name[..name.floor_char_boundary(MAX_NAME_LENGTH)];
+        Self::of((self, head, name.len()))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,12 +78,13 @@ impl Finding {
         problem: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
+        // The API server drops a whole warning for one control character.
         Self {
             severity: Severity::Error,
             rule,
             field,
-            problem: problem.into(),
-            fix: fix.into(),
+            problem: printable(&problem.into()).into_owned(),
+            fix: printable(&fix.into()).into_owned(),
             blames_key: false,
             identity: None,
         }
