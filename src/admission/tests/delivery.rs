@@ -75,15 +75,16 @@ fn a_placed_pod_gets_its_node_labels_with_its_ownership_labels() {
 }
 
 #[test]
-fn a_forged_value_never_survives() {
+fn a_forged_value_of_an_exposed_label_never_survives() {
     let forger = pod().annotated(REQUEST, &[ZONE, RACK, HOSTNAME].join(","));
     let forger = [ZONE, RACK, HOSTNAME]
         .iter()
         .fold(forger, |pod, key| pod.annotated(key, "forged"));
     let annotations = bind(&cluster([forger]));
-    assert_eq!(
-        [ZONE, RACK, HOSTNAME].map(|key| &annotations[key]),
-        ["z1", "", ""]
+    assert_eq!([ZONE, RACK].map(|key| &annotations[key]), ["z1", ""]);
+    assert!(
+        annotations.get(HOSTNAME).is_none(),
+        "asking must not be a way to empty any annotation"
     );
 }
 

@@ -8,7 +8,7 @@ use crate::model::facts::{Answer, Question, Unavailable};
 use crate::model::field::FieldPath;
 use crate::model::finding::{Finding, Findings, Rule};
 use crate::model::names::{
-    DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL, is_label_key,
+    DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL,
 };
 use crate::model::summary::Summary;
 use crate::model::text::{clipped, quoted};
@@ -161,7 +161,9 @@ fn deliver(
     let mut annotations = Vec::new();
     for key in keys {
         if !subject.policy.exposes(&key) {
-            obstacles.push(Obstacle::NotExposed(key.clone()));
+            // Not emptied: the key could be that of an annotation which another policy demands.
+            obstacles.push(Obstacle::NotExposed(key));
+            continue;
         } else if let Some(value) = labels.as_ref().and_then(|labels| labels.label(&key)) {
             annotations.push(Addition::new(key, value));
             continue;
@@ -170,8 +172,7 @@ fn deliver(
             obstacles.push(Obstacle::NotOnNode { node, key });
         }
         // A binding cannot remove an annotation, but it can empty one.
-        let can_be_blanked = is_label_key(&key) && !is_reserved(&key);
-        if can_be_blanked && (present.entry(&key).is_some() || may_be_forged(&key)) {
+        if !is_reserved(&key) && (present.entry(&key).is_some() || may_be_forged(&key)) {
             annotations.push(Addition::new(key, ""));
         }
     }
