@@ -24,7 +24,7 @@ impl Offline {
     }
 
     pub fn parses(&self, review: &[u8]) -> bool {
-        self.0.parse(review).is_ok()
+        self.0.parse(Stage::Validate, review).is_ok()
     }
 
     pub fn validate(&self, review: &[u8]) -> Option<Vec<u8>> {
@@ -48,7 +48,7 @@ impl Offline {
     }
 
     fn answer(&self, stage: Stage, review: &[u8]) -> Option<Vec<u8>> {
-        let review = self.0.parse(review).ok()?;
+        let review = self.0.parse(stage, review).ok()?;
         let request = review.request();
         let verdict = self
             .0

@@ -9,7 +9,7 @@ use super::verdict::{Verdict, may_be_refused, mutate, validate};
 use crate::model::facts::{FactSource, Facts, with_facts};
 use crate::model::mode::{FailureMode, Modes};
 use crate::model::selection::Selection;
-use crate::policy::Policy;
+use crate::policy::{COMMON_FIELDS, Policy};
 use crate::rules::{Origin, Subject};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -31,20 +31,28 @@ impl Stage {
 pub struct Gate {
     pub policy: Arc<Policy>,
     pub facts: Arc<dyn FactSource>,
-    review_fields: Selection,
+    validate_fields: Selection,
+    mutate_fields: Selection,
 }
 
 impl Gate {
     pub fn new(policy: Arc<Policy>, facts: Arc<dyn FactSource>) -> Self {
         Self {
-            review_fields: review_fields(&policy.object_fields),
+            validate_fields: review_fields(&policy.object_fields),
+            mutate_fields: review_fields(&Selection::of(&COMMON_FIELDS)),
             policy,
             facts,
         }
     }
 
-    pub fn parse<'a>(&self, body: &'a [u8]) -> Result<Review<'a>, NotAReview> {
-        Review::parse(body, &self.review_fields)
+    pub fn parse<'a>(&self, stage: Stage, body: &'a [u8]) -> Result<Review<'a>, NotAReview> {
+        Review::parse(
+            body,
+            match stage {
+                Stage::Validate => &self.validate_fields,
+                Stage::Mutate => &self.mutate_fields,
+            },
+        )
     }
 
     /// Lookups that are not done by `deadline` count as facts that cannot be had.

@@ -8,6 +8,7 @@ pub mod mode;
 pub mod names;
 pub mod probe;
 pub mod quantity;
+mod scan;
 pub mod selection;
 pub mod summary;
 pub mod text;

@@ -9,6 +9,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::Number;
 
 use super::json::Json;
+use super::scan::scan;
 
 /// The most values that one document may hold in its selected fields. It bounds the tree's memory.
 pub const MAX_VALUES: usize = 400_000;
@@ -50,7 +51,11 @@ impl Selection {
     }
 
     pub fn parse<'a>(&self, json: &'a [u8]) -> serde_json::Result<Json<'a>> {
-        let mut deserializer = serde_json::Deserializer::from_slice(json);
+        let json = str::from_utf8(json).map_err(de::Error::custom)?;
+        if let Some(tree) = scan(json, self) {
+            return Ok(tree);
+        }
+        let mut deserializer = serde_json::Deserializer::from_str(json);
         let tree = self.read(&mut deserializer)?;
         deserializer.end()?;
         Ok(tree)

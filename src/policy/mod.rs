@@ -46,6 +46,20 @@ const LABELLED_KINDS: [LabelledKind; 6] = [
     labelled("policy", "PodDisruptionBudget", "poddisruptionbudgets"),
 ];
 
+/// What the rules read of any kind. `/mutate` reads no more than this.
+pub const COMMON_FIELDS: [&str; 10] = [
+    "metadata.name",
+    "metadata.generateName",
+    "metadata.namespace",
+    "metadata.uid",
+    "metadata.labels",
+    "metadata.annotations",
+    "metadata.ownerReferences",
+    "metadata.deletionTimestamp",
+    "spec.nodeName",
+    "target.name",
+];
+
 /// Argo CD prunes an object that carries one of these and is not in git.
 const ARGO_TRACKING_KEYS: [&str; 3] = [
     "app.kubernetes.io/instance",
@@ -67,18 +81,7 @@ pub struct Policy {
 impl Policy {
     pub fn new(file: PolicyFile, own_namespace: &str) -> Result<Self, PolicyError> {
         let targets = all_targets(&file.targets)?;
-        let mut object_fields = Selection::of(&[
-            "metadata.name",
-            "metadata.generateName",
-            "metadata.namespace",
-            "metadata.uid",
-            "metadata.labels",
-            "metadata.annotations",
-            "metadata.ownerReferences",
-            "metadata.deletionTimestamp",
-            "spec.nodeName",
-            "target.name",
-        ]);
+        let mut object_fields = Selection::of(&COMMON_FIELDS);
         for target in &targets {
             target.select(&mut object_fields);
         }
@@ -95,6 +98,7 @@ impl Policy {
         })
     }
 
+    #[cfg(any(test, feature = "internals"))]
     pub fn parse(bytes: &[u8], own_namespace: &str) -> Result<Self, PolicyError> {
         Self::new(PolicyFile::parse(bytes)?, own_namespace)
     }

@@ -15,8 +15,8 @@ const LARGE_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 64 << 20;
 /// What large bodies may hold of the budget, so that they cannot starve the others.
 const LARGE_SHARE_BYTES: usize = 48 << 20;
-/// By then the API server has given up.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// Within the 10 s that a request may take.
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
 /// A body that holds budget and sends nothing keeps others waiting.
 const LONGEST_SILENCE: Duration = Duration::from_secs(2);
 

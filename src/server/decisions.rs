@@ -11,6 +11,8 @@ use crate::model::text::clipped;
 
 const KEPT: usize = 200;
 const MAX_REASONS: usize = 5;
+/// A controller that retries a refused write in a loop must not flood the log. Metrics count them all.
+const MAX_LINES_A_SECOND: u32 = 100;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Decision {
@@ -28,7 +30,35 @@ pub struct Decision {
 }
 
 #[derive(Default)]
-pub struct Decisions(Mutex<VecDeque<Decision>>);
+pub struct Decisions(Mutex<Recent>);
+
+#[derive(Default)]
+struct Recent {
+    decisions: VecDeque<Decision>,
+    /// The current second, and the refusals and failures in it.
+    complaints: (i64, u32),
+}
+
+impl Recent {
+    fn may_log(&mut self, decision: &Decision) -> bool {
+        if decision.verdict < Outcome::Refused {
+            return true;
+        }
+        let (second, count) = (decision.time.as_second(), self.complaints.1);
+        self.complaints = (
+            second,
+            if second == self.complaints.0 {
+                count + 1
+            } else {
+                1
+            },
+        );
+        if self.complaints.1 == MAX_LINES_A_SECOND + 1 {
+            tracing::warn!("further refusals in this second are not logged");
+        }
+        self.complaints.1 <= MAX_LINES_A_SECOND
+    }
+}
 
 impl Decisions {
     /// Logs a refusal or a failure, and remembers the decision if `keep` is set.
@@ -46,11 +76,13 @@ impl Decisions {
             dry_run: request.dry_run,
             reasons: reasons(verdict),
         };
-        decision.log();
+        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if recent.may_log(&decision) {
+            decision.log();
+        }
         if keep {
-            let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            recent.truncate(KEPT - 1);
-            recent.push_front(decision);
+            recent.decisions.truncate(KEPT - 1);
+            recent.decisions.push_front(decision);
         }
     }
 
@@ -59,6 +91,7 @@ impl Decisions {
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+            .decisions
             .iter()
             .cloned()
             .collect()

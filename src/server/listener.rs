@@ -10,7 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
@@ -22,6 +22,7 @@ const MAX_HTTPS_CONNECTIONS: usize = 1024;
 const MAX_ADMIN_CONNECTIONS: usize = 128;
 /// Also the limit on a request's headers.
 const READ_BUFFER_BYTES: usize = 32 << 10;
+const TLS_RECORD_BYTES: usize = 17 << 10;
 const LAST_REQUESTS: Duration = Duration::from_secs(10);
 
 /// Who is calling. Every request carries one as an extension.
@@ -111,6 +112,8 @@ impl Connection {
         let Some(tls) = tls else {
             return self.speak_http(stream, address, false).await;
         };
+        // rustls reads 4 KiB at a time, which would be two system calls for a typical review.
+        let stream = BufReader::with_capacity(TLS_RECORD_BYTES, stream);
         match self.stop.run_until_cancelled(tls.accept(stream)).await {
             Some(Ok(stream)) => {
                 let has_certificate = stream.get_ref().1.peer_certificates().is_some();
@@ -140,7 +143,8 @@ impl Connection {
         });
         let mut http = http1::Builder::new();
         http.max_buf_size(READ_BUFFER_BYTES)
-            .header_read_timeout(None);
+            .header_read_timeout(None)
+            .writev(false);
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
         let ended = tokio::select! {
             biased;

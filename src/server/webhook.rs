@@ -62,7 +62,7 @@ async fn review(
     let body = body.map_err(|error| (error.status(), error.to_string()))?;
     let gate = server.gate.load_full();
     let review = gate
-        .parse(&body.bytes)
+        .parse(stage.unwrap_or(Stage::Mutate), &body.bytes)
         .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     let request = review.request();
     let Some(stage) = stage else {

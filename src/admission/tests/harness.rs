@@ -171,7 +171,7 @@ impl Webhook {
 
     pub fn send(&self, stage: Stage, body: &str) -> Reply {
         let gate = self.gate();
-        let review = gate.parse(body.as_bytes()).unwrap();
+        let review = gate.parse(stage, body.as_bytes()).unwrap();
         let request = review.request();
         let verdict = gate.decide(stage, &request, self.modes, Instant::now());
         let verdict = verdict.now_or_never().unwrap();

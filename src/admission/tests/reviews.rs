@@ -39,7 +39,7 @@ fn what_is_no_review_is_rejected_with_its_cause() {
     ] {
         let error = webhook
             .gate()
-            .parse(body.as_bytes())
+            .parse(Stage::Validate, body.as_bytes())
             .err()
             .unwrap()
             .to_string();
@@ -102,7 +102,7 @@ fn deep_nesting_matters_only_where_the_rules_read() {
             .contains("cannot read this object")
     );
     webhook
-        .send(Stage::Mutate, &too_deep)
+        .send(Stage::Mutate, &nested_at("metadata.labels"))
         .assert_warns("cannot read this object");
 }
 

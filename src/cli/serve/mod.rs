@@ -33,15 +33,14 @@ use crate::model::mode::{FailureMode, Modes};
 use crate::model::names::is_dns_subdomain;
 use crate::server::{self, CertificateSlot, Server, Settings};
 
-/// A review takes microseconds, so more threads would only cost memory and wake-ups.
-const MAX_THREADS: usize = 2;
-
+/// One thread answers tens of thousands of reviews a second, and a second one spends more on
+/// being woken than on reviews.
 pub fn runtime() -> Builder {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut builder = Builder::new_multi_thread();
-    builder
-        .worker_threads(cores.min(MAX_THREADS))
-        .max_blocking_threads(8);
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(1);
+    }
+    builder.max_blocking_threads(8);
     builder
 }
 

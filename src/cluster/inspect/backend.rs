@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{self as core, Pod};
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::Api;
-use kube::api::ListParams;
+use kube::api::{ApiResource, DynamicObject, ListParams};
 
 use crate::cluster::{ApiError, Cluster};
 use crate::diagnosis::{Address, Backend, Endpoint, Service};
@@ -58,13 +58,18 @@ impl Cluster {
     pub(super) async fn backend_of_doorward(
         &self,
         address: &Address,
-    ) -> Option<(Backend, Vec<Pod>)> {
+    ) -> Option<(Backend, Vec<DynamicObject>)> {
         let (mut backend, Address::Service { namespace, .. }) =
             (self.backend(address).await?, address)
         else {
             return None;
         };
-        let pods = &Api::<Pod>::namespaced(self.client.clone(), namespace);
+        // Untyped, since the code that reads a whole Pod would be a twentieth of the binary.
+        let pods = &Api::<DynamicObject>::namespaced_with(
+            self.client.clone(),
+            namespace,
+            &ApiResource::erase::<Pod>(&()),
+        );
         let look_at = async |endpoint: &mut Endpoint| {
             let pod = self
                 .call("get pods", pods.get(endpoint.pod.as_ref()?))
@@ -87,22 +92,16 @@ impl Cluster {
 }
 
 /// By what it runs, since a stranger in the endpoints is there for having doorward's labels.
-fn is_doorward(pod: &Pod) -> bool {
-    let mut containers = pod.spec.iter().flat_map(|spec| &spec.containers);
-    let runs_it = |container: &core::Container| {
-        let variables = container
-            .env
+fn is_doorward(pod: &DynamicObject) -> bool {
+    let mut containers = pod.data["spec"]["containers"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    containers.any(|container| {
+        ["name", "image", "command"]
             .iter()
-            .flatten()
-            .map(|variable| &variable.name);
-        let mut words = container
-            .image
-            .iter()
-            .chain(container.command.iter().flatten())
-            .chain(variables);
-        container.name == "doorward" || words.any(|word| word.to_lowercase().contains("doorward"))
-    };
-    containers.any(runs_it)
+            .any(|field| container[field].to_string().contains("doorward"))
+    })
 }
 
 fn summarise(spec: core::ServiceSpec) -> Service {

@@ -1,9 +1,9 @@
 //! What could be dropping packets: the provider's firewall, and NetworkPolicies.
 
-use k8s_openapi::api::core::v1::{Node, Pod};
+use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::api::ListParams;
+use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, ResourceExt};
 
@@ -12,13 +12,14 @@ use crate::diagnosis::{Network, NodeHints, Provider};
 
 impl Cluster {
     /// What cannot be read is left out: it would only have sharpened the advice.
-    pub(super) async fn network(&self, pods: &[Pod]) -> Network {
-        let nodes = Api::<Node>::all(self.client.clone());
+    pub(super) async fn network(&self, pods: &[DynamicObject]) -> Network {
+        let nodes =
+            Api::<DynamicObject>::all_with(self.client.clone(), &ApiResource::erase::<Node>(&()));
         let policies = Api::<NetworkPolicy>::namespaced(self.client.clone(), &self.namespace);
         let mut one_node = ListParams::default().limit(1);
         if let Some(name) = pods
             .iter()
-            .find_map(|pod| pod.spec.as_ref()?.node_name.as_ref())
+            .find_map(|pod| pod.data["spec"]["nodeName"].as_str())
         {
             one_node = one_node.fields(&format!("metadata.name={name}"));
         }
@@ -41,22 +42,16 @@ impl Cluster {
     }
 }
 
-fn hints(node: Node) -> NodeHints {
+fn hints(node: DynamicObject) -> NodeHints {
+    let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
     NodeHints {
-        provider_id: node
-            .spec
-            .and_then(|spec| spec.provider_id)
-            .unwrap_or_default(),
-        kubelet_version: node
-            .status
-            .and_then(|status| status.node_info)
-            .map(|info| info.kubelet_version)
-            .unwrap_or_default(),
+        provider_id: text(&node.data["spec"]["providerID"]),
+        kubelet_version: text(&node.data["status"]["nodeInfo"]["kubeletVersion"]),
         labels: node.metadata.labels.unwrap_or_default(),
     }
 }
 
-fn limits_ingress(policy: &NetworkPolicy, pods: &[Pod]) -> bool {
+fn limits_ingress(policy: &NetworkPolicy, pods: &[DynamicObject]) -> bool {
     let Some(spec) = &policy.spec else {
         return false;
     };
@@ -73,4 +68,36 @@ fn limits_ingress(policy: &NetworkPolicy, pods: &[Pod]) -> bool {
 
 pub fn selects(selector: &LabelSelector, labels: &Labels) -> bool {
     Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_node_tells_its_provider() {
+        let node = json!({"spec": {"providerID": "gce://p/z/n"}, "status": {"nodeInfo": {"kubeletVersion": "v1.33.1-gke.1"}}});
+        let hints = hints(from_value(node).unwrap());
+        assert_eq!(
+            [hints.provider_id, hints.kubelet_version],
+            ["gce://p/z/n", "v1.33.1-gke.1"]
+        );
+    }
+
+    #[test]
+    fn only_ingress_policies_that_select_a_pod_are_listed() {
+        let pods = [from_value(json!({"metadata": {"labels": {"app": "doorward"}}})).unwrap()];
+        let limits = |app, direction| {
+            let spec =
+                json!({"podSelector": {"matchLabels": {"app": app}}, "policyTypes": [direction]});
+            limits_ingress(&from_value(json!({"spec": spec})).unwrap(), &pods)
+        };
+        assert!(
+            limits("doorward", "Ingress")
+                && !limits("other", "Ingress")
+                && !limits("doorward", "Egress")
+        );
+    }
 }
