@@ -133,7 +133,8 @@ fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts() {
             install.command(),
             &["--url", &nowhere, "--failure-mode", "closed"],
         );
-        until("its claim", || install.entry(MUTATING), |now| *now != probe);
+        wrong.await_cause(Some("connection-refused"));
+        writes.await_more(5);
         drop(wrong);
         until(
             "the takeover",
