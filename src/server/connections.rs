@@ -94,7 +94,7 @@ impl Connections {
         serve: impl Future<Output = ()> + Send + 'static,
     ) {
         if self.open.len() >= self.capacity {
-            self.give_up_one();
+            self.give_up_one(Duration::ZERO);
         }
         let task = self.tasks.spawn(serve);
         self.open.insert(task.id(), (activity, task));
@@ -109,7 +109,7 @@ impl Connections {
     }
 
     /// Closes the oldest connection of the most crowded phase, which is the flood's.
-    pub fn give_up_one(&mut self) {
+    pub fn give_up_one(&mut self, least_age: Duration) {
         let in_phase = |phase| {
             self.open
                 .iter()
@@ -120,6 +120,7 @@ impl Connections {
             .max_by_key(|phase| in_phase(*phase).count());
         let worst = crowded
             .and_then(|phase| in_phase(phase).min_by_key(|(_, (activity, _))| activity.read().1));
+        let worst = worst.filter(|(_, (activity, _))| activity.read().1.elapsed() >= least_age);
         if let Some((_, task)) = worst
             .map(|(id, _)| *id)
             .and_then(|id| self.open.remove(&id))

@@ -10,6 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
@@ -20,6 +21,7 @@ use super::connections::{Activity, Connections};
 
 const MAX_HTTPS_CONNECTIONS: usize = 1024;
 const MAX_ADMIN_CONNECTIONS: usize = 128;
+const SPARE_DESCRIPTORS: usize = 256;
 /// Also the limit on a request's headers.
 const READ_BUFFER_BYTES: usize = 32 << 10;
 const TLS_RECORD_BYTES: usize = 17 << 10;
@@ -45,7 +47,7 @@ impl Listener {
         Self {
             socket,
             tls: Some(Arc::new(tls).into()),
-            connections: Connections::new(MAX_HTTPS_CONNECTIONS),
+            connections: Connections::new(https_capacity()),
         }
     }
 
@@ -90,12 +92,23 @@ impl Listener {
         const PAUSE: Duration = Duration::from_millis(20);
         tracing::debug!(%error, "cannot accept a connection");
         if error.kind() != std::io::ErrorKind::ConnectionAborted {
-            self.connections.give_up_one();
+            // Linux fails an accept even with nobody waiting, so the caller just let in is spared.
+            self.connections.give_up_one(Duration::from_secs(1));
             if timeout(PAUSE, self.connections.one_closed()).await == Ok(None) {
                 tokio::time::sleep(PAUSE).await;
             }
         }
     }
+}
+
+/// A flood must leave file descriptors for the kubelet's probes and for calls to the API server.
+fn https_capacity() -> usize {
+    let descriptors = getrlimit(Resource::Nofile)
+        .current
+        .and_then(|limit| usize::try_from(limit).ok());
+    descriptors.map_or(MAX_HTTPS_CONNECTIONS, |limit| {
+        MAX_HTTPS_CONNECTIONS.min(limit - SPARE_DESCRIPTORS.min(limit / 2))
+    })
 }
 
 struct Connection {

@@ -179,7 +179,11 @@ fn running_out_of_file_descriptors_does_not_end_the_accept_loop() {
     let mut cramped = Command::new("sh");
     cramped.args(["-c", r#"ulimit -n 48 && exec "$0" "$@""#, DOORWARD]);
     let replica = Replica::start_with(cramped, &[]);
-    let _stalled: Vec<_> = (0..100).map(|_| dial(&replica)).collect();
+    let ports = [replica.port, replica.admin_port].into_iter().cycle();
+    let _stalled: Vec<_> = ports
+        .take(120)
+        .map(|port| TcpStream::connect(("127.0.0.1", port)).unwrap())
+        .collect();
     assert_answers(&replica);
     assert_eq!(replica.admin("/healthz").code, 200);
 }

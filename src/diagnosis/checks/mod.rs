@@ -1,0 +1,59 @@
+//! Walks the path from the API server to doorward, in order.
+
+mod backend;
+mod probe;
+mod registration;
+
+use self::backend::replica;
+pub use self::backend::{endpoints, service};
+use self::probe::probe;
+pub use self::registration::ca_bundle;
+use self::registration::{configurations, failure_mode};
+use super::fixes::Site;
+use super::{Check, Observations, Probe, Report, Unseen};
+
+pub fn diagnose(seen: &Observations) -> Report {
+    let registration = seen.registration.as_ref().ok();
+    let address = registration.and_then(|registration| registration.addresses.first());
+    let site = Site {
+        address,
+        doorward: Some((&seen.namespace, &seen.name)),
+        pod_port: seen
+            .backend
+            .as_ref()
+            .zip(address)
+            .and_then(|(backend, at)| backend.pod_port(at)),
+        network: Some(&seen.network),
+        replica_answers: seen
+            .replicas
+            .iter()
+            .any(|replica| matches!(replica.answer, Ok(Ok(_)))),
+    };
+    let is_reached = matches!(seen.probe, Probe::Answered { .. });
+
+    let mut checks = vec![configurations(seen, &site)];
+    if let Some(backend) = &seen.backend {
+        checks.push(service(backend, &site));
+        checks.push(endpoints(backend, &site, is_reached));
+    }
+    if let Some(bundle) = registration.and_then(|registration| registration.bundles.first()) {
+        checks.push(ca_bundle(bundle, seen.now, &site, is_reached));
+    }
+    checks.extend(seen.replicas.iter().map(|found| replica(found, &site)));
+    let probe = probe(seen, &site);
+    let is_missing = registration.is_some_and(|registration| !registration.missing.is_empty());
+    let deciding = probe
+        .cause
+        .filter(|_| matches!(seen.probe, Probe::CallFailed(_)) && !is_missing);
+    checks.push(probe);
+    checks.extend(
+        registration
+            .filter(|_| !is_missing)
+            .map(|found| failure_mode(found, seen)),
+    );
+    Report::new(checks, deciding)
+}
+
+fn not_made(name: &str, reason: &Unseen) -> Check {
+    Check::not_made(name, format!("not checked: {reason}"))
+}

@@ -1,0 +1,150 @@
+//! Checks on what the configurations hold.
+
+use jiff::Timestamp;
+
+use super::not_made;
+use crate::diagnosis::fixes::{Site, create_configurations};
+use crate::diagnosis::{Bundle, Cause, Check, Observations, Registration};
+use crate::model::mode::FailureMode;
+use crate::model::text::{counted, quoted, shell_word};
+
+pub fn configurations(seen: &Observations, site: &Site) -> Check {
+    const NAME: &str = "configurations";
+    let found = match &seen.registration {
+        Ok(found) => found,
+        Err(reason) => return not_made(NAME, reason),
+    };
+    let fault = |cause, detail: &str| {
+        Check::failed(NAME, cause, detail, site.fix(Cause::NotRegistered, ""))
+    };
+    match &found.addresses[..] {
+        _ if !found.missing.is_empty() => Check::failed(
+            NAME,
+            Cause::NotRegistered,
+            format!(
+                "there is no {} named {}",
+                found.missing.join(" and no "),
+                quoted(&seen.name)
+            ),
+            create_configurations(&found.missing, &seen.name),
+        ),
+        [] => fault(
+            Cause::NotRegistered,
+            "both exist, but are empty: no replica has filled them in",
+        ),
+        [first, second, ..] => fault(
+            Cause::WrongBackend,
+            &format!("the entries point at both {first} and {second}"),
+        ),
+        _ if !found.has_probe => fault(
+            Cause::NotRegistered,
+            "the probe's entry is missing, or the entries were edited",
+        ),
+        _ if found.bundles.len() > 1 => fault(
+            Cause::UntrustedCertificate,
+            "the entries hold different CA bundles",
+        ),
+        [address] if !found.has_rules => fault(
+            Cause::NotRegistered,
+            &format!(
+                "only the probe is registered, at {address}: nothing is checked until a self-check has passed"
+            ),
+        ),
+        [address] => Check::passed(NAME, format!("both point at {address}")),
+    }
+}
+
+pub fn ca_bundle(bundle: &Bundle, now: Timestamp, site: &Site, is_trusted: bool) -> Check {
+    const NAME: &str = "ca-bundle";
+    let fault = |cause, detail: String| {
+        let fix = site.fix(cause, &detail);
+        Check::failed(NAME, cause, detail, fix)
+    };
+    let authorities = match bundle {
+        Bundle::Authorities(authorities) => authorities,
+        Bundle::Empty if is_trusted => {
+            return Check::passed(NAME, "empty, so the API server's own roots apply");
+        }
+        Bundle::Empty => return fault(Cause::UntrustedCertificate, "caBundle is empty".to_owned()),
+        Bundle::Unreadable => {
+            return fault(
+                Cause::UntrustedCertificate,
+                "caBundle holds no certificate".to_owned(),
+            );
+        }
+    };
+    let valid = authorities
+        .iter()
+        .filter(|ca| is_trusted || ca.not_before <= now && now < ca.not_after);
+    let early = authorities
+        .iter()
+        .map(|ca| ca.not_before)
+        .filter(|start| now < *start)
+        .min();
+    match (valid.map(|ca| ca.not_after).max(), early) {
+        (Some(end), _) => Check::passed(
+            NAME,
+            format!("{}, valid until {end}", counted(authorities.len(), "CA")),
+        ),
+        (None, Some(start)) => fault(
+            Cause::ExpiredCertificate,
+            format!("the CA is not valid yet, only from {start}, which means clock skew"),
+        ),
+        (None, None) => {
+            let end = authorities
+                .iter()
+                .map(|ca| ca.not_after)
+                .max()
+                .unwrap_or(now);
+            fault(
+                Cause::ExpiredCertificate,
+                format!("the CA expired at {end}"),
+            )
+        }
+    }
+}
+
+pub fn failure_mode(found: &Registration, seen: &Observations) -> Check {
+    const NAME: &str = "failure-mode";
+    let modes = found.modes;
+    let command = |mode| {
+        format!(
+            "\n  doorward failure-mode {mode} --name {}",
+            shell_word(&seen.name)
+        )
+    };
+    if let Some(text) = &found.unreadable_switch {
+        let detail = format!(
+            "the switch says {}, which is neither open nor closed, and is ignored",
+            quoted(text)
+        );
+        return Check::failed(
+            NAME,
+            Cause::Unknown,
+            detail,
+            format!("Set it again:{}", command("default")),
+        );
+    }
+    let origin = if modes.switch.is_some() {
+        "the switch"
+    } else {
+        "the flag"
+    };
+    match (modes.asked(), modes.in_force) {
+        (FailureMode::Closed, FailureMode::Open) => Check::failed(
+            NAME,
+            Cause::NotRegistered,
+            format!(
+                "NOT CLOSED: {origin} asks for closed, but writes fail open until a self-check has passed"
+            ),
+            "A running replica arms it as soon as the API server can reach it.",
+        ),
+        (FailureMode::Open, FailureMode::Closed) => Check::failed(
+            NAME,
+            Cause::Unknown,
+            format!("{origin} asks for open, but the entry still fails closed"),
+            format!("Open it directly:{}", command("open")),
+        ),
+        (_, mode) => Check::passed(NAME, format!("{mode}, as {origin} asks")),
+    }
+}
