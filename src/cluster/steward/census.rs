@@ -1,7 +1,7 @@
 //! Finds out whether the replica that stamped the configurations is still there. Each probe takes
 //! a new connection, so it lands on any replica, and the answer says what that one wants.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{Signals, Steward};
@@ -9,9 +9,8 @@ use crate::diagnosis::Probe;
 
 #[derive(Default)]
 pub struct Census {
-    /// Taken over from while no replica could be reached. Doing so only once until the path works
-    /// again rules out a loop.
-    presumed_gone: HashSet<String>,
+    /// How often each rival was taken over from without any answer, since the path last worked.
+    presumed_gone: HashMap<String, usize>,
 }
 
 impl Census {
@@ -21,6 +20,8 @@ impl Census {
     /// One replica among three is missed with a chance of 1 in 17,000.
     const ANSWERS: usize = 24;
     const FAILURES_IN_A_ROW: usize = 3;
+    /// Enough for a misaddressed replica that restarts at once, and an end for two that are both cut off.
+    const BLIND_TAKEOVERS: usize = 4;
 
     /// Returns whether there is a rival.
     pub async fn take(&mut self, steward: &Steward, signals: &Signals, is_healthy: bool) -> bool {
@@ -51,7 +52,11 @@ impl Census {
                     (answers, failures) = (answers + 1, 0);
                 }
                 Probe::CallFailed(_) if failures + 1 < Self::FAILURES_IN_A_ROW => failures += 1,
-                Probe::CallFailed(_) => return self.presumed_gone.insert(rival.to_owned()),
+                Probe::CallFailed(_) => {
+                    let times = self.presumed_gone.entry(rival.to_owned()).or_default();
+                    *times += 1;
+                    return *times <= Self::BLIND_TAKEOVERS;
+                }
                 _ => return false,
             }
         }
