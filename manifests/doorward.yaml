@@ -66,7 +66,7 @@ rules:
     resourceNames: ["doorward"]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods]
+    resources: [namespaces, nodes, pods, replicationcontrollers]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

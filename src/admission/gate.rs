@@ -10,6 +10,7 @@ use crate::model::facts::{FactSource, Facts, with_facts};
 use crate::model::mode::{FailureMode, Modes};
 use crate::model::selection::Selection;
 use crate::policy::{COMMON_FIELDS, Policy};
+use crate::rules::node_labels::delivery::Terms;
 use crate::rules::{Origin, Subject};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -67,19 +68,24 @@ impl Gate {
         if !is_write || !matches!(request.subresource, "" | "binding") {
             return Verdict::default();
         }
+        let terms = Terms {
+            is_required: request.requires_node_labels,
+            is_emergency: modes.is_emergency(),
+        };
+        // Apart from that, adding labels always fails open.
+        let holds_pod = terms.is_required && !terms.is_emergency;
         with_facts(&*self.facts, deadline, |facts| {
             let subject = self.subject(request, facts);
-            // Adding labels always fails open.
             let can_refuse = || stage == Stage::Validate && may_be_refused(&subject);
             if let Some(limit) = request.unreadable {
                 return Verdict::failed(
                     format!("doorward cannot read this object: {limit}"),
-                    can_refuse(),
+                    holds_pod || can_refuse(),
                 );
             }
             // The rules hold no state, so nothing is left half done.
-            catch_unwind(AssertUnwindSafe(|| apply(stage, &subject, modes))).unwrap_or_else(|_| {
-                let refuses = modes.in_force == FailureMode::Closed && can_refuse();
+            catch_unwind(AssertUnwindSafe(|| apply(stage, &subject, terms))).unwrap_or_else(|_| {
+                let refuses = holds_pod || modes.in_force == FailureMode::Closed && can_refuse();
                 let outcome = if refuses {
                     "fails closed"
                 } else {
@@ -109,11 +115,11 @@ impl Gate {
     }
 }
 
-fn apply(stage: Stage, subject: &Subject, modes: Modes) -> Verdict {
+fn apply(stage: Stage, subject: &Subject, terms: Terms) -> Verdict {
     #[cfg(feature = "internals")]
     crate::internals::panic_if_told_to(subject.name());
     match stage {
         Stage::Validate => validate(subject).into(),
-        Stage::Mutate => mutate(subject, modes.is_emergency()),
+        Stage::Mutate => mutate(subject, terms),
     }
 }

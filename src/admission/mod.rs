@@ -2,6 +2,7 @@
 
 mod gate;
 pub mod manifest;
+mod owned;
 mod patch;
 mod ratchet;
 mod response;

@@ -8,7 +8,6 @@ use super::review::Request;
 use super::verdict::Verdict;
 use crate::model::field::FieldPath;
 use crate::model::finding::Finding;
-use crate::model::names::PROBE_LABEL;
 use crate::model::probe::Echo;
 use crate::model::text::{clipped, counted};
 
@@ -74,17 +73,7 @@ pub fn response(request: &Request, verdict: &Verdict) -> Vec<u8> {
 }
 
 /// Admits the self-check's ConfigMap, and sends its nonce back in a warning.
-pub fn probe_response(request: &Request, replica: &str, wants: &str, pooled: bool) -> Vec<u8> {
-    let nonce = request
-        .object
-        .at(&["metadata", "labels", PROBE_LABEL])
-        .text();
-    let echo = Echo {
-        nonce: clipped(nonce, 63).into_owned(),
-        replica: replica.to_owned(),
-        wants: wants.to_owned(),
-        pooled,
-    };
+pub fn probe_response(request: &Request, echo: &Echo) -> Vec<u8> {
     to_body(Response {
         uid: request.uid,
         allowed: true,

@@ -1,6 +1,7 @@
 //! The AdmissionReview that comes in.
 
 use crate::model::json::Json;
+use crate::model::names::PROBE_LABEL;
 use crate::model::selection::Selection;
 use crate::model::text::{clipped, quoted};
 use crate::model::user::User;
@@ -60,9 +61,18 @@ pub struct Request<'a> {
     pub name: &'a str,
     pub user: User<'a>,
     pub dry_run: bool,
+    /// It came by the route of the namespaces that require node labels.
+    pub requires_node_labels: bool,
     pub object: &'a Json<'a>,
     pub old: Option<&'a Json<'a>>,
     pub unreadable: Option<&'a serde_json::Error>,
+}
+
+impl Request<'_> {
+    pub fn probe_nonce(&self) -> String {
+        let nonce = self.object.at(&["metadata", "labels", PROBE_LABEL]).text();
+        clipped(nonce, 63).into_owned()
+    }
 }
 
 impl<'a> Review<'a> {
@@ -137,6 +147,7 @@ impl<'a> Review<'a> {
                 groups: groups.map(Json::text).collect(),
             },
             dry_run: request.get("dryRun").is_true(),
+            requires_node_labels: false,
             object,
             old: (operation == "UPDATE").then_some(old),
             unreadable: self.unreadable.as_ref(),

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::Gate;
-use super::verdict::validate;
+use super::owned::{Owned, validate_unattributed};
 use crate::model::facts::with_facts;
 use crate::model::finding::Finding;
 use crate::model::json::Json;
@@ -35,27 +35,45 @@ impl Gate {
             object,
         } = stored;
         let text = |field| object.at(&["metadata", field]).text();
+        let (namespace, controller) = (text("namespace"), OwnerRef::controller_of(object));
         // Who created it is not stored. All that matters is whether it was Kubernetes itself.
-        let has_author = OwnerRef::controller_of(object).is_none()
-            && !MADE_BY_KUBERNETES.contains(&(kind, text("name")));
-        let user = User::named(if has_author {
-            "somebody"
-        } else {
-            "system:kube-controller-manager"
-        });
+        let (somebody, kubernetes) = (
+            User::named("somebody"),
+            User::named("system:kube-controller-manager"),
+        );
+        let is_built_in = MADE_BY_KUBERNETES.contains(&(kind, text("name")));
+        let user = match controller.is_some() || is_built_in {
+            true => &kubernetes,
+            false => &somebody,
+        };
         with_facts(&*self.facts, deadline, |facts| {
             let subject = Subject {
                 policy: &self.policy,
                 facts,
                 origin: Origin::Stored,
-                user: &user,
+                user,
                 group,
                 kind,
-                namespace: text("namespace"),
+                namespace,
                 object,
                 old: None,
             };
-            let mut findings = validate(&subject);
+            let is_left_to_owner = controller.as_ref().is_some_and(|controller| {
+                let owned = Owned {
+                    group,
+                    kind,
+                    namespace,
+                    controller,
+                };
+                owned.is_left_to_owner(&self.policy, facts)
+            });
+            let mut findings = match is_built_in || is_left_to_owner {
+                true => Vec::new(),
+                false => validate_unattributed(&Subject {
+                    user: &somebody,
+                    ..subject
+                }),
+            };
             if !subject.is_being_deleted() {
                 if subject.is_core("Pod") && self.policy.file.node_labels.action != Action::Off {
                     findings.extend(delivery::undelivered(&subject));

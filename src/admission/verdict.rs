@@ -3,9 +3,10 @@
 use super::patch::{self, Add};
 use super::ratchet::excuse_old_violations;
 use crate::model::finding::{Finding, Findings, Rule, Severity};
-use crate::model::names::BUILT_IN_GROUPS;
+use crate::model::names::REQUEST_ANNOTATIONS;
+use crate::model::summary::OwnerRef;
 use crate::policy::Action;
-use crate::rules::node_labels::delivery::{self, Delivery};
+use crate::rules::node_labels::delivery::{self, Delivery, Terms};
 use crate::rules::ownership::Labelling;
 use crate::rules::{Subject, node_labels, ownership, volume_claims};
 
@@ -156,10 +157,25 @@ fn run(check: Check, subject: &Subject) -> Vec<Finding> {
     findings.into_vec()
 }
 
-/// The validating entry's `matchConditions` say the same to the API server.
+/// The validating entry's `matchConditions` say the same to the API server. They also keep
+/// operators' objects back, which takes its authorizer.
 pub(super) fn may_be_refused(subject: &Subject) -> bool {
-    let written_by_a_program = BUILT_IN_GROUPS.contains(&subject.group) && subject.has_controller();
-    is_governed(subject) && !subject.is_being_deleted() && !written_by_a_program
+    is_governed(subject)
+        && !subject.user.is_kubernetes_itself()
+        && !subject.is_being_deleted()
+        && !is_routine_pod_update(subject)
+}
+
+/// Network plugins and their like annotate controllers' Pods, and must never wait for doorward.
+fn is_routine_pod_update(subject: &Subject) -> bool {
+    let Some(old) = subject.old.filter(|_| subject.is_core("Pod")) else {
+        return false;
+    };
+    let is_unchanged =
+        |map, key| subject.metadata(map).entry(key) == old.at(&["metadata", map]).entry(key);
+    OwnerRef::controller_of(old).is_some()
+        && (REQUEST_ANNOTATIONS.iter()).all(|key| is_unchanged("annotations", *key))
+        && (subject.policy.required_labels()).all(|key| is_unchanged("labels", key))
 }
 
 fn is_governed(subject: &Subject) -> bool {
@@ -169,8 +185,8 @@ fn is_governed(subject: &Subject) -> bool {
         && !policy.exempts_user(subject.user)
 }
 
-/// What `/mutate` adds. `emergency` is set while the switch says `open`.
-pub fn mutate(subject: &Subject, emergency: bool) -> Verdict {
+/// What `/mutate` adds.
+pub fn mutate(subject: &Subject, terms: Terms) -> Verdict {
     let Labelling { labels, warnings } = match is_governed(subject) {
         true => ownership::label(subject),
         false => Labelling::default(),
@@ -183,9 +199,9 @@ pub fn mutate(subject: &Subject, emergency: bool) -> Verdict {
         annotations,
         mut findings,
     } = if delivers && subject.is_core("Binding") {
-        delivery::to_binding(subject, emergency)
+        delivery::to_binding(subject, terms)
     } else if delivers && subject.is_core("Pod") {
-        delivery::to_placed_pod(subject, emergency)
+        delivery::to_placed_pod(subject, terms)
     } else {
         Delivery::default()
     };

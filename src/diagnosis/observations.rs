@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::cause::Cause;
 use super::firewall::Provider;
 use crate::model::mode::Modes;
+use crate::model::probe::Echo;
 use crate::model::text::printable;
 
 /// Why something was not looked at.
@@ -127,9 +128,7 @@ pub struct Replica {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Probe {
     Answered {
-        replica: String,
-        wants: String,
-        pooled: bool,
+        echo: Echo,
         round_trip: Duration,
     },
     /// The dry run went through, and `/probe` was not called.

@@ -128,9 +128,11 @@ fn healthy() -> Observations {
             answer: Ok(Ok("1.0.0".into())),
         }],
         probe: Probe::Answered {
-            replica: "doorward-a".into(),
-            wants: String::new(),
-            pooled: false,
+            echo: crate::model::probe::Echo {
+                replica: "doorward-a".into(),
+                routes: 2,
+                ..Default::default()
+            },
             round_trip: Duration::ZERO,
         },
         network: Network::default(),

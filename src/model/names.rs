@@ -11,6 +11,8 @@ pub const REQUEST_ANNOTATIONS: [&str; 2] = [
 pub const DELIVERY_ERROR_ANNOTATION: &str = "doorward.dev/node-labels-error";
 /// On a Namespace: Pods wait until their node labels can be delivered.
 pub const REQUIRE_NODE_LABELS_LABEL: &str = "doorward.dev/require-node-labels";
+/// Where the API server sends the Pods and bindings of such a Namespace.
+pub const REQUIRE_NODE_LABELS_ROUTE: &str = "/mutate/require-node-labels";
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";

@@ -1,6 +1,6 @@
 //! Who is asking.
 
-const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
+pub const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 pub const KUBE_SYSTEM_ACCOUNT_PREFIX: &str = "system:serviceaccount:kube-system:";
 pub const NODE_PREFIX: &str = "system:node:";
 

@@ -1,6 +1,7 @@
 # The kinds that doorward covers without being told, in the format of a policy's `targets`.
 
 - {group: '', kind: Pod, resource: pods, versions: [v1]}
+- {group: '', kind: ReplicationController, resource: replicationcontrollers, versions: [v1], podTemplates: [spec.template]}
 - {group: apps, kind: Deployment, resource: deployments, versions: [v1], podTemplates: [spec.template]}
 - {group: apps, kind: ReplicaSet, resource: replicasets, versions: [v1], podTemplates: [spec.template]}
 - {group: apps, kind: DaemonSet, resource: daemonsets, versions: [v1], podTemplates: [spec.template]}

@@ -1,6 +1,6 @@
 //! The three rules. Each is a pure function of an object, the policy and the facts it asks for.
 
-mod lineage;
+pub mod lineage;
 pub mod node_labels;
 pub mod ownership;
 pub mod volume_claims;
@@ -55,11 +55,6 @@ impl<'a> Subject<'a> {
 
     pub fn is_being_deleted(&self) -> bool {
         !self.metadata("deletionTimestamp").is_null()
-    }
-
-    pub fn has_controller(&self) -> bool {
-        let owners = self.metadata("ownerReferences").items();
-        owners.iter().any(|owner| owner.get("controller").is_true())
     }
 }
 

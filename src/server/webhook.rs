@@ -14,6 +14,8 @@ use super::body::MAX_BODY_BYTES;
 use super::listener::Peer;
 use super::{Server, closing, json_response, text_response};
 use crate::admission::{self, Stage};
+use crate::model::names::REQUIRE_NODE_LABELS_ROUTE;
+use crate::model::probe::Echo;
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(1);
 
@@ -22,6 +24,7 @@ pub fn routes(server: &Arc<Server>) -> Router {
     Router::new()
         .route("/validate", route(Some(Stage::Validate)))
         .route("/mutate", route(Some(Stage::Mutate)))
+        .route(REQUIRE_NODE_LABELS_ROUTE, route(Some(Stage::Mutate)))
         .route("/probe", route(None))
         .route("/ping", get(ping))
         .with_state(server.clone())
@@ -64,15 +67,19 @@ async fn review(
     let review = gate
         .parse(stage.unwrap_or(Stage::Mutate), &body.bytes)
         .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
-    let request = review.request();
+    let mut request = review.request();
+    request.requires_node_labels = head.uri.path() == REQUIRE_NODE_LABELS_ROUTE;
     let Some(stage) = stage else {
-        let wants = &server.health.borrow().wants;
-        return Ok(admission::probe_response(
-            &request,
-            &server.settings.replica,
-            wants,
-            peer().is_some_and(|peer| peer.is_pooled),
-        ));
+        let health = server.health.borrow();
+        let echo = Echo {
+            nonce: request.probe_nonce(),
+            replica: server.settings.replica.clone(),
+            wants: health.wants.clone(),
+            pooled: peer().is_some_and(|peer| peer.is_pooled),
+            routes: Echo::ROUTES,
+            policy_error: health.policy_error.clone(),
+        };
+        return Ok(admission::probe_response(&request, &echo));
     };
 
     let modes = server.health.borrow().modes;

@@ -16,7 +16,7 @@ rules:
     resourceNames: [{{ .Release.Name | quote }}]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods]
+    resources: [namespaces, nodes, pods, replicationcontrollers]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

@@ -4,15 +4,17 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Manifest, Node, Position, Source, read};
+use super::{Batch, Document, Manifest, Node, Position, Source, read};
 use crate::admission::Gate;
+use crate::admission::owned::validate_unattributed;
 use crate::admission::patch::Add;
-use crate::admission::verdict::{mutate, validate};
+use crate::admission::verdict::mutate;
 use crate::model::facts::with_facts;
 use crate::model::finding::{Finding, Findings};
 use crate::model::json::Json;
 use crate::model::selection::Selection;
 use crate::model::user::User;
+use crate::rules::node_labels::delivery::Terms;
 use crate::rules::{Origin, Subject};
 
 /// Twice what the API server takes in one request, for an object and its old version.
@@ -111,11 +113,11 @@ impl Gate {
                 object: &object,
                 old: old.as_ref(),
             };
-            let mutation = mutate(&subject, false);
+            let mutation = mutate(&subject, Terms::default());
             let (refusals, notes): (Vec<_>, _) =
                 mutation.findings.into_iter().partition(Finding::is_error);
             Assessment {
-                findings: [validate(&subject), refusals].concat(),
+                findings: [validate_unattributed(&subject), refusals].concat(),
                 patch: mutation.patch,
                 notes: notes.iter().map(Finding::message).collect(),
             }
@@ -132,9 +134,17 @@ impl Gate {
         let mut explanation = Explanation::default();
         let mut listed = 0;
         // The parser cannot be held across an await.
-        let documents: Vec<_> = read(source).collect();
+        let documents: Vec<_> = read(source)
+            .map(|document| document.screened(&self.policy))
+            .collect();
+        let mut batch = Batch::default();
+        for document in &documents {
+            if let Document::Object(manifest) = document {
+                batch.add(manifest, &self.policy);
+            }
+        }
         for document in documents {
-            match document.screened(&self.policy) {
+            match document {
                 Document::Other => {}
                 Document::Unreadable(error) => explanation.errors.push(Misread {
                     position: source.position(error.span.start),
@@ -142,10 +152,13 @@ impl Gate {
                 }),
                 Document::Object(manifest) => {
                     let Assessment {
-                        findings,
+                        mut findings,
                         patch,
                         notes,
                     } = self.assess(&manifest, None, applier, deadline).await;
+                    if batch.judges_owner_of(&manifest, &self.policy) {
+                        findings.clear();
+                    }
                     let allowed = !findings.iter().any(Finding::is_error);
                     let room = Findings::MAX.saturating_sub(listed).max(1);
                     listed += findings.len();

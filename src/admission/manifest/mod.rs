@@ -1,6 +1,7 @@
 //! Objects as people write them: YAML or JSON, read as kubectl reads it, with positions.
 
 mod assess;
+mod batch;
 mod blame;
 mod classify;
 mod fault;
@@ -14,6 +15,7 @@ mod tests;
 mod yaml;
 
 pub use self::assess::{Applier, Assessment, Explanation, MAX_EXPLAIN_BYTES};
+pub use self::batch::Batch;
 pub use self::fault::ReadError;
 pub use self::node::{Node, Span};
 pub use self::source::{Position, Source};

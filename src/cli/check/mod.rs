@@ -6,6 +6,7 @@ mod remote;
 mod report;
 mod snippet;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,7 +19,7 @@ use self::report::Report;
 use super::options::{ClientOptions, PolicyOptions};
 use super::{Error, Exit, files, output};
 use crate::admission::Gate;
-use crate::admission::manifest::{self, Applier, Document};
+use crate::admission::manifest::{self, Applier, Batch, Document, Manifest};
 use crate::model::facts::NoCluster;
 
 #[derive(clap::Args)]
@@ -66,11 +67,6 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         .iter()
         .for_each(|warning| output::complain("warning", warning));
     let gate = Gate::new(Arc::new(policy), Arc::new(NoCluster));
-    let mut remote = args.server.clone().map(Remote::new);
-    let applier = Applier {
-        user: &args.user,
-        ..Applier::UNKNOWN
-    };
     let mut report = Report::new(&args, output::stdout());
 
     let old_inputs: Vec<Input> = inputs::read(&args.old)
@@ -87,27 +83,87 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         }
     }
 
+    let mut checker = Checker {
+        gate: &gate,
+        remote: args.server.clone().map(Remote::new),
+        user: &args.user,
+        old_objects,
+        batch: Batch::default(),
+        report,
+    };
+    let mut waiting = Vec::new();
     for input in inputs::read(&args.paths) {
-        let Some(input) = report.opened(input) else {
-            continue;
-        };
-        for document in manifest::read(&input.source) {
-            match document.screened(&gate.policy) {
-                Document::Object(manifest) => {
-                    let old = old_objects.find(&manifest);
-                    let assessment = match &mut remote {
-                        Some(remote) => remote.assess(&manifest, old, &args.user).await?,
-                        None => gate.assess(&manifest, old, applier, Instant::now()).await,
-                    };
-                    if remote.is_none() && gate.policy.exempts_namespace(manifest.namespace()) {
-                        report.exempt();
-                    }
-                    report.object(&input, &manifest, assessment, old.is_some())?;
-                }
-                Document::Unreadable(error) => report.unreadable(&input, &error)?,
-                Document::Other => report.passed_over(),
-            }
+        if let Some(input) = checker.report.opened(input)
+            && checker.first_pass(&input).await?
+        {
+            waiting.push(input);
         }
     }
-    Ok(report.finish()?)
+    for input in &waiting {
+        checker.second_pass(input).await?;
+    }
+    Ok(checker.report.finish()?)
+}
+
+struct Checker<'a, W> {
+    gate: &'a Gate,
+    remote: Option<Remote>,
+    user: &'a str,
+    old_objects: OldObjects<'a>,
+    batch: Batch,
+    report: Report<'a, W>,
+}
+
+impl<W: Write> Checker<'_, W> {
+    /// Returns whether an object has to wait for the rest of the batch.
+    async fn first_pass(&mut self, input: &Input) -> Result<bool, Error> {
+        let (policy, mut has_waiting) = (&self.gate.policy, false);
+        for document in manifest::read(&input.source) {
+            match document.screened(policy) {
+                Document::Object(manifest) => {
+                    self.batch.add(&manifest, policy);
+                    if Batch::bears_on(&manifest) {
+                        has_waiting = true;
+                    } else {
+                        self.check(input, &manifest).await?;
+                    }
+                }
+                Document::Unreadable(error) => self.report.unreadable(input, &error)?,
+                Document::Other => self.report.passed_over(),
+            }
+        }
+        Ok(has_waiting)
+    }
+
+    async fn second_pass(&mut self, input: &Input) -> Result<(), Error> {
+        for document in manifest::read(&input.source) {
+            if let Document::Object(manifest) = document.screened(&self.gate.policy)
+                && Batch::bears_on(&manifest)
+            {
+                self.check(input, &manifest).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn check(&mut self, input: &Input, manifest: &Manifest<'_>) -> Result<(), Error> {
+        let (gate, old) = (self.gate, self.old_objects.find(manifest));
+        let applier = Applier {
+            user: self.user,
+            ..Applier::UNKNOWN
+        };
+        let mut assessment = match &mut self.remote {
+            Some(remote) => remote.assess(manifest, old, self.user).await?,
+            None => gate.assess(manifest, old, applier, Instant::now()).await,
+        };
+        if self.batch.judges_owner_of(manifest, &gate.policy) {
+            assessment.findings.clear();
+        }
+        if self.remote.is_none() && gate.policy.exempts_namespace(manifest.namespace()) {
+            self.report.exempt();
+        }
+        Ok(self
+            .report
+            .object(input, manifest, assessment, old.is_some())?)
+    }
 }

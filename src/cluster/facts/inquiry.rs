@@ -72,9 +72,12 @@ impl Facts for ClusterInquiry<'_> {
                     .read()
                     .all(),
             ),
-            // The caches of core kinds hold too little for an owner.
+            // The caches of these kinds hold too little for an owner.
             Question::Owner { namespace, owner }
-                if !owner.group().is_empty() && !owner.uid.is_empty() =>
+                if !matches!(
+                    (owner.group(), &*owner.kind),
+                    ("", "Namespace" | "Node" | "Pod")
+                ) && !owner.uid.is_empty() =>
             {
                 let in_scope = |namespace| {
                     get(

@@ -162,7 +162,9 @@ impl Lookups {
         name: &str,
         uid: &str,
     ) -> Result<Option<Summary>, ApiError> {
-        if matches!(name, "" | "." | "..") || name.len() > 253 {
+        // An owner's name is anybody's text, and a malformed URL would pass for an outage.
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:@".contains(&byte);
+        if matches!(name, "" | "." | "..") || name.len() > 253 || !name.bytes().all(is_plain) {
             return Ok(None);
         }
         let client = self.cluster.client.clone();

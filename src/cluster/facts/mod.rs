@@ -72,7 +72,7 @@ impl ClusterFacts {
             .policy
             .targets
             .iter()
-            .filter(|target| target.is_built_in() && !target.group.is_empty());
+            .filter(|target| target.is_built_in() && !target.is("", "Pod"));
         kinds.extend(workloads.map(|target| (Kind::of_target(target, "v1"), Kept::Owner)));
         for (kind, kept) in kinds {
             if let Some(cache) = self.watch(kind, kept) {

@@ -23,7 +23,7 @@ impl Cluster {
     pub(in crate::cluster) async fn probe(&self, object_labels: &Labels) -> Probe {
         for _ in 0..MAX_POOLED {
             match self.dry_run(object_labels).await {
-                Probe::Answered { pooled: true, .. } => {}
+                Probe::Answered { echo, .. } if echo.pooled => {}
                 outcome => return outcome,
             }
         }
@@ -71,17 +71,9 @@ impl Cluster {
         // The nonce decides, not the status: another policy may refuse the ConfigMap afterwards.
         let warnings = head.headers.get_all(http::header::WARNING).iter();
         let mut echoes = warnings.filter_map(|warning| Echo::find(warning.to_str().ok()?));
-        if let Some(Echo {
-            replica,
-            wants,
-            pooled,
-            ..
-        }) = echoes.find(|echo| echo.nonce == nonce)
-        {
+        if let Some(echo) = echoes.find(|echo| echo.nonce == nonce) {
             return Probe::Answered {
-                replica,
-                wants,
-                pooled,
+                echo,
                 round_trip: began.elapsed(),
             };
         }

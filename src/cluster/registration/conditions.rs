@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 use serde_json::json;
 
-use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX, REQUEST_ANNOTATIONS};
+use crate::model::names::{OWN_PREFIX, REQUEST_ANNOTATIONS};
 use crate::model::user::{
     CONTROL_PLANE_USERS, CONTROLLER_ACCOUNTS, KUBE_SYSTEM_ACCOUNT_PREFIX, NODE_PREFIX,
 };
@@ -40,32 +40,30 @@ const RESERVED_WORDS: [&str; 21] = [
     "void",
     "while",
 ];
-const USER: &str = "request.userInfo.?username.orValue('')";
+pub const USER: &str = "request.userInfo.?username.orValue('')";
 const LABELS: &str = "object.metadata.?labels.orValue({})";
 const IS_POD: &str = "request.resource.resource == 'pods' && request.resource.group == ''";
 const IS_PLACED: &str = "object.spec.?nodeName.orValue('') != ''";
 
 pub fn validating(policy: &Policy) -> Vec<MatchCondition> {
-    let written_by_a_program = format!(
-        "request.resource.group in {} && object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))",
-        json!(BUILT_IN_GROUPS)
-    );
     let mut conditions = vec![
         condition(
-            "not-written-by-a-controller",
-            format!("!({written_by_a_program})"),
+            "not-kubernetes-itself",
+            format!("!({})", is_kubernetes_itself()),
         ),
         condition(
             "not-being-deleted",
             "!has(object.metadata.deletionTimestamp)".to_owned(),
         ),
+        condition(
+            "not-a-routine-pod-update",
+            format!("!({})", is_routine_pod_update(policy)),
+        ),
     ];
+    conditions.extend(super::operators::not_an_operator(policy));
     conditions.extend(not_exempt(policy));
 
-    let lacks_required = lacks_any(policy.required_labels());
-    let mut on_any_kind = Vec::from_iter(
-        lacks_required.map(|lacks| format!("{lacks} && !({})", is_kubernetes_itself())),
-    );
+    let mut on_any_kind = Vec::from_iter(lacks_any(policy.required_labels()));
     if policy.file.node_labels.action != Action::Off {
         on_any_kind.push(format!(
             "has(object.metadata.annotations) && {}",
@@ -151,6 +149,21 @@ fn not_exempt(policy: &Policy) -> Option<MatchCondition> {
     );
     (exempt.users.len() + exempt.groups.len() > 0)
         .then(|| condition("not-exempt", format!("!({is_exempt})")))
+}
+
+fn is_routine_pod_update(policy: &Policy) -> String {
+    let are_unchanged = |map: &str, keys: Vec<&str>| {
+        format!(
+            "{}.all(k, object.metadata.?{map}[?k] == oldObject.metadata.?{map}[?k])",
+            json!(keys)
+        )
+    };
+    format!(
+        "request.operation == 'UPDATE' && {IS_POD} &&\n\
+         oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) &&\n{} &&\n{}",
+        are_unchanged("annotations", REQUEST_ANNOTATIONS.into()),
+        are_unchanged("labels", policy.required_labels().collect()),
+    )
 }
 
 fn is_kubernetes_itself() -> String {
@@ -264,7 +277,7 @@ fn any(alternatives: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-fn condition(name: &str, expression: String) -> MatchCondition {
+pub fn condition(name: &str, expression: String) -> MatchCondition {
     MatchCondition {
         name: name.to_owned(),
         expression,

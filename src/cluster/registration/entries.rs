@@ -11,7 +11,7 @@ use super::conditions;
 use crate::cluster::Labels;
 use crate::cluster::configuration::{Entry, FailurePolicy, Kind};
 use crate::model::mode::FailureMode;
-use crate::model::names::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL};
+use crate::model::names::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL, REQUIRE_NODE_LABELS_ROUTE};
 use crate::model::text::short_digest;
 use crate::policy::{Action, Policy};
 
@@ -132,9 +132,9 @@ impl Wish<'_> {
 
     /// It has no `objectSelector`: a Binding has no labels to select.
     fn delivery(&self, is_required: bool) -> Entry {
-        let (name, operator, seconds) = match is_required {
-            true => (REQUIRED_DELIVERY_ENTRY, "In", 3),
-            false => (DELIVERY_ENTRY, "NotIn", 1),
+        let (name, operator, route, seconds) = match is_required {
+            true => (REQUIRED_DELIVERY_ENTRY, "In", REQUIRE_NODE_LABELS_ROUTE, 3),
+            false => (DELIVERY_ENTRY, "NotIn", "/mutate", 1),
         };
         Entry {
             rules: vec![rule(
@@ -148,7 +148,7 @@ impl Wish<'_> {
                 term(REQUIRE_NODE_LABELS_LABEL, operator, &["true"]),
             ]),
             match_conditions: conditions::delivery(),
-            ..self.entry(name, "/mutate", seconds)
+            ..self.entry(name, route, seconds)
         }
     }
 

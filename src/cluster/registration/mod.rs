@@ -2,6 +2,7 @@
 
 mod conditions;
 mod entries;
+mod operators;
 mod plan;
 mod stamp;
 #[cfg(test)]
@@ -11,5 +12,5 @@ pub use entries::{
     Destination, INSTANCE_LABEL, PROBE_ENTRY, PROBE_SECONDS, REQUIRED_DELIVERY_ENTRY,
     VALIDATING_ENTRY, Wanted, Wish, probed_namespace,
 };
-pub use plan::{Stance, plan};
+pub use plan::{Stance, has_old_route, plan};
 pub use stamp::Stamp;

@@ -23,6 +23,8 @@ pub struct Stance<'a> {
     pub keeps_shape: bool,
     /// Where the probe was last answered.
     pub proven_address: Option<&'a Address>,
+    /// No replica of an older version, which would answer a new route with 404, is left.
+    pub all_serve_new_routes: bool,
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
     /// The validating entry may go from `Ignore` to `Fail`.
@@ -93,15 +95,30 @@ pub fn plan(live: &Configurations, stance: &Stance) -> Vec<(Kind, Change)> {
     live.iter().filter_map(change).collect()
 }
 
-/// Only the probe moves to a new address at first, so that a wrong one refuses no write.
+/// Only the probe moves to a new address at first, so that a wrong one refuses no write. Likewise
+/// an entry moves to a new route only once every replica serves that.
 fn stay_until_proven(entry: &mut Entry, found: &Configuration, stance: &Stance) {
-    let is_proven = entry.name == PROBE_ENTRY || entry.address().as_ref() == stance.proven_address;
-    if let Some(live) = found
-        .entry(&entry.name)
-        .filter(|live| !is_proven && live.address() != entry.address())
-    {
+    let Some(live) = found.entry(&entry.name) else {
+        return;
+    };
+    let stays = match live.address() == entry.address() {
+        true => has_old_route(live) && !stance.all_serve_new_routes,
+        false => entry.name != PROBE_ENTRY && entry.address().as_ref() != stance.proven_address,
+    };
+    if stays {
         entry.client_config = live.client_config.clone();
     }
+}
+
+/// The first release sent the namespaces that require node labels to `/mutate`.
+pub fn has_old_route(entry: &Entry) -> bool {
+    let config = &entry.client_config;
+    let path = config
+        .service
+        .as_ref()
+        .map_or(&config.url, |service| &service.path);
+    entry.name == REQUIRED_DELIVERY_ENTRY
+        && path.as_ref().is_some_and(|path| path.ends_with("/mutate"))
 }
 
 fn keeping_others_terms(

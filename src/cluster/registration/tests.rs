@@ -30,6 +30,7 @@ fn stance(wanted: &Wanted) -> Stance<'_> {
         claims: false,
         keeps_shape: false,
         proven_address: None,
+        all_serve_new_routes: false,
         is_reachable: true,
         may_arm: true,
         bundle: b"ca",
@@ -248,4 +249,31 @@ fn what_the_switch_opened_stays_open_without_the_validating_configuration() {
     live.validating = None;
     live.mutating.as_mut().unwrap().entries[3].failure_policy = FailurePolicy::Ignore;
     assert_eq!(settle(&mut live, stance(&wanted)), 0);
+}
+
+#[test]
+fn an_entry_keeps_its_old_route_until_every_replica_serves_the_new_one() {
+    let wanted = wanted("", Open);
+    let mut live = shells();
+    settle(&mut live, stance(&wanted));
+    assert!(!live.entries().any(has_old_route));
+
+    let required = &mut live.mutating.as_mut().unwrap().entries[3];
+    required.client_config.service.as_mut().unwrap().path = Some("/mutate".to_owned());
+    settle(
+        &mut live,
+        Stance {
+            claims: true,
+            ..stance(&wanted)
+        },
+    );
+    assert!(live.entries().any(has_old_route));
+    settle(
+        &mut live,
+        Stance {
+            all_serve_new_routes: true,
+            ..stance(&wanted)
+        },
+    );
+    assert!(!live.entries().any(has_old_route));
 }

@@ -2,15 +2,18 @@
 //! a new connection, so it lands on any replica, and the answer says what that one wants.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Signals, Steward};
 use crate::diagnosis::Probe;
+use crate::model::probe::Echo;
 
 #[derive(Default)]
 pub struct Census {
     /// How often each rival was taken over from without any answer, since the path last worked.
     presumed_gone: HashMap<String, usize>,
+    /// Since when every answer has come from a replica that serves all of this version's routes.
+    current_since: Option<Instant>,
 }
 
 impl Census {
@@ -22,6 +25,36 @@ impl Census {
     const FAILURES_IN_A_ROW: usize = 3;
     /// Enough for a misaddressed replica that restarts at once, and an end for two that are both cut off.
     const BLIND_TAKEOVERS: usize = 4;
+
+    /// A replica that has left the Service still gets calls over old connections while it drains.
+    const DRAIN: Duration = Duration::from_secs(15);
+
+    /// Finds out when the last replica of an older version has gone. Returns whether an entry
+    /// waits for that.
+    pub async fn await_upgrade(&mut self, steward: &Steward, signals: &Signals) -> bool {
+        let is_waiting = *signals.has_old_route.borrow();
+        self.current_since = match is_waiting && Self::are_all_current(steward).await {
+            true => self.current_since.or(Some(Instant::now())),
+            false => None,
+        };
+        let is_over = self
+            .current_since
+            .is_some_and(|since| since.elapsed() > Self::DRAIN);
+        signals.evidence.send_if_modified(|evidence| {
+            std::mem::replace(&mut evidence.all_serve_new_routes, is_over) != is_over
+        });
+        is_waiting
+    }
+
+    async fn are_all_current(steward: &Steward) -> bool {
+        for _ in 0..Self::ANSWERS {
+            let probe = steward.cluster.probe(&steward.settings.object_labels).await;
+            if !matches!(probe, Probe::Answered { echo, .. } if echo.routes >= Echo::ROUTES) {
+                return false;
+            }
+        }
+        true
+    }
 
     /// Returns whether there is a rival.
     pub async fn take(&mut self, steward: &Steward, signals: &Signals, is_healthy: bool) -> bool {
@@ -44,9 +77,9 @@ impl Census {
         let (mut answers, mut failures) = (0, 0);
         while answers < Self::ANSWERS {
             match steward.cluster.probe(&steward.settings.object_labels).await {
-                Probe::Answered { wants, .. } => {
-                    self.presumed_gone.remove(&wants);
-                    if wants == rival {
+                Probe::Answered { echo, .. } => {
+                    self.presumed_gone.remove(&echo.wants);
+                    if echo.wants == rival {
                         return false;
                     }
                     (answers, failures) = (answers + 1, 0);

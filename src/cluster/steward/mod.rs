@@ -83,6 +83,8 @@ struct Evidence {
     proven_address: Option<Address>,
     /// A digest that no live replica wants any more.
     abandoned: Option<String>,
+    /// No replica of an older version answers any more.
+    all_serve_new_routes: bool,
 }
 
 /// How the pass and the self-check, which run side by side, reach each other.
@@ -91,6 +93,8 @@ struct Signals {
     evidence: watch::Sender<Evidence>,
     /// Another replica's digest on the configurations, and since when.
     rival: watch::Sender<Option<(String, Instant)>>,
+    /// An entry is kept on the route that older versions serve.
+    has_old_route: watch::Sender<bool>,
     check_now: Notify,
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Signals, Steward, StewardError};
 use crate::cluster::configuration::{Configurations, Entry};
-use crate::cluster::registration::{Stamp, Stance, Wanted, Wish, plan};
+use crate::cluster::registration::{Stamp, Stance, Wanted, Wish, has_old_route, plan};
 use crate::cluster::{ApiError, Destination};
 use crate::diagnosis::Address;
 use crate::model::mode::FailureMode;
@@ -59,6 +59,7 @@ impl Registrar {
             claims: claims && is_listed,
             keeps_shape: false,
             proven_address: evidence.proven_address.as_ref(),
+            all_serve_new_routes: evidence.all_serve_new_routes,
             is_reachable: evidence.passed_at.is_some(),
             may_arm: self.is_armed || is_fresh,
             bundle: bundle.map_or(&last_live_bundle, str::as_bytes),
@@ -81,6 +82,9 @@ impl Registrar {
         }
 
         self.take_note(steward, &live);
+        signals
+            .has_old_route
+            .send_replace(live.entries().any(has_old_route));
         let versions = [&live.mutating, &live.validating]
             .map(|found| found.as_ref()?.metadata.resource_version.clone());
         if self.seen_versions != versions {

@@ -37,13 +37,14 @@ pub async fn run(steward: &Steward, signals: &Signals) {
             announcer.announce(steward, &report).await;
         }
         let has_rival = census.take(steward, signals, report.ok).await;
+        let is_upgrading = census.await_upgrade(steward, signals).await;
 
         retry = if report.ok {
             FIRST_RETRY
         } else {
             (retry * 2).min(LONGEST_RETRY)
         };
-        let rest = match (report.ok, has_rival) {
+        let rest = match (report.ok, has_rival || is_upgrading) {
             (true, false) => period,
             (true, true) => period.min(Census::PERIOD),
             (false, _) => period.min(retry),
@@ -65,7 +66,7 @@ async fn check(steward: &Steward, signals: &Signals, last_cause: Option<Cause>) 
         let began = Instant::now();
         let seen = steward.cluster.observe(vantage).await;
         let passed = has_passed(&seen);
-        let is_own_answer = matches!(&seen.probe, Probe::Answered { wants, .. } if *wants == steward.health.borrow().wants);
+        let is_own_answer = matches!(&seen.probe, Probe::Answered { echo, .. } if echo.wants == steward.health.borrow().wants);
         signals
             .evidence
             .send_if_modified(|evidence| evidence.learn(&seen, began, is_own_answer));

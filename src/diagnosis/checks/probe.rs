@@ -20,15 +20,11 @@ pub fn probe(seen: &Observations, site: &Site) -> Check {
         return Check::not_made(NAME, "not checked: a configuration is missing");
     }
     match &seen.probe {
-        Probe::Answered {
-            replica,
-            round_trip,
-            ..
-        } => Check::passed(
+        Probe::Answered { echo, round_trip } => Check::passed(
             NAME,
             format!(
                 "the API server reached {} in {} ms",
-                clipped(replica, 253),
+                clipped(&echo.replica, 253),
                 round_trip.as_millis()
             ),
         ),

@@ -18,6 +18,15 @@ use crate::rules::{Addition, Subject};
 /// A Pod's annotations may hold 256 KiB in all; the explanation must not be what exceeds that.
 const MAX_EXPLANATION_BYTES: usize = 1024;
 
+/// What decides whether a Pod waits for its labels.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Terms {
+    /// The API server has matched the namespace's label, so no lookup can cast doubt on it.
+    pub is_required: bool,
+    /// The switch says `open`.
+    pub is_emergency: bool,
+}
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Delivery {
     pub annotations: Vec<Addition>,
@@ -61,7 +70,7 @@ impl Obstacle {
 }
 
 /// For a Binding, whose annotations the API server copies to the Pod.
-pub fn to_binding(subject: &Subject, emergency: bool) -> Delivery {
+pub fn to_binding(subject: &Subject, terms: Terms) -> Delivery {
     let (namespace, name) = (subject.namespace, subject.name());
     let uid = subject.metadata("uid").text();
     let answer = subject.facts.ask(Question::Pod {
@@ -77,7 +86,7 @@ pub fn to_binding(subject: &Subject, emergency: bool) -> Delivery {
         Err(obstacle) => {
             return Delivery {
                 annotations: Vec::new(),
-                findings: findings(subject, &[obstacle], emergency),
+                findings: findings(subject, &[obstacle], terms),
             };
         }
     };
@@ -93,11 +102,11 @@ pub fn to_binding(subject: &Subject, emergency: bool) -> Delivery {
         annotated.map_or(true, |pod| pod.is_some_and(|pod| on_pod(&pod)))
     };
     let node = subject.object.at(&["target", "name"]).text();
-    deliver(subject, &pod, node, may_be_forged, emergency)
+    deliver(subject, &pod, node, may_be_forged, terms)
 }
 
 /// For a Pod that is created with its `nodeName`, and so is never bound.
-pub fn to_placed_pod(subject: &Subject, emergency: bool) -> Delivery {
+pub fn to_placed_pod(subject: &Subject, terms: Terms) -> Delivery {
     match subject.object.at(&["spec", "nodeName"]).text() {
         "" => Delivery::default(),
         node => deliver(
@@ -105,7 +114,7 @@ pub fn to_placed_pod(subject: &Subject, emergency: bool) -> Delivery {
             &Summary::of(subject.object),
             node,
             |_| false,
-            emergency,
+            terms,
         ),
     }
 }
@@ -145,7 +154,7 @@ fn deliver(
     pod: &Summary,
     node: &str,
     may_be_forged: impl Fn(&str) -> bool,
-    emergency: bool,
+    terms: Terms,
 ) -> Delivery {
     let (keys, gap) = requests(subject, pod);
     let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
@@ -185,7 +194,7 @@ fn deliver(
     annotations.retain(|new| present.get(&new.key).as_str() != Some(&new.value));
     Delivery {
         annotations,
-        findings: findings(subject, &obstacles, emergency),
+        findings: findings(subject, &obstacles, terms),
     }
 }
 
@@ -223,15 +232,19 @@ fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>,
     }
 }
 
-fn findings(subject: &Subject, obstacles: &[Obstacle], emergency: bool) -> Vec<Finding> {
+fn findings(subject: &Subject, obstacles: &[Obstacle], terms: Terms) -> Vec<Finding> {
+    // The Namespace is read for `check --server`, and while an upgrade keeps the entry on `/mutate`.
     let is_required = LazyCell::new(|| {
+        if terms.is_required {
+            return true;
+        }
         let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
         let namespace = namespace.ok().flatten();
         namespace.is_some_and(|ns| ns.label(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
     });
     let finding = |obstacle: &Obstacle| {
         let field = FieldPath::new("metadata.annotations");
-        if *is_required && !(emergency && obstacle.is_failure()) {
+        if *is_required && !(terms.is_emergency && obstacle.is_failure()) {
             let problem = format!("{obstacle}, and the namespace requires its Pods' node labels");
             Finding::error(Rule::NodeLabels, field, problem, obstacle.fix())
         } else {

@@ -86,37 +86,23 @@ fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
 
 /// Refuses an object without a `required` label.
 pub fn check(subject: &Subject, findings: &mut Findings) {
-    // A namespace's default ServiceAccount or a StatefulSet's claim has no author to tell.
-    if subject.user.is_kubernetes_itself() {
-        return;
-    }
     let sources = Sources::new(subject);
     for (key, rule) in missing(subject).filter(|(_, rule)| rule.required) {
         let resolved = sources.resolve(key, rule);
+        let is_supplied = match subject.old {
+            None => resolved.value.is_some(),
+            Some(old) => old.at(&["metadata", "labels"]).entry(key).is_some(),
+        };
         // /mutate would add it, or put it back.
-        let was_there = |old: &Json| old.at(&["metadata", "labels"]).entry(key).is_some();
-        let is_supplied = resolved.value.is_some() || subject.old.is_some_and(was_there);
         if subject.origin != Origin::Review && is_supplied {
             continue;
         }
-        // A standalone server sees the final object, and there is nothing that it failed to read.
-        let excuse = resolved
-            .doubts
-            .iter()
-            .find(|doubt| match &doubt.unavailable {
-                Some(Unavailable::NoCluster) => subject.origin == Origin::Manifest,
-                other => other.is_some(),
-            });
-        let finding = match excuse {
-            None => Finding::error(
-                Rule::Ownership,
-                field(key),
-                "this label is required",
-                fix(rule),
-            ),
+        let fix = fix(subject, rule, resolved.value.as_deref());
+        let finding = match resolved.doubts.iter().find(|doubt| doubt.excuses) {
+            None => Finding::error(Rule::Ownership, field(key), "this label is required", fix),
             Some(Doubt { reason, .. }) => {
                 let problem = format!("this label is required, and {reason}");
-                Finding::warning(Rule::Ownership, field(key), problem, fix(rule))
+                Finding::warning(Rule::Ownership, field(key), problem, fix)
             }
         };
         findings.push(finding.identified(key));
@@ -132,7 +118,7 @@ pub fn unlabelled(subject: &Subject) -> Vec<Finding> {
         })
         .filter(|(key, _)| sources.owner_allows(key) == Ok(true))
         .map(|(key, _)| {
-            let fix = "add it, or recreate the object while doorward is running";
+            let fix = "add it to this object, since doorward labels only new ones";
             Finding::warning(Rule::Ownership, field(key), "this label is missing", fix)
         })
         .collect()
@@ -150,9 +136,17 @@ fn field(key: &str) -> FieldPath {
     FieldPath::new("metadata.labels").key(key)
 }
 
-fn fix(rule: &LabelRule) -> &'static str {
-    match rule.from.contains(&Source::Namespace) {
-        true => "set it on this object or on its namespace",
-        false => "set it on this object",
+/// Only an object that is being created inherits from its namespace.
+fn fix(subject: &Subject, rule: &LabelRule, inherited: Option<&str>) -> String {
+    let is_new = subject.old.is_none() && subject.origin != Origin::Stored;
+    match inherited {
+        Some(value) => format!(
+            "set it on this object; a new one would get {}",
+            quoted(value)
+        ),
+        None if is_new && rule.from.contains(&Source::Namespace) => {
+            "set it on this object or on its namespace".to_owned()
+        }
+        None => "set it on this object".to_owned(),
     }
 }

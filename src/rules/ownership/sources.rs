@@ -18,6 +18,8 @@ pub struct Doubt {
     pub source: Source,
     pub reason: String,
     pub unavailable: Option<Unavailable>,
+    /// The source may well have had the label, so its absence is not refused.
+    pub excuses: bool,
 }
 
 #[derive(Default)]
@@ -113,6 +115,7 @@ impl<'s> Sources<'s> {
                             format!("the namespace {} could not be read: {reason}", quoted(name))
                         }
                     },
+                    excuses: self.failed_to_read(&reason),
                     unavailable: Some(reason),
                 }),
             },
@@ -121,14 +124,25 @@ impl<'s> Sources<'s> {
 
     fn doubt_about_owner(&self) -> Option<Doubt> {
         let gap = self.lineage().gap.as_ref()?;
+        let unavailable = match &gap.cause {
+            GapCause::Unavailable(reason) => Some(reason.clone()),
+            _ => None,
+        };
+        // The author chooses the owner, and could choose one that doorward can never read.
+        let policy = self.subject.policy;
+        let is_readable = policy.target(gap.owner.group(), &gap.owner.kind).is_some()
+            && !matches!(unavailable, Some(Unavailable::Forbidden { .. }));
         Some(Doubt {
             source: Source::Owner,
             reason: gap.to_string(),
-            unavailable: match &gap.cause {
-                GapCause::Unavailable(reason) => Some(reason.clone()),
-                _ => None,
-            },
+            excuses: is_readable && unavailable.iter().any(|why| self.failed_to_read(why)),
+            unavailable,
         })
+    }
+
+    /// A standalone server sees the final object, and there is nothing that it failed to read.
+    fn failed_to_read(&self, reason: &Unavailable) -> bool {
+        *reason != Unavailable::NoCluster || self.subject.origin == Origin::Manifest
     }
 
     fn lineage(&self) -> &Lineage {

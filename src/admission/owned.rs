@@ -1,0 +1,58 @@
+//! Owned objects in `check` and `audit`, where nobody can tell who asks.
+//!
+//! The API server keeps an operator's objects from doorward and sends everybody else's, whatever
+//! owner they name. A file or a stored object does not say which of the two it is.
+
+use super::verdict::validate;
+use crate::model::facts::Facts;
+use crate::model::finding::{Finding, Severity};
+use crate::model::names::BUILT_IN_GROUPS;
+use crate::model::summary::OwnerRef;
+use crate::model::text::{clipped, quoted};
+use crate::policy::{Policy, Target};
+use crate::rules::Subject;
+use crate::rules::lineage::{GapCause, Lineage};
+
+/// What `/validate` would say, as warnings if an operator may be the author.
+pub fn validate_unattributed(subject: &Subject) -> Vec<Finding> {
+    let mut findings = validate(subject);
+    let owner = OwnerRef::controller_of(subject.object);
+    if let Some(owner) = owner.filter(|_| BUILT_IN_GROUPS.contains(&subject.group)) {
+        let (kind, name) = (clipped(&owner.kind, 63), quoted(&owner.name));
+        for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
+            finding.severity = Severity::Warning;
+            finding.problem +=
+                &format!(" (refused unless the operator of its owner, {kind} {name}, writes it)");
+        }
+    }
+    findings
+}
+
+/// An object that names a controller.
+pub struct Owned<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub controller: &'a OwnerRef,
+}
+
+impl Owned<'_> {
+    /// Whether its owner is judged for the same mistakes, and so is the place to fix them.
+    /// `judged` holds the objects of this run.
+    pub fn is_left_to_owner(&self, policy: &Policy, judged: &dyn Facts) -> bool {
+        let has_claims = |target: &Target| !target.claim_templates.is_empty();
+        let needs_claims = policy.target(self.group, self.kind).is_some_and(has_claims);
+        let can_be_the_source = policy
+            .target(self.controller.group(), &self.controller.kind)
+            .is_some_and(|owner| has_claims(owner) || !needs_claims);
+        if !BUILT_IN_GROUPS.contains(&self.group) || !can_be_the_source {
+            return false;
+        }
+        let Lineage { ancestors, gap } =
+            Lineage::trace(judged, self.namespace, Some(self.controller));
+        // Objects that own each other would each be left to the other.
+        let is_endless =
+            gap.is_some_and(|gap| matches!(gap.cause, GapCause::Cycle | GapCause::TooDeep));
+        !ancestors.is_empty() && !is_endless
+    }
+}
