@@ -238,6 +238,7 @@ fn the_cluster_wide_rights_are_its_configurations_and_reading_what_the_rules_nee
     for fact in ["/namespaces", "/nodes", "storage.k8s.io/storageclasses"] {
         expected.extend(rights_to(&READ, fact));
     }
+    expected.insert("list autoscaling.k8s.elastic.co/elasticsearchautoscalers".to_owned());
     for kind in ["mutating", "validating"] {
         let own = format!("admissionregistration.k8s.io/{kind}webhookconfigurations doorward");
         expected.extend(rights_to(&["get", "list", "watch", "patch"], &own));

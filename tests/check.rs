@@ -575,3 +575,73 @@ fn a_server_that_cannot_answer_is_no_pass() {
     ask(&url).assert(2, "kubectl port-forward");
     stranger.join().unwrap().unwrap();
 }
+
+#[test]
+fn an_owned_object_draws_warnings_unless_its_owner_is_checked_too() {
+    let owned_by = |api_version: &str, kind: &str| {
+        let owner = json!([{"apiVersion": api_version, "kind": kind, "name": "logs", "uid": "1", "controller": true}]);
+        sized("500m").replacen(
+            "metadata:\n",
+            &format!("metadata:\n  ownerReferences: {owner}\n"),
+            1,
+        )
+    };
+    let owner = |api_version: &str, kind: &str| {
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "logs"}}).to_string()
+    };
+    let logstash = "logstash.k8s.elastic.co/v1alpha1";
+    for (child, owner, warnings) in [
+        (
+            owned_by("v1", "ConfigMap"),
+            owner("v1", "ConfigMap"),
+            "1 warning",
+        ),
+        (
+            owned_by(logstash, "Logstash"),
+            owner("v1", "ConfigMap"),
+            "1 warning",
+        ),
+        (
+            owned_by(logstash, "Logstash"),
+            owner(logstash, "Logstash"),
+            "0 warnings",
+        ),
+    ] {
+        let run = Folder::new()
+            .with("a.yaml", child)
+            .with("b.json", owner)
+            .check(".");
+        assert!(
+            run.out
+                .contains(&format!("2 objects checked: 0 errors, {warnings}")),
+            "{}",
+            run.out
+        );
+    }
+}
+
+#[test]
+fn an_autoscaler_among_the_inputs_decides_the_sizes() {
+    let search = |size: &str| {
+        let claim = json!({"metadata": {"name": "elasticsearch-data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
+        let spec = json!({"nodeSets": [{"name": "hot", "volumeClaimTemplates": [claim]}]});
+        json!({"apiVersion": "elasticsearch.k8s.elastic.co/v1", "kind": "Elasticsearch", "metadata": {"name": "logs"}, "spec": spec}).to_string()
+    };
+    let autoscaler = "{apiVersion: autoscaling.k8s.elastic.co/v1alpha1, kind: ElasticsearchAutoscaler, metadata: {name: a}, spec: {elasticsearchRef: {name: logs}}}";
+    let folder = Folder::new()
+        .with("live.json", search("40Gi"))
+        .with("git.json", search("2Gi"))
+        .with("scaler.yaml", autoscaler);
+    assert!(
+        folder
+            .check("--old live.json git.json")
+            .out
+            .contains("cannot shrink")
+    );
+    assert!(
+        folder
+            .check("--old live.json git.json scaler.yaml")
+            .out
+            .contains("0 errors, 0 warnings")
+    );
+}

@@ -106,6 +106,7 @@ impl Gate {
             facts,
             origin: Origin::Review,
             user: &request.user,
+            field_manager: request.field_manager,
             group: request.group,
             kind: request.kind,
             namespace: request.namespace,

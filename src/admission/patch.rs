@@ -34,6 +34,13 @@ impl Add {
     }
 }
 
+pub fn no_labels() -> Add {
+    Add {
+        path: "/metadata/labels".to_owned(),
+        value: Value::Object(Default::default()),
+    }
+}
+
 pub fn build(object: &Json, labels: &[Addition], annotations: &[Addition]) -> Vec<Add> {
     let metadata = object.get("metadata");
     let maps = [("labels", labels), ("annotations", annotations)];

@@ -22,7 +22,7 @@ pub enum NotAReview {
     },
 }
 
-const ENVELOPE: [&str; 11] = [
+const ENVELOPE: [&str; 12] = [
     "kind",
     "apiVersion",
     "request.uid",
@@ -34,6 +34,7 @@ const ENVELOPE: [&str; 11] = [
     "request.userInfo.username",
     "request.userInfo.groups",
     "request.dryRun",
+    "request.options.fieldManager",
 ];
 
 /// The fields of a review to read, given those to read of its objects.
@@ -60,6 +61,7 @@ pub struct Request<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub user: User<'a>,
+    pub field_manager: &'a str,
     pub dry_run: bool,
     /// It came by the route of the namespaces that require node labels.
     pub requires_node_labels: bool,
@@ -146,6 +148,7 @@ impl<'a> Review<'a> {
                 name: request.at(&["userInfo", "username"]).text(),
                 groups: groups.map(Json::text).collect(),
             },
+            field_manager: request.at(&["options", "fieldManager"]).text(),
             dry_run: request.get("dryRun").is_true(),
             requires_node_labels: false,
             object,

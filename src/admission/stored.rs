@@ -52,6 +52,7 @@ impl Gate {
                 facts,
                 origin: Origin::Stored,
                 user,
+                field_manager: "",
                 group,
                 kind,
                 namespace,

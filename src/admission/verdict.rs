@@ -187,7 +187,12 @@ fn is_governed(subject: &Subject) -> bool {
 
 /// What `/mutate` adds.
 pub fn mutate(subject: &Subject, terms: Terms) -> Verdict {
-    let Labelling { labels, warnings } = match is_governed(subject) {
+    let Labelling {
+        labels,
+        annotations: held,
+        resets_labels,
+        warnings,
+    } = match is_governed(subject) {
         true => ownership::label(subject),
         false => Labelling::default(),
     };
@@ -208,10 +213,11 @@ pub fn mutate(subject: &Subject, terms: Terms) -> Verdict {
     findings.extend(warnings);
     let mut verdict = Verdict::from(findings);
     if verdict.is_allowed() {
-        verdict.patch = patch::build(subject.object, &labels, &annotations);
+        verdict.patch = patch::build(subject.object, &labels, &[&held[..], &annotations].concat());
+        verdict.patch.extend(resets_labels.then(patch::no_labels));
         verdict
             .patched_by
-            .extend(labels.first().map(|_| Rule::Ownership));
+            .extend(labels.first().or(held.first()).map(|_| Rule::Ownership));
         verdict
             .patched_by
             .extend(annotations.first().map(|_| Rule::NodeLabels));

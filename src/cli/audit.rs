@@ -120,27 +120,39 @@ pub async fn run(mut args: Args) -> Result<Exit, Error> {
 async fn policy(args: &Args, cluster: &Cluster) -> Result<Policy, Error> {
     let bytes = match args.policy.policy {
         Some(_) => args.policy.read()?,
-        None => match cluster.installed_policy().await {
-            Ok(installed) => installed.unwrap_or_default().into_bytes(),
-            Err(error) if error.is_forbidden() => {
-                output::complain(
-                    "warning",
-                    &format!(
-                        "using the default policy, for lack of the right to {}",
-                        error.action
-                    ),
-                );
-                Vec::new()
-            }
-            Err(error) => return Err(error.into()),
-        },
+        None => installed_policy(args, cluster).await?.into_bytes(),
     };
-    let policy = args.policy.compile(&bytes, &cluster.namespace)?;
+    let policy = args.policy.compile_or_default(&bytes, &cluster.namespace)?;
     policy
         .warnings()
         .iter()
         .for_each(|warning| output::complain("warning", warning));
     Ok(policy)
+}
+
+/// The text of the policy that the replicas apply.
+async fn installed_policy(args: &Args, cluster: &Cluster) -> Result<String, Error> {
+    let text = match cluster.installed_policy().await {
+        Ok(Some(text)) => text,
+        Ok(None) => return Ok(String::new()),
+        Err(error) if error.is_forbidden() => {
+            let right = error.action;
+            let warning = format!("using the default policy, for lack of the right to {right}");
+            output::complain("warning", &warning);
+            return Ok(String::new());
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if let Err(error) = args.policy.compile(text.as_bytes(), &cluster.namespace)
+        && let Some(kept) = cluster.last_good_policy().await?
+    {
+        output::complain(
+            "warning",
+            &format!("{error}; using the last good one, as the replicas do"),
+        );
+        return Ok(kept);
+    }
+    Ok(text)
 }
 
 impl<W: Write> Audit<W> {

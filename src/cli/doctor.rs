@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::options::{ClientOptions, Format};
-use super::output::{self, BOLD, DIM, GREEN, RED};
+use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW};
 use super::{Error, Exit, files};
 use crate::cluster::{Cluster, ConnectError};
 use crate::diagnosis::{self, Cause, Check, Examined, Report};
@@ -16,6 +16,9 @@ use crate::model::text::{self, counted, printable};
 
 /// With start-up and printing, under the 15 s that are promised.
 const TIME_LIMIT: Duration = Duration::from_secs(13);
+/// The last look must have time for a probe that times out.
+const LAST_LOOK: Duration = Duration::from_secs(9);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
@@ -36,10 +39,11 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         return print(&diagnosis::explain(&pasted(text)?), format);
     }
     let outcome = async {
+        let began = Instant::now();
         let cluster = connect(&args.client).await?;
         match args.all {
             true => print_all(cluster.survey().await?, format),
-            false => print(&diagnosis::diagnose(&cluster.examine().await), format),
+            false => print(&examine(cluster, began, format).await, format),
         }
     };
     outcome.await.or_else(|error| {
@@ -56,6 +60,25 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         }
         Err(error)
     })
+}
+
+/// Looks again while an install or a rollout may still be taking effect.
+async fn examine(mut cluster: Cluster, began: Instant, format: Format) -> Report {
+    let mut has_said = format == Format::Json;
+    loop {
+        let seen = cluster.examine().await;
+        let report = diagnosis::diagnose(&seen);
+        if !diagnosis::may_settle(&seen, &report) || began.elapsed() + BETWEEN_LOOKS > LAST_LOOK {
+            return report;
+        }
+        if !std::mem::replace(&mut has_said, true) {
+            output::complain(
+                "note",
+                &"doorward was just installed or restarted; waiting for it",
+            );
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    }
 }
 
 fn pasted(argument: String) -> Result<String, Error> {
@@ -105,7 +128,12 @@ fn print(report: &Report, format: Format) -> Result<Exit, Error> {
             "\n{GREEN}Healthy:{GREEN:#} the API server can reach doorward."
         )?,
         Some(cause) => {
-            writeln!(out, "\n{RED}Cause: {cause}{RED:#} ({})", cause.meaning())?;
+            let style = if report.found_fault() { RED } else { YELLOW };
+            writeln!(
+                out,
+                "\n{style}Cause: {cause}{style:#} ({})",
+                cause.meaning()
+            )?;
             fix(&mut out, report.culprit())?;
         }
     }

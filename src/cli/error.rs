@@ -18,8 +18,6 @@ pub enum Error {
     File(#[from] FileError),
     #[error("the policy {origin} is invalid: {source}")]
     Policy { origin: String, source: PolicyError },
-    #[error("the policy {} is empty; to return to the defaults, write {{}} in it", .0.display())]
-    PolicyEmptied(PathBuf),
     #[error("cannot listen on {address}: {source}; choose another address with {flag}")]
     Listen {
         address: Listen,
@@ -71,4 +69,16 @@ pub enum Error {
     Runtime(io::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+}
+
+impl Error {
+    pub fn is_empty_policy(&self) -> bool {
+        matches!(
+            self,
+            Self::Policy {
+                source: PolicyError::Empty,
+                ..
+            }
+        )
+    }
 }

@@ -46,7 +46,9 @@ enum Command {
     )]
     Audit(audit::Args),
     /// Say why the API server cannot reach a webhook
-    #[command(after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not look.")]
+    #[command(
+        after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not look or still starting."
+    )]
     Doctor(doctor::Args),
     /// Show or set the fail-open/fail-closed switch; works with the server down
     #[command(after_help = "Exit status: 0, or 2 if the switch could not be read or set.")]

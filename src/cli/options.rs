@@ -58,13 +58,21 @@ pub struct PolicyOptions {
 }
 
 impl PolicyOptions {
-    /// Without `--policy` there is nothing to read, and an empty policy is the defaults.
+    /// Without `--policy` there is nothing to read.
     pub fn read(&self) -> Result<Vec<u8>, Error> {
         let bytes = self
             .policy
             .as_ref()
             .map(|path| files::read(path, MAX_POLICY_BYTES));
         Ok(bytes.transpose()?.unwrap_or_default())
+    }
+
+    /// Where no other policy could be meant, an empty one is the defaults.
+    pub fn compile_or_default(&self, bytes: &[u8], own_namespace: &str) -> Result<Policy, Error> {
+        match self.compile(bytes, own_namespace) {
+            Err(error) if error.is_empty_policy() => self.compile(b"{}", own_namespace),
+            compiled => compiled,
+        }
     }
 
     pub fn compile(&self, bytes: &[u8], own_namespace: &str) -> Result<Policy, Error> {

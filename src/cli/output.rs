@@ -20,7 +20,7 @@ pub fn stdout() -> impl Write {
     BufWriter::new(anstream::stdout().lock())
 }
 
-/// `level` is "error" or "warning".
+/// `level` is "error", "warning" or "note".
 pub fn complain(level: &str, message: &dyn Display) {
     let style = if level == "error" { RED } else { YELLOW };
     // With standard error closed, there is nobody left to tell.

@@ -1,6 +1,6 @@
 //! What a cluster holds, a page at a time.
 
-use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
+use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::core::Request;
 use kube::{Api, Resource};
@@ -16,21 +16,6 @@ pub struct Served {
 }
 
 impl Cluster {
-    /// The `policy.yaml` of the policy ConfigMap.
-    pub async fn installed_policy(&self) -> Result<Option<String>, ApiError> {
-        let (api, name) = (
-            Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace),
-            format!("{}-policy", self.name),
-        );
-        let found = self
-            .call(
-                &format!("get configmaps {name} in {}", self.namespace),
-                api.get_opt(&name),
-            )
-            .await?;
-        Ok(found.and_then(|config_map| config_map.data?.remove("policy.yaml")))
-    }
-
     pub async fn has_namespace(&self, name: &str) -> Result<bool, ApiError> {
         let api = Api::<Namespace>::all(self.client.clone());
         Ok(self

@@ -6,6 +6,7 @@ mod error;
 mod facts;
 mod inspect;
 mod inventory;
+mod policy;
 mod registration;
 mod secret;
 mod steward;

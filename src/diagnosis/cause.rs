@@ -19,6 +19,8 @@ pub enum Cause {
     Konnectivity,
     Proxy,
     Forbidden,
+    PolicyRefused,
+    Starting,
     Unknown,
 }
 
@@ -69,6 +71,11 @@ impl Cause {
             ),
             Self::Proxy => ("proxy", "the control plane's HTTP proxy is in the way"),
             Self::Forbidden => ("forbidden", "a right is missing"),
+            Self::PolicyRefused => (
+                "policy-refused",
+                "the policy that was installed is not the one in force",
+            ),
+            Self::Starting => ("starting", "doorward is still starting"),
             Self::Unknown => ("unknown", "the fault is not one that doorward recognises"),
         }
     }

@@ -86,6 +86,14 @@ impl Site<'_> {
                  kubectl -n kube-system get pods -o wide | grep -E 'konnectivity|tunnel|vpn'".to_owned(),
             Cause::Proxy => "Add .svc, .cluster.local and the Service and Pod address ranges to NO_PROXY in the API server's environment, and restart it.".to_owned(),
             Cause::Forbidden => "Ask for the right that the error names. To see what you have:\n  kubectl auth can-i --list".to_owned(),
+            Cause::PolicyRefused => format!(
+                "Fix the policy where it comes from: the chart's values, or the ConfigMap. The kubelet delivers it within a minute and a half. This shows what the ConfigMap holds:\n  \
+                 {kubectl} get configmaps {service}-policy -o yaml"
+            ),
+            Cause::Starting => format!(
+                "Nothing is known to be wrong. Wait for the replicas, and then run this again:\n  \
+                 {kubectl} rollout status deployments.apps/{service}"
+            ),
             Cause::Unknown => format!("Read the webhook's log for the same moment:\n  {kubectl} logs --tail=50 service/{service}"),
         }
     }

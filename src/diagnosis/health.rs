@@ -1,5 +1,6 @@
 //! What a running replica knows about its own standing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -24,6 +25,8 @@ pub struct Health {
     pub upkeep_fault: Option<(Cause, String)>,
     /// Why the policy file was not taken over.
     pub policy_error: Option<String>,
+    /// The file that the policy in force was read from. None for the built-in policy.
+    pub policy_text: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -15,7 +15,7 @@ mod survey;
 mod tests;
 
 pub use cause::Cause;
-pub use checks::diagnose;
+pub use checks::{diagnose, may_settle};
 pub use error_text::explain;
 pub use firewall::{NodeHints, Provider};
 pub use health::{CertificateDates, Health};

@@ -1,5 +1,6 @@
 //! What can be seen of the path from the API server to a webhook.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -34,6 +35,27 @@ pub struct Observations {
     pub replicas: Vec<Replica>,
     pub probe: Probe,
     pub network: Network,
+    /// None from inside the server, which knows its own state.
+    pub install: Option<Install>,
+}
+
+/// What was installed, whether or not it is in force yet.
+#[derive(Debug, Clone, Default)]
+pub struct Install {
+    /// When the configurations were created.
+    pub created: Option<Timestamp>,
+    /// Those that the Service selects, apart from those that are stopping.
+    pub pods: Vec<PodStatus>,
+    /// Why the replicas will refuse what the policy ConfigMap holds.
+    pub policy_error: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PodStatus {
+    pub created: Timestamp,
+    pub ready_since: Option<Timestamp>,
+    /// It crashes, or cannot be scheduled or pulled, so waiting will not help.
+    pub is_failing: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -104,7 +126,7 @@ pub struct Backend {
 pub struct Service {
     /// Each with its numeric `targetPort`, if it has one.
     pub ports: Vec<(i32, Option<i32>)>,
-    pub has_selector: bool,
+    pub selector: BTreeMap<String, String>,
     pub is_external_name: bool,
 }
 

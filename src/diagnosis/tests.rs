@@ -118,7 +118,7 @@ fn healthy() -> Observations {
         backend: Some(Backend {
             service: Ok(Some(Service {
                 ports: vec![(443, None)],
-                has_selector: true,
+                selector: [("app".into(), "doorward".into())].into(),
                 is_external_name: false,
             })),
             endpoints: Ok(vec![endpoint]),
@@ -136,6 +136,7 @@ fn healthy() -> Observations {
             round_trip: Duration::ZERO,
         },
         network: Network::default(),
+        install: None,
     }
 }
 
@@ -260,4 +261,48 @@ fn a_missing_right_is_a_check_not_made() {
     seen.probe = Probe::NotMade(Unseen::Forbidden("create configmaps in ops".into()));
     let report = diagnose(&seen);
     assert!(report.cause == Some(Cause::Forbidden) && !report.found_fault());
+}
+
+/// Only the probe is registered, and it times out. Each Pod has been ready for that many seconds.
+fn installed(ready_for: &[Option<i64>], is_failing: bool) -> Observations {
+    let now = Timestamp::UNIX_EPOCH;
+    let pod = |seconds: &Option<i64>| PodStatus {
+        created: now,
+        ready_since: seconds.map(|seconds| now - jiff::SignedDuration::from_secs(seconds)),
+        is_failing,
+    };
+    let mut seen = healthy();
+    seen.registration.as_mut().unwrap().has_rules = false;
+    seen.probe = Probe::CallFailed(format!("{CALL}context deadline exceeded"));
+    seen.install = Some(Install {
+        pods: ready_for.iter().map(pod).collect(),
+        ..Install::default()
+    });
+    seen
+}
+
+#[test]
+fn new_replicas_are_still_starting_and_no_firewall_is_blamed() {
+    let seen = installed(&[Some(2), None], false);
+    let report = diagnose(&seen);
+    assert_eq!(
+        (report.cause, report.found_fault()),
+        (Some(Cause::Starting), false)
+    );
+    assert!(may_settle(&seen, &report) && !format!("{report:?}").contains("firewall"));
+}
+
+#[test]
+fn replicas_that_have_had_their_time_or_fail_are_not_starting() {
+    for (seen, is_worth_waiting) in [
+        (installed(&[Some(600), Some(2)], false), true),
+        (installed(&[Some(600), Some(600)], false), false),
+        (installed(&[None, None], true), false),
+    ] {
+        let report = diagnose(&seen);
+        assert_eq!(
+            (report.cause, may_settle(&seen, &report)),
+            (Some(Cause::Timeout), is_worth_waiting)
+        );
+    }
 }

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::json::Json;
 use super::summary::{OwnerRef, Summary};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +39,33 @@ pub enum Question<'a> {
     },
     StorageClass(&'a str),
     DefaultStorageClass,
+    /// An autoscaler of that kind which names the object `name`.
+    Autoscaler {
+        kind: &'a AutoscalerKind,
+        namespace: &'a str,
+        name: &'a str,
+    },
+}
+
+/// A kind whose objects name an object in their namespace, and then set its sizes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AutoscalerKind {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub resource: String,
+    /// The dotted path of the name of the object that it scales.
+    pub target_name: String,
+}
+
+impl AutoscalerKind {
+    pub fn target_of<'a>(&self, autoscaler: &'a Json<'a>) -> &'a str {
+        self.target_name
+            .split('.')
+            .fold(autoscaler, Json::get)
+            .text()
+    }
 }
 
 /// `Ok(None)` says that there is no such object.

@@ -135,7 +135,6 @@ impl Serialize for Json<'_> {
     }
 }
 
-#[cfg(test)]
 impl From<serde_json::Value> for Json<'static> {
     fn from(value: serde_json::Value) -> Self {
         use serde_json::Value;

@@ -13,6 +13,8 @@ pub const DELIVERY_ERROR_ANNOTATION: &str = "doorward.dev/node-labels-error";
 pub const REQUIRE_NODE_LABELS_LABEL: &str = "doorward.dev/require-node-labels";
 /// Where the API server sends the Pods and bindings of such a Namespace.
 pub const REQUIRE_NODE_LABELS_ROUTE: &str = "/mutate/require-node-labels";
+/// On a Job that cannot be labelled: the labels for its Pods to inherit, as `key=value,...`.
+pub const HELD_LABELS_ANNOTATION: &str = "doorward.dev/labels";
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
@@ -61,6 +63,12 @@ pub fn requested_keys(value: &str) -> Vec<&str> {
     keys.sort_unstable();
     keys.dedup();
     keys
+}
+
+/// The valid labels in the value of [`HELD_LABELS_ANNOTATION`].
+pub fn held_labels(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = value.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.filter(|(key, value)| is_label_key(key) && is_label_value(value))
 }
 
 /// The group of an `apiVersion`: `apps` in `apps/v1`, and `""` in `v1`.

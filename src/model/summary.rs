@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use super::json::Json;
-use super::names::{REQUEST_ANNOTATIONS, api_group, requested_keys};
+use super::names::{
+    HELD_LABELS_ANNOTATION, REQUEST_ANNOTATIONS, api_group, held_labels, requested_keys,
+};
 use super::quantity::Quantity;
 use super::selection::Selection;
 
@@ -26,6 +28,7 @@ pub static SUMMARY_FIELDS: LazyLock<Selection> = LazyLock::new(|| {
         "spec.selector",
         "spec.volumeClaimTemplates.metadata.name",
         "spec.volumeClaimTemplates.spec.resources.requests.storage",
+        "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
         "provisioner",
         "allowVolumeExpansion",
     ])
@@ -35,6 +38,8 @@ pub static SUMMARY_FIELDS: LazyLock<Selection> = LazyLock::new(|| {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Summary {
     pub labels: Vec<(String, String)>,
+    /// Those that a Job holds for its Pods.
+    pub held_labels: Vec<(String, String)>,
     /// Sorted.
     pub annotation_keys: Vec<String>,
     pub controller: Option<OwnerRef>,
@@ -43,6 +48,8 @@ pub struct Summary {
     pub selector: Vec<SelectorTerm>,
     /// A StatefulSet's claim templates.
     pub claims: Vec<(String, Option<Quantity>)>,
+    /// A StatefulSet takes its claims with it when it is deleted.
+    pub deletes_claims: bool,
     pub storage_class: Option<Box<StorageClass>>,
 }
 
@@ -73,6 +80,7 @@ impl Summary {
     pub fn of(object: &Json) -> Self {
         let metadata = object.get("metadata");
         let annotations = metadata.get("annotations");
+        let held = held_labels(annotations.get(HELD_LABELS_ANNOTATION).text());
         let labels = metadata.get("labels").string_entries();
         let claims = object.at(&["spec", "volumeClaimTemplates"]).items().iter();
         let requests = REQUEST_ANNOTATIONS
@@ -80,6 +88,7 @@ impl Summary {
             .map(|key| annotations.get(key).text());
         Self {
             labels: labels.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
+            held_labels: held.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
             annotation_keys: annotations
                 .entries()
                 .iter()
@@ -94,6 +103,9 @@ impl Summary {
             claims: claims
                 .map(|claim| (claim_name(claim).to_owned(), claim_size(claim)))
                 .collect(),
+            deletes_claims: deletes_claims(
+                object.at(&["spec", "persistentVolumeClaimRetentionPolicy"]),
+            ),
             storage_class: StorageClass::of(object).map(Box::new),
         }
     }
@@ -101,6 +113,12 @@ impl Summary {
     pub fn label(&self, key: &str) -> Option<&str> {
         let (_, value) = self.labels.iter().find(|(name, _)| name == key)?;
         Some(value)
+    }
+
+    /// The value that its children inherit.
+    pub fn inherited_label(&self, key: &str) -> Option<&str> {
+        let held = || self.held_labels.iter().find(|(name, _)| name == key);
+        self.label(key).or_else(|| Some(&held()?.1))
     }
 
     /// The class that a claim without one gets: the newest default, then the first by name.
@@ -156,6 +174,10 @@ pub fn claim_name<'a>(claim: &'a Json) -> &'a str {
 
 pub fn claim_size(claim: &Json) -> Option<Quantity> {
     Quantity::from_json(claim.at(&CLAIM_SIZE)).ok()
+}
+
+pub fn deletes_claims(retention_policy: &Json) -> bool {
+    retention_policy.get("whenDeleted").text() == "Delete"
 }
 
 /// Reads a LabelSelector, or the plain map of a ReplicationController.

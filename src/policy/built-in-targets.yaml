@@ -32,6 +32,14 @@
     setNoun: node set
     statefulSet: '{name}-es-{set}'
     mounts: {podTemplate: podTemplate, unlessClaim: elasticsearch-data}
+    migration: newSet
+    defaultClaim: {name: elasticsearch-data, size: 1Gi, podTemplate: podTemplate}
+    autoscaler:
+      group: autoscaling.k8s.elastic.co
+      version: v1alpha1
+      kind: ElasticsearchAutoscaler
+      resource: elasticsearchautoscalers
+      targetName: spec.elasticsearchRef.name
 - group: kibana.k8s.elastic.co
   kind: Kibana
   resource: kibanas
@@ -43,13 +51,16 @@
   versions: [v1alpha1]
   podTemplates: [spec.podTemplate]
   claimTemplates: [spec.volumeClaimTemplates]
-  claims: {statefulSet: '{name}-ls'}
+  claims:
+    statefulSet: '{name}-ls'
+    defaultClaim: {name: logstash-data, size: 1.5Gi, podTemplate: podTemplate, besideOthers: true}
 - group: agent.k8s.elastic.co
   kind: Agent
   resource: agents
   versions: [v1alpha1]
   podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate, spec.statefulSet.podTemplate]
   claimTemplates: [spec.statefulSet.volumeClaimTemplates]
+  claims: {fixedSize: true}
 - group: beat.k8s.elastic.co
   kind: Beat
   resource: beats
@@ -84,6 +95,20 @@
   versions: [v1]
   podMetadata: [spec.podMetadata]
   claimTemplates: [spec.storage.volumeClaimTemplate]
-  claims: {single: true, operatorFills: [name, accessModes], recreatedOnChange: true}
-- {<<: *prometheus, kind: Alertmanager, resource: alertmanagers}
-- {<<: *prometheus, kind: ThanosRuler, resource: thanosrulers}
+  claims: &recreated
+    single: true
+    operatorFills: [name, accessModes]
+    recreatedOnChange: true
+    overriddenBy: [emptyDir, ephemeral]
+    retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+    paused: spec.paused
+    statefulSet: 'prometheus-{name}'
+    defaultName: 'prometheus-{name}-db'
+- <<: *prometheus
+  kind: Alertmanager
+  resource: alertmanagers
+  claims: {<<: *recreated, statefulSet: 'alertmanager-{name}', defaultName: 'alertmanager-{name}-db'}
+- <<: *prometheus
+  kind: ThanosRuler
+  resource: thanosrulers
+  claims: {<<: *recreated, statefulSet: 'thanos-ruler-{name}', defaultName: 'thanos-ruler-{name}-data', retentionPolicy: null}

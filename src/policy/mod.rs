@@ -11,10 +11,10 @@ mod values;
 pub use file::{Action, LabelRule, PolicyFile, Source};
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
 pub use path::{Place, Step, TargetPath};
-pub use target::{ClaimOptions, Filled, Target};
+pub use target::{ClaimOptions, Filled, Migration, Target};
 pub use values::Pattern;
 
-use crate::model::names::{OWN_PREFIX, is_label_key};
+use crate::model::names::is_label_key;
 use crate::model::selection::Selection;
 use crate::model::text::quoted;
 use crate::model::user::User;
@@ -47,7 +47,7 @@ const LABELLED_KINDS: [LabelledKind; 6] = [
 ];
 
 /// What the rules read of any kind. `/mutate` reads no more than this.
-pub const COMMON_FIELDS: [&str; 10] = [
+pub const COMMON_FIELDS: [&str; 15] = [
     "metadata.name",
     "metadata.generateName",
     "metadata.namespace",
@@ -56,15 +56,34 @@ pub const COMMON_FIELDS: [&str; 10] = [
     "metadata.annotations",
     "metadata.ownerReferences",
     "metadata.deletionTimestamp",
+    "metadata.managedFields.manager",
+    "metadata.managedFields.operation",
+    "metadata.managedFields.fieldsV1.f:metadata",
+    "spec.manualSelector",
+    "spec.template.metadata.labels",
     "spec.nodeName",
     "target.name",
 ];
 
-/// Argo CD prunes an object that carries one of these and is not in git.
-const ARGO_TRACKING_KEYS: [&str; 3] = [
-    "app.kubernetes.io/instance",
-    "argocd.argoproj.io/instance",
-    "argocd.argoproj.io/tracking-id",
+/// Tools that delete an object which has one of their labels and is not among their manifests.
+/// A key that ends in `-` is a prefix.
+const PRUNING_LABELS: [(&str, &str); 16] = [
+    ("addonmanager.kubernetes.io/mode", "the addon manager"),
+    ("app.kubernetes.io/instance", "Argo CD"),
+    ("applyset.kubernetes.io/part-of", "kubectl apply --prune"),
+    ("argocd.argoproj.io/instance", "Argo CD"),
+    ("argocd.argoproj.io/tracking-id", "Argo CD"),
+    ("aws.cdk.eks/prune-", "the AWS CDK"),
+    ("fluxcd.io/sync-gc-mark", "Flux"),
+    ("kapp.k14s.io/app", "kapp"),
+    ("kluctl.io/discriminator", "Kluctl"),
+    ("kubecfg.ksonnet.io/garbage-collect-tag", "kubecfg"),
+    ("kustomize.toolkit.fluxcd.io/name", "Flux"),
+    ("kustomize.toolkit.fluxcd.io/namespace", "Flux"),
+    ("objectset.rio.cattle.io/hash", "Fleet"),
+    ("qbec.io/application", "qbec"),
+    ("qbec.io/environment", "qbec"),
+    ("tanka.dev/environment", "Tanka"),
 ];
 
 #[derive(Debug, Clone, PartialEq)]
@@ -100,7 +119,10 @@ impl Policy {
 
     #[cfg(any(test, feature = "internals"))]
     pub fn parse(bytes: &[u8], own_namespace: &str) -> Result<Self, PolicyError> {
-        Self::new(PolicyFile::parse(bytes)?, own_namespace)
+        match PolicyFile::parse(bytes) {
+            Err(PolicyError::Empty) => Self::new(PolicyFile::default(), own_namespace),
+            file => Self::new(file?, own_namespace),
+        }
     }
 
     pub fn target(&self, group: &str, kind: &str) -> Option<&Target> {
@@ -151,11 +173,6 @@ impl Policy {
             .map(|(key, _)| key)
     }
 
-    /// Whether an update that drops this label has it put back.
-    pub fn protects(&self, key: &str) -> bool {
-        key.starts_with(OWN_PREFIX) || self.required_labels().any(|required| required == key)
-    }
-
     /// What is valid, but probably not what its author wants.
     pub fn warnings(&self) -> Vec<String> {
         let globs = self.file.node_labels.exposed.iter().filter_map(|pattern| {
@@ -166,13 +183,13 @@ impl Policy {
                  that must match a whole key; did you mean {meant}?"
             ))
         });
-        let tracking = self
-            .labels()
-            .filter(|(key, _)| ARGO_TRACKING_KEYS.contains(key));
-        let tracking = tracking.map(|(key, _)| {
-            format!(
-                "Argo CD tracks objects by {key}, and will prune those that are given this label"
-            )
+        let tracking = self.labels().filter_map(|(key, _)| {
+            let is_key =
+                |known: &str| key == known || known.ends_with('-') && key.starts_with(known);
+            let (_, tool) = PRUNING_LABELS.iter().find(|(known, _)| is_key(known))?;
+            Some(format!(
+                "{tool} tracks objects by {key}, and may prune those that are given this label"
+            ))
         });
         let exempt = self
             .file

@@ -13,6 +13,9 @@ pub const MAX_POLICY_BYTES: usize = 1 << 20;
 pub enum PolicyError {
     #[error("larger than 1 MiB")]
     TooLarge,
+    /// More likely a failed write than a wish to drop every setting.
+    #[error("it is empty; to return to the defaults, write {{}} in it")]
+    Empty,
     #[error(transparent)]
     Encoding(#[from] NotText),
     #[error("line {line}, column {column}: {problem}")]
@@ -38,9 +41,10 @@ impl PolicyFile {
         if bytes.len() > MAX_POLICY_BYTES {
             return Err(PolicyError::TooLarge);
         }
-        let mut documents = documents::<Self>(&text::decode(bytes)?)?;
+        let mut documents = documents::<Option<Self>>(&text::decode(bytes)?)?;
+        documents.retain(Option::is_some);
         match documents.len() {
-            0 | 1 => Ok(documents.pop().unwrap_or_default()),
+            0 | 1 => documents.pop().flatten().ok_or(PolicyError::Empty),
             count => Err(PolicyError::SeveralDocuments(count)),
         }
     }

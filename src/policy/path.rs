@@ -55,6 +55,21 @@ impl TargetPath {
         Self(self.0[..self.0.len().saturating_sub(1)].to_vec()).then(name)
     }
 
+    /// The value at the end of a path that leads through no list.
+    pub fn value_in<'a>(&self, object: &'a Json<'a>) -> &'a Json<'a> {
+        self.fields().fold(object, Json::get)
+    }
+
+    /// Stands for the end of this path in an object that lacks the fields on the way.
+    pub fn vacant_place(&self) -> Place<'_> {
+        Place {
+            path: self,
+            items: Vec::new(),
+            parent: &Json::Null,
+            value: &Json::Null,
+        }
+    }
+
     pub fn places<'a>(&'a self, object: &'a Json<'a>) -> Vec<Place<'a>> {
         let start = Place {
             path: self,

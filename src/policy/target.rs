@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::path::{Step, TargetPath};
 use super::values::{FieldName, Group, Kind, Resource, Version};
+use crate::model::facts::AutoscalerKind;
 use crate::model::names::BUILT_IN_GROUPS;
 use crate::model::selection::Selection;
 
@@ -53,6 +54,40 @@ pub struct ClaimOptions {
     /// What messages call the list item that holds the templates.
     pub set_noun: Option<String>,
     pub mounts: Option<Mounts>,
+    /// How to get templates that differ from those that exist. Without it, no recipe is given.
+    pub migration: Option<Migration>,
+    pub default_claim: Option<DefaultClaim>,
+    /// The name of a template that has none, from `{name}`.
+    pub default_name: Option<String>,
+    /// Fields beside the templates that take their place when set.
+    pub overridden_by: Vec<FieldName>,
+    /// The `persistentVolumeClaimRetentionPolicy` that the operator gives its StatefulSet.
+    pub retention_policy: Option<TargetPath>,
+    /// While this field is true, the operator leaves its StatefulSet alone.
+    pub paused: Option<TargetPath>,
+    pub autoscaler: Option<AutoscalerKind>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Migration {
+    /// The kind adopts its Pods and claims when it is created again, as a StatefulSet does.
+    OrphanDelete,
+    /// The operator moves the data of a list item that is removed to those that remain.
+    NewSet,
+}
+
+/// The claim that the operator adds, unless the Pods have a volume of that name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DefaultClaim {
+    pub name: String,
+    pub size: String,
+    /// The pod template's field, beside the claim templates.
+    pub pod_template: FieldName,
+    /// It is added beside claims of other names too.
+    #[serde(default)]
+    pub beside_others: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -132,6 +167,10 @@ impl Target {
 
     /// Moves the pod templates to `pod_metadata`, since their metadata is all that rules read.
     pub(super) fn compile(mut self) -> Self {
+        // Kubernetes' own, or a fork of it such as OpenKruise's.
+        if &*self.kind == "StatefulSet" {
+            self.claims.migration.get_or_insert(Migration::OrphanDelete);
+        }
         for template in std::mem::take(&mut self.pod_templates) {
             let metadata = template.then("metadata");
             if !self.pod_metadata.contains(&metadata) {
@@ -150,6 +189,25 @@ impl Target {
         }
         for claims in &self.claim_templates {
             select(selection, claims, &[]);
+            for field in &self.claims.overridden_by {
+                select(selection, &claims.sibling(field), &[]);
+            }
+            for path in [&self.claims.retention_policy, &self.claims.paused]
+                .into_iter()
+                .flatten()
+            {
+                select(selection, path, &[]);
+            }
+            if let Some(default) = &self.claims.default_claim {
+                select(
+                    selection,
+                    &claims.sibling(&default.pod_template),
+                    &["spec", "volumes", "name"],
+                );
+            }
+            if self.claims.migration == Some(Migration::OrphanDelete) {
+                selection.keep(["spec", "ordinals", "start"]);
+            }
             if let Some(mounts) = &self.claims.mounts {
                 for uses in ["volumeMounts", "volumeDevices"] {
                     let inside = ["spec", "containers", uses, "name"];

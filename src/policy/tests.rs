@@ -162,3 +162,42 @@ fn a_wildcard_among_the_exempt_draws_a_warning() {
     let warnings = parse("exempt: {users: ['system:serviceaccount:velero:*']}").warnings();
     assert!(warnings[0].contains("system:serviceaccounts:NAMESPACE"));
 }
+
+#[test]
+fn every_file_without_content_is_empty() {
+    for text in [
+        "",
+        "\n",
+        "# gone\n",
+        "---\n",
+        "null",
+        "~\n",
+        "--- null\n...\n",
+        "\u{feff}\r\n",
+        "---\n---\n",
+    ] {
+        let parsed = PolicyFile::parse(text.as_bytes());
+        assert!(
+            matches!(parsed, Err(PolicyError::Empty)),
+            "{text:?}: {parsed:?}"
+        );
+    }
+    assert_eq!(PolicyFile::parse(b"{}").unwrap(), PolicyFile::default());
+}
+
+#[test]
+fn a_label_that_a_tool_prunes_by_draws_a_warning() {
+    for (key, tool) in [
+        ("tanka.dev/environment", "Tanka"),
+        ("aws.cdk.eks/prune-c8", "CDK"),
+    ] {
+        let warnings = parse(&format!(
+            "ownership: {{labels: {{{key}: {{from: [owner]}}}}}}"
+        ))
+        .warnings();
+        assert!(
+            warnings[0].contains(tool) && warnings[0].contains(key),
+            "{warnings:?}"
+        );
+    }
+}

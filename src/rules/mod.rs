@@ -28,6 +28,8 @@ pub struct Subject<'a> {
     pub facts: &'a dyn Facts,
     pub origin: Origin,
     pub user: &'a User<'a>,
+    /// The one that the request names, if any.
+    pub field_manager: &'a str,
     pub group: &'a str,
     pub kind: &'a str,
     pub namespace: &'a str,

@@ -177,7 +177,7 @@ fn policy(health: &Health) -> Check {
     match &health.policy_error {
         None => Check::passed("policy", "in force"),
         Some(error) => {
-            let fix = "Mend the file. The policy from before it stays in force, but a new replica will not start.";
+            let fix = "Fix the file. Until then, the last good policy applies.";
             Check {
                 cause: None,
                 ..Check::failed("policy", Cause::Unknown, error, fix)

@@ -80,6 +80,7 @@ impl Gate {
         &self,
         manifest: &Manifest<'_>,
         old: Option<&Node<'_>>,
+        batch: &Batch,
         applier: Applier<'_>,
         deadline: Instant,
     ) -> Assessment {
@@ -102,9 +103,10 @@ impl Gate {
         with_facts(&*self.facts, deadline, |facts| {
             let subject = Subject {
                 policy: &self.policy,
-                facts,
+                facts: &batch.applied_to(facts),
                 origin: Origin::Manifest,
                 user: &user,
+                field_manager: "",
                 group: manifest.group(),
                 kind: &manifest.kind,
                 namespace: Some(manifest.namespace())
@@ -155,7 +157,9 @@ impl Gate {
                         mut findings,
                         patch,
                         notes,
-                    } = self.assess(&manifest, None, applier, deadline).await;
+                    } = self
+                        .assess(&manifest, None, &batch, applier, deadline)
+                        .await;
                     if batch.judges_owner_of(&manifest, &self.policy) {
                         findings.clear();
                     }

@@ -74,3 +74,24 @@ fn a_running_pod_without_its_node_labels_is_reported() {
     );
     assert!(audit(&webhook, &running.annotated(ZONE, "z1")).is_empty());
 }
+
+#[test]
+fn an_owned_object_is_examined_unless_its_owner_is() {
+    let bad = stateful_set([claim("data", "500m")]).labelled(CREATED_BY, "bob");
+    let search = elasticsearch([node_set("hot", "500m")]);
+    let root_ca = object("v1", "ConfigMap", "kube-root-ca.crt");
+    let without_claims = object("apps/v1", "Deployment", "web");
+    let its_own_owner = bad.clone().owned_by(&bad);
+    let webhook = Webhook::default()
+        .holding([&search, &root_ca, &without_claims, &its_own_owner].map(Value::clone));
+
+    assert!(audit(&webhook, &bad.clone().owned_by(&search)).is_empty());
+    let gone = search.with("metadata.uid", "other");
+    for owner in [root_ca, without_claims, its_own_owner, gone] {
+        assert_eq!(
+            audit(&webhook, &bad.clone().owned_by(&owner)),
+            [in_first_claim(SIZE)],
+            "{owner}"
+        );
+    }
+}

@@ -32,8 +32,8 @@ fn grow(webhook: &Webhook, claim: Value) -> Reply {
 fn a_changed_class_says_how_to_migrate() {
     change(data().with(CLASS, "slow"), data().with(CLASS, "fast")).assert_refuses(
         &in_first_claim(CLASS),
-        "from \"slow\" to \"fast\", but only the size of a claim template can change; undo it, or recreate the \
-         object while its Pods keep running: kubectl delete logstash logs -n shop --cascade=orphan",
+        "from \"slow\" to \"fast\", but only the size of a claim template can change; undo it, or else \
+         create another Logstash",
     );
     let old = elasticsearch([node_set("hot", "1Gi")]);
     let new = old.clone().with(

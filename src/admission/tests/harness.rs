@@ -67,6 +67,11 @@ impl Facts for Cluster {
                 self.get("StatefulSet", namespace, name, "")
             }
             Question::StorageClass(name) => self.get("StorageClass", "", name, ""),
+            Question::Autoscaler { kind, name, .. } => {
+                let mut all = self.all(&kind.kind)?.into_iter();
+                let found = all.find(|one| kind.target_of(&(*one).clone().into()) == name);
+                Ok(found.map(summary))
+            }
             Question::DefaultStorageClass => Ok(Summary::default_class(
                 self.all("StorageClass")?.into_iter().map(summary),
             )),

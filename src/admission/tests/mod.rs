@@ -1,5 +1,6 @@
 //! The rules as the API server meets them: a review's bytes in, a response's bytes out.
 
+mod advice;
 mod audit;
 mod cases;
 mod claim_shapes;
@@ -8,6 +9,7 @@ mod delivery;
 mod harness;
 mod node_labels;
 mod objects;
+mod operators;
 mod ownership;
 mod patches;
 mod reviews;

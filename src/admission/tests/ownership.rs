@@ -269,7 +269,7 @@ fn an_update_only_puts_back_protected_labels() {
     let protected = pod().labelled("team", "search").labelled(CREATED_BY, "bob");
     let old = protected.clone().labelled("app", "web");
     let reply = webhook.mutate_update(&old, &pod());
-    reply.assert_warns("\"bob\" was put back");
+    reply.assert_warns("the label \"doorward.dev/created-by\", so \"bob\" was put back");
     assert_eq!(reply.applied_to(&pod()), protected);
 
     webhook
@@ -282,4 +282,42 @@ fn an_update_only_puts_back_protected_labels() {
             &pod().with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z"),
         )
         .assert_silent();
+}
+
+#[test]
+fn an_old_object_is_not_sent_to_its_namespace_for_a_label() {
+    let webhook = Webhook::with_policy(TEAM_IS_REQUIRED);
+    for (webhook, fix) in [
+        (webhook.clone(), "; set it on this object"),
+        (
+            webhook.holding([namespace().labelled("team", "search")]),
+            "on this object; a new one would get \"search\"",
+        ),
+    ] {
+        let reply = webhook.update(&pod(), &pod());
+        assert!(reply.warnings()[0].ends_with(fix), "{reply:?}");
+    }
+}
+
+#[test]
+fn a_job_that_takes_its_templates_labels_holds_doorwards_for_its_pods() {
+    let webhook =
+        Webhook::with_policy(TEAM_IS_REQUIRED).holding([namespace().labelled("team", "search")]);
+    let plain = object("batch/v1", "Job", "report");
+    let job = webhook.admit(&plain);
+    assert_eq!(job, plain.annotated("doorward.dev/labels", "team=search"));
+    webhook.create(&job).assert_silent();
+    webhook.mutate(&job).assert_silent();
+
+    // Anybody may write the annotation, and an invalid label would keep the Pods from being created.
+    for (held, inherited) in [
+        ("team=ads", json!({"team": "ads"})),
+        ("team=not valid", json!(null)),
+    ] {
+        let job = job.clone().annotated("doorward.dev/labels", held);
+        let controller = Webhook::with_policy(TEAM_IS_REQUIRED)
+            .called_by(CONTROLLER)
+            .holding([job.clone()]);
+        assert_eq!(labels(&controller, &pod().owned_by(&job)), inherited);
+    }
 }

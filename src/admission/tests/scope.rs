@@ -15,6 +15,7 @@ fn every_built_in_kind_is_checked_where_it_keeps_its_pods_metadata() {
     let eck = |name| format!("{name}.k8s.elastic.co");
     let monitoring = || "monitoring.coreos.com".to_owned();
     for (group, kind, path) in [
+        (String::new(), "ReplicationController", "template.metadata"),
         ("apps".to_owned(), "Deployment", "template.metadata"),
         ("apps".to_owned(), "ReplicaSet", "template.metadata"),
         ("apps".to_owned(), "StatefulSet", "template.metadata"),
@@ -131,26 +132,44 @@ fn each_rule_has_its_own_action() {
 }
 
 #[test]
-fn what_is_being_deleted_or_written_by_a_controller_is_never_refused() {
-    let (webhook, owner) = (
-        Webhook::default(),
-        object("example.com/v1", "Operator", "a"),
-    );
+fn what_is_being_deleted_or_written_by_kubernetes_is_never_refused() {
     let dying = offender().with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z");
-    webhook
+    Webhook::default()
         .update(&stateful_set(json!([])), &dying)
         .assert_silent();
-    webhook.create(&offender().owned_by(&owner)).assert_silent();
+    Webhook::default()
+        .called_by("system:kube-controller-manager")
+        .create(&offender())
+        .assert_silent();
+}
 
-    let merely_owned = offender()
-        .owned_by(&owner)
-        .with("metadata.ownerReferences.0.controller", false);
-    assert!(!webhook.create(&merely_owned).is_allowed());
-    assert!(
-        !webhook
-            .create(&logstash([claim("data", "500m")]).owned_by(&owner))
-            .is_allowed()
-    );
+#[test]
+fn naming_an_owner_changes_no_verdict() {
+    let webhook =
+        Webhook::with_policy("ownership: {labels: {team: {from: [owner], required: true}}}")
+            .forbidden_to_read("ConfigMap")
+            .forbidden_to_read("Deployment");
+    for owner in [
+        object("v1", "ConfigMap", "kube-root-ca.crt"),
+        object("apps/v1", "Deployment", "unreadable"),
+        object("example.com/v1", "MadeUp", "a"),
+    ] {
+        assert_eq!(
+            webhook.create(&offender().owned_by(&owner)).fields().len(),
+            3,
+            "{owner}"
+        );
+    }
+}
+
+#[test]
+fn an_update_of_a_controllers_pod_is_judged_only_if_it_changes_what_rules_read() {
+    let old = pod()
+        .annotated(REQUEST, HOSTNAME)
+        .owned_by(&object("apps/v1", "ReplicaSet", "web"));
+    let update = |key, value| Webhook::default().update(&old, &old.clone().annotated(key, value));
+    update("k8s.v1.cni.cncf.io/network-status", "[]").assert_silent();
+    assert!(!update(REQUEST, "billing/code").is_allowed());
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     }
     let policy = args
         .policy
-        .compile(&args.policy.read()?, &args.client.namespace)?;
+        .compile_or_default(&args.policy.read()?, &args.client.namespace)?;
     policy
         .warnings()
         .iter()
@@ -122,7 +122,7 @@ impl<W: Write> Checker<'_, W> {
             match document.screened(policy) {
                 Document::Object(manifest) => {
                     self.batch.add(&manifest, policy);
-                    if Batch::bears_on(&manifest) {
+                    if self.has_to_wait(&manifest) {
                         has_waiting = true;
                     } else {
                         self.check(input, &manifest).await?;
@@ -138,12 +138,17 @@ impl<W: Write> Checker<'_, W> {
     async fn second_pass(&mut self, input: &Input) -> Result<(), Error> {
         for document in manifest::read(&input.source) {
             if let Document::Object(manifest) = document.screened(&self.gate.policy)
-                && Batch::bears_on(&manifest)
+                && self.has_to_wait(&manifest)
             {
                 self.check(input, &manifest).await?;
             }
         }
         Ok(())
+    }
+
+    fn has_to_wait(&self, manifest: &Manifest) -> bool {
+        let is_update = self.old_objects.find(manifest).is_some();
+        Batch::bears_on(manifest, is_update, &self.gate.policy)
     }
 
     async fn check(&mut self, input: &Input, manifest: &Manifest<'_>) -> Result<(), Error> {
@@ -154,7 +159,10 @@ impl<W: Write> Checker<'_, W> {
         };
         let mut assessment = match &mut self.remote {
             Some(remote) => remote.assess(manifest, old, self.user).await?,
-            None => gate.assess(manifest, old, applier, Instant::now()).await,
+            None => {
+                gate.assess(manifest, old, &self.batch, applier, Instant::now())
+                    .await
+            }
         };
         if self.batch.judges_owner_of(manifest, &gate.policy) {
             assessment.findings.clear();

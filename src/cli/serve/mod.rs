@@ -2,6 +2,7 @@
 
 mod args;
 mod external;
+mod first_policy;
 mod folder;
 mod logging;
 mod poll;
@@ -21,6 +22,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 pub use self::args::Args;
+use self::first_policy::FirstPolicy;
 use self::folder::Folder;
 use self::reload::{InForce, Reloader};
 use self::served::Served;
@@ -85,8 +87,6 @@ struct Running {
 
 async fn start(args: &Args) -> Result<Running, Error> {
     let connection = args.connection().map_err(Error::Usage)?;
-    let policy_bytes = args.policy.read()?;
-    let policy = args.policy.compile(&policy_bytes, &args.namespace)?;
     let served = Served {
         slot: Arc::default(),
         health: watch::Sender::new(first_health(args, connection.is_some())),
@@ -98,6 +98,19 @@ async fn start(args: &Args) -> Result<Running, Error> {
         Some(connection) => Some(join(args, connection).await?),
         None => None,
     };
+    let read = args.policy.read();
+    let policy_bytes = read.as_ref().ok().cloned();
+    let FirstPolicy {
+        policy,
+        text,
+        error,
+    } = match read.and_then(|bytes| FirstPolicy::from_file(args, &bytes)) {
+        Ok(first) => first,
+        Err(error) => FirstPolicy::in_place_of_file(args, cluster.as_ref(), error).await?,
+    };
+    served
+        .health
+        .send_modify(|health| (health.policy_text, health.policy_error) = (text, error));
 
     let (mut tasks, draining, replica) = (JoinSet::new(), CancellationToken::new(), replica_name());
     let warm = CancellationToken::new();
@@ -147,7 +160,12 @@ async fn start(args: &Args) -> Result<Running, Error> {
         warm.cancel();
     });
     // A pipe, as in `--policy <(...)`, can only be read once.
-    if let Some(path) = args.policy.policy.clone().filter(|path| path.is_file()) {
+    if let Some(path) = args
+        .policy
+        .policy
+        .clone()
+        .filter(|path| path.is_file() || !path.exists())
+    {
         let reloader = Reloader {
             options: args.policy.clone(),
             own_namespace: args.namespace.clone(),

@@ -12,6 +12,7 @@ use crate::cli::options::PolicyOptions;
 use crate::cluster::{Cluster, ClusterFacts};
 use crate::diagnosis::Health;
 use crate::model::facts::NoCluster;
+use crate::model::text::decode;
 use crate::policy::Policy;
 use crate::server::Server;
 
@@ -84,29 +85,34 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    /// `loaded` is what the policy in force was read from.
-    pub async fn run(mut self, path: PathBuf, loaded: Vec<u8>) {
-        let mut poll = Poll::new([path.clone()], [Some(loaded)]);
+    /// `loaded` is what the file held at the start, if it could be read.
+    pub async fn run(mut self, path: PathBuf, loaded: Option<Vec<u8>>) {
+        let mut poll = Poll::new([path.clone()], [loaded]);
         loop {
             let [read] = poll.changed().await;
-            let policy = read
+            match read
                 .map_err(Error::from)
-                .and_then(|bytes| match bytes.is_empty() {
-                    // More likely a failed write than a wish to drop every setting.
-                    true => Err(Error::PolicyEmptied(path.clone())),
-                    false => self.options.compile(&bytes, &self.own_namespace),
-                });
-            let error = policy.as_ref().err().map(ToString::to_string);
-            match &error {
-                Some(error) => tracing::error!("{error}; the policy from before stays in force"),
-                None => tracing::info!("reloaded the policy {}", path.display()),
+                .and_then(|bytes| self.reload(&bytes))
+            {
+                Ok(()) => tracing::info!("reloaded the policy {}", path.display()),
+                Err(error) => {
+                    let error = format!("{error}; the policy from before stays in force");
+                    tracing::error!("{error}");
+                    self.server.policy_reloaded(None);
+                    self.health
+                        .send_modify(|health| health.policy_error = Some(error));
+                }
             }
-            self.server.policy_reloaded(policy.ok().map(|policy| {
-                self.in_force.replace(policy);
-                self.in_force.gate()
-            }));
-            self.health
-                .send_modify(|health| health.policy_error = error);
         }
+    }
+
+    fn reload(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let policy = self.options.compile(bytes, &self.own_namespace)?;
+        let text = decode(bytes).ok().map(Arc::from);
+        self.health
+            .send_modify(|health| (health.policy_text, health.policy_error) = (text, None));
+        self.in_force.replace(policy);
+        self.server.policy_reloaded(Some(self.in_force.gate()));
+        Ok(())
     }
 }

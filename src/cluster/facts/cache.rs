@@ -170,6 +170,9 @@ fn narrowed(mut summary: Summary, kept: Kept, policy: &Policy) -> Summary {
         Kept::Request => false,
         Kept::Owner => is_ownership_label(key),
     });
+    summary
+        .held_labels
+        .retain(|(key, _)| kept == Kept::Owner && is_ownership_label(key));
     summary.annotation_keys = Vec::new();
     summary.labels.shrink_to_fit();
     summary.selector.shrink_to_fit();

@@ -90,7 +90,9 @@ impl Facts for ClusterInquiry<'_> {
                 };
                 in_scope(namespace).or_else(|| in_scope(""))
             }
-            Question::Owner { .. } | Question::PodAnnotations { .. } => None,
+            Question::Owner { .. }
+            | Question::PodAnnotations { .. }
+            | Question::Autoscaler { .. } => None,
         }
     }
 }
@@ -144,5 +146,14 @@ fn lookup_for(question: Question) -> Lookup {
         },
         Question::StorageClass(name) => Lookup::StorageClass(name.into()),
         Question::DefaultStorageClass => Lookup::DefaultStorageClass,
+        Question::Autoscaler {
+            kind,
+            namespace,
+            name,
+        } => Lookup::Autoscaler {
+            kind: Box::new(kind.clone()),
+            namespace: namespace.into(),
+            name: name.into(),
+        },
     }
 }

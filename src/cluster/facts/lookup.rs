@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use kube::Api;
-use kube::api::{ApiResource, GroupVersionKind, ListParams};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::discovery::{self, Scope};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::resource::{Kind, Trimmed};
 use crate::cluster::{ApiError, Cluster};
-use crate::model::facts::{Answer, Unavailable};
+use crate::model::facts::{Answer, AutoscalerKind, Unavailable};
+use crate::model::json::Json;
 use crate::model::names::{is_dns_label, is_dns_subdomain};
 use crate::model::summary::{OwnerRef, Summary};
 
@@ -41,6 +42,11 @@ pub enum Lookup {
     },
     StorageClass(String),
     DefaultStorageClass,
+    Autoscaler {
+        kind: Box<AutoscalerKind>,
+        namespace: String,
+        name: String,
+    },
 }
 
 /// Remembers outcomes for a while, and lets callers that ask at the same time share one request.
@@ -137,6 +143,11 @@ impl Lookups {
                 }
                 _ => Ok(None),
             },
+            Lookup::Autoscaler {
+                kind,
+                namespace,
+                name,
+            } => self.autoscaler(kind, namespace, name).await,
             Lookup::DefaultStorageClass => {
                 let api = Api::<Trimmed<false>>::all_with(
                     self.cluster.client.clone(),
@@ -152,6 +163,34 @@ impl Lookups {
                 )
             }
         }
+    }
+
+    async fn autoscaler(
+        &self,
+        kind: &AutoscalerKind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Summary>, ApiError> {
+        let resource = ApiResource::from_gvk_with_plural(
+            &GroupVersionKind::gvk(&kind.group, &kind.version, &kind.kind),
+            &kind.resource,
+        );
+        let api = Api::<DynamicObject>::namespaced_with(
+            self.cluster.client.clone(),
+            namespace,
+            &resource,
+        );
+        let action = format!("{}.{}", kind.resource, kind.group);
+        let all = self
+            .cluster
+            .call(&action, api.list(&ListParams::default()))
+            .await?;
+        let mut all = all
+            .into_iter()
+            .map(|autoscaler| Json::from(autoscaler.data));
+        Ok(all
+            .any(|autoscaler| kind.target_of(&autoscaler) == name)
+            .then(Summary::default))
     }
 
     /// An empty `uid` matches any.

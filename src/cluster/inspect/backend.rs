@@ -23,19 +23,14 @@ impl Cluster {
         else {
             return None;
         };
-        let services = Api::<core::Service>::namespaced(self.client.clone(), namespace);
         let slices = Api::<EndpointSlice>::namespaced(self.client.clone(), namespace);
         let of_service =
             ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
-        let actions = [
-            format!("get services in {namespace}"),
-            format!("list endpointslices in {namespace}"),
-        ];
-        let (service, slices) = tokio::join!(
-            self.call(&actions[0], services.get_opt(name)),
-            self.call(&actions[1], slices.list(&of_service)),
+        let action = format!("list endpointslices in {namespace}");
+        let (spec, slices) = tokio::join!(
+            self.service(namespace, name),
+            self.call(&action, slices.list(&of_service)),
         );
-        let spec = service.map(|service| service.and_then(|service| service.spec));
         let mut ports = spec
             .iter()
             .flatten()
@@ -52,6 +47,17 @@ impl Cluster {
             service: spec.map(|spec| spec.map(summarise)).map_err(ApiError::into),
             endpoints: endpoints.map_err(ApiError::into),
         })
+    }
+
+    pub(super) async fn service(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<core::ServiceSpec>, ApiError> {
+        let services = Api::<core::Service>::namespaced(self.client.clone(), namespace);
+        let action = format!("get services in {namespace}");
+        let service = self.call(&action, services.get_opt(name)).await?;
+        Ok(service.and_then(|service| service.spec))
     }
 
     /// Also tells doorward's own Pods from others, and returns them.
@@ -115,7 +121,7 @@ fn summarise(spec: core::ServiceSpec) -> Service {
         });
     Service {
         ports: ports.collect(),
-        has_selector: spec.selector.is_some_and(|selector| !selector.is_empty()),
+        selector: spec.selector.unwrap_or_default(),
         is_external_name: spec.external_name.is_some(),
     }
 }

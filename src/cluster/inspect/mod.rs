@@ -1,6 +1,7 @@
 //! Looks at the path from the API server to a webhook. It changes nothing.
 
 mod backend;
+mod install;
 mod network;
 mod port_forward;
 mod probe;
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 
 use super::configuration::{Configurations, Entry, Kind};
 use super::registration::{PROBE_ENTRY, Stamp, probed_namespace};
-use super::{Cluster, Labels};
+use super::{ApiError, Cluster, Labels};
 use crate::diagnosis::{Authority, Bundle, Network, Observations, Probe, Registration};
 use crate::model::mode::FailureMode;
 use crate::model::names::is_dns_label;
@@ -28,20 +29,25 @@ pub enum Vantage<'a> {
 
 impl Cluster {
     /// The probe's entry says which namespace doorward is in, whatever `--namespace` was given.
-    pub async fn examine(mut self) -> Observations {
-        let live = self.configurations().await.unwrap_or_default();
-        if let Some(namespace) = live
-            .entries()
-            .find_map(probed_namespace)
-            .filter(|name| is_dns_label(name))
+    pub async fn examine(&mut self) -> Observations {
+        let live = self.configurations().await;
+        let entries = live.iter().flat_map(Configurations::entries);
+        if let Some(namespace) = entries
+            .filter_map(probed_namespace)
+            .find(|name| is_dns_label(name))
         {
             self.namespace = namespace.to_owned();
         }
-        self.observe(Vantage::Laptop).await
+        let install = async { Some(self.install(live.as_ref().ok()?).await) };
+        let (seen, install) = tokio::join!(self.observe(&live, Vantage::Laptop), install);
+        Observations { install, ..seen }
     }
 
-    pub(super) async fn observe(&self, vantage: Vantage<'_>) -> Observations {
-        let live = self.configurations().await;
+    pub(super) async fn observe(
+        &self,
+        live: &Result<Configurations, ApiError>,
+        vantage: Vantage<'_>,
+    ) -> Observations {
         let (labels, configured) = match vantage {
             Vantage::Replica {
                 object_labels,
@@ -91,6 +97,7 @@ impl Cluster {
             replicas,
             probe,
             network,
+            install: None,
         }
     }
 }

@@ -60,18 +60,46 @@ impl Announcer {
                 ("Unreachable", message)
             }
         };
-        let cluster = &steward.cluster;
-        let events = Api::<Event>::namespaced(cluster.client.clone(), &cluster.namespace);
-        let (params, event) = (
-            PostParams::default(),
-            event(steward, report.ok, reason, &message),
-        );
-        if let Err(error) = cluster
-            .call("create events", events.create(&params, &event))
-            .await
-        {
-            tracing::debug!("{error}");
+        publish(steward, report.ok, reason, &message).await;
+    }
+}
+
+/// The log line comes from whoever reads the file.
+pub async fn policy_changes(steward: &Steward) {
+    let (mut health, mut announced) = (steward.health.subscribe(), None);
+    while let Ok(error) = health
+        .wait_for(|health| health.policy_error != announced)
+        .await
+        .map(|health| health.policy_error.clone())
+    {
+        match &error {
+            Some(error) => publish(steward, false, "PolicyRefused", error).await,
+            None => {
+                publish(
+                    steward,
+                    true,
+                    "PolicyAccepted",
+                    "the policy file is in force",
+                )
+                .await
+            }
         }
+        announced = error;
+    }
+}
+
+async fn publish(steward: &Steward, is_normal: bool, reason: &str, message: &str) {
+    let cluster = &steward.cluster;
+    let events = Api::<Event>::namespaced(cluster.client.clone(), &cluster.namespace);
+    let (params, event) = (
+        PostParams::default(),
+        event(steward, is_normal, reason, message),
+    );
+    if let Err(error) = cluster
+        .call("create events", events.create(&params, &event))
+        .await
+    {
+        tracing::debug!("{error}");
     }
 }
 

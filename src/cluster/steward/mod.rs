@@ -111,7 +111,8 @@ impl Steward {
         let signals = Signals::default();
         tokio::join!(
             self.keep_in_order(&signals),
-            self_check::run(&self, &signals)
+            self_check::run(&self, &signals),
+            announce::policy_changes(&self),
         );
     }
 

@@ -1,10 +1,12 @@
 //! Carries the registration plan out, and remembers what it needs between passes.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Signals, Steward, StewardError};
-use crate::cluster::configuration::{Configurations, Entry};
+use crate::cluster::configuration::{Change, Configurations, Entry};
+use crate::cluster::policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 use crate::cluster::registration::{Stamp, Stance, Wanted, Wish, has_old_route, plan};
 use crate::cluster::{ApiError, Destination};
 use crate::diagnosis::Address;
@@ -25,6 +27,8 @@ pub struct Registrar {
     /// With `--external-certs`, for entries that are new or were wiped.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
+    /// The policy file that this replica last saw to it that the cluster kept.
+    kept_policy: Option<Arc<str>>,
     seen_versions: Vec<Option<String>>,
     recent_writes: VecDeque<Instant>,
 }
@@ -80,6 +84,10 @@ impl Registrar {
             }
             return Err(error);
         }
+        match rival(&live, &wanted) {
+            None => self.keep_policy(steward, &mut live).await?,
+            Some(_) => self.kept_policy = None,
+        }
 
         self.take_note(steward, &live);
         signals
@@ -126,6 +134,39 @@ impl Registrar {
             self.recent_writes.push_front(Instant::now());
             live.set(written);
         }
+        Ok(())
+    }
+
+    /// Once for each file, since the kubelets deliver a new one to the replicas at different times.
+    async fn keep_policy(
+        &mut self,
+        steward: &Steward,
+        live: &mut Configurations,
+    ) -> Result<(), ApiError> {
+        let (text, is_current) = {
+            let health = steward.health.borrow();
+            (health.policy_text.clone(), health.policy_error.is_none())
+        };
+        let (Some(text), Some(read)) = (text, &live.validating) else {
+            return Ok(());
+        };
+        let is_news = is_current && self.kept_policy.as_ref() != Some(&text);
+        let wanted = Some(&*text).filter(|text| text.len() <= MAX_KEPT_POLICY_BYTES);
+        if is_news && wanted.is_none() {
+            tracing::warn!(
+                "the policy is over {} KiB, too large to be kept for a replica that starts on a bad one",
+                MAX_KEPT_POLICY_BYTES >> 10
+            );
+        }
+        let kept = live.last_good_policy();
+        if kept != wanted && (is_news || kept.is_none()) {
+            let change = Change {
+                entries: None,
+                annotation: Some((LAST_GOOD_POLICY_ANNOTATION, wanted.map(str::to_owned))),
+            };
+            live.set(steward.cluster.change(read, change).await?);
+        }
+        self.kept_policy = Some(text);
         Ok(())
     }
 

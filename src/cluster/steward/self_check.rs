@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::announce::Announcer;
 use super::census::Census;
 use super::{Evidence, Signals, Steward};
+use crate::cluster::Destination;
 use crate::cluster::inspect::Vantage;
 use crate::cluster::registration::PROBE_SECONDS;
 use crate::diagnosis::{Cause, Observations, Probe, Report, diagnose};
@@ -17,7 +18,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(5);
 const RELOAD: Duration = Duration::from_secs(1);
 /// Likewise while a passed check is being answered by registering or arming.
 const OWN_WRITE: Duration = Duration::from_secs(10);
-/// The first replica checks itself before the Service lists it, which is no news.
+/// The first replica checks itself before the Service leads to it, which is no news.
 const UNTIL_LISTED: Duration = Duration::from_secs(15);
 
 pub async fn run(steward: &Steward, signals: &Signals) {
@@ -33,13 +34,19 @@ pub async fn run(steward: &Steward, signals: &Signals) {
         let began = Instant::now();
         let report = check(steward, signals, announcer.last_cause()).await;
         let is_starting = announcer.is_silent() && started.elapsed() < UNTIL_LISTED;
-        if !(is_starting && matches!(report.cause, Some(Cause::NoEndpoints))) {
+        let may_be_the_service = matches!(report.cause, Some(Cause::NoEndpoints))
+            || matches!(
+                report.cause,
+                Some(Cause::Timeout | Cause::ConnectionRefused)
+            ) && matches!(steward.settings.destination, Destination::Service);
+        if !(is_starting && may_be_the_service) {
             announcer.announce(steward, &report).await;
         }
         let has_rival = census.take(steward, signals, report.ok).await;
         let is_upgrading = census.await_upgrade(steward, signals).await;
 
-        retry = if report.ok {
+        // Each second that a new replica waits is one in which nothing is checked.
+        retry = if report.ok || started.elapsed() < UNTIL_LISTED {
             FIRST_RETRY
         } else {
             (retry * 2).min(LONGEST_RETRY)
@@ -64,7 +71,8 @@ async fn check(steward: &Steward, signals: &Signals, last_cause: Option<Cause>) 
     let first_began = Instant::now();
     loop {
         let began = Instant::now();
-        let seen = steward.cluster.observe(vantage).await;
+        let live = steward.cluster.configurations().await;
+        let seen = steward.cluster.observe(&live, vantage).await;
         let passed = has_passed(&seen);
         let is_own_answer = matches!(&seen.probe, Probe::Answered { echo, .. } if echo.wants == steward.health.borrow().wants);
         signals

@@ -1,11 +1,13 @@
 //! Walks the path from the API server to doorward, in order.
 
 mod backend;
+mod install;
 mod probe;
 mod registration;
 
 use self::backend::replica;
 pub use self::backend::{endpoints, service};
+pub use self::install::may_settle;
 use self::probe::probe;
 pub use self::registration::ca_bundle;
 use self::registration::{configurations, failure_mode};
@@ -51,7 +53,12 @@ pub fn diagnose(seen: &Observations) -> Report {
             .filter(|_| !is_missing)
             .map(|found| failure_mode(found, seen)),
     );
-    Report::new(checks, deciding)
+    checks.extend(
+        seen.install
+            .as_ref()
+            .map(|found| install::policy(seen, found, &site)),
+    );
+    install::excusing_start(seen, &site, Report::new(checks, deciding))
 }
 
 fn not_made(name: &str, reason: &Unseen) -> Check {

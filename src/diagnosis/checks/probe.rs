@@ -94,7 +94,7 @@ fn refined(cause: Cause, backend: Option<&Backend>) -> Cause {
         .service
         .iter()
         .flatten()
-        .any(|service| service.has_selector);
+        .any(|service| !service.selector.is_empty());
     match cause {
         Cause::ConnectionRefused => Cause::NoEndpoints,
         Cause::Timeout if expects_pods => Cause::NoEndpoints,

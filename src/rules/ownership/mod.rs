@@ -1,5 +1,6 @@
 //! `ownership`: every object says who made it, who manages it and what it is part of.
 
+mod job;
 mod parent;
 mod sources;
 mod value;
@@ -10,12 +11,16 @@ use crate::model::facts::Unavailable;
 use crate::model::field::FieldPath;
 use crate::model::finding::{Finding, Findings, Rule};
 use crate::model::json::Json;
+use crate::model::names::OWN_PREFIX;
 use crate::model::text::quoted;
 use crate::policy::{LabelRule, Source};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Labelling {
     pub labels: Vec<Addition>,
+    pub annotations: Vec<Addition>,
+    /// The labels that the API server copied from a Job's template go, so that it copies them again.
+    pub resets_labels: bool,
     pub warnings: Vec<Finding>,
 }
 
@@ -56,10 +61,17 @@ fn add_missing(subject: &Subject) -> Labelling {
         };
         Finding::warning(Rule::Ownership, field(key), doubt.reason, fix)
     });
-    Labelling {
-        labels,
+    let mut labelling = Labelling {
         warnings: warnings.collect(),
+        ..Labelling::default()
+    };
+    if !labels.is_empty() && job::takes_template_labels(subject) {
+        labelling.annotations.push(job::holding(subject, &labels));
+        labelling.resets_labels = !subject.metadata("labels").is_vacant();
+    } else {
+        labelling.labels = labels;
     }
+    labelling
 }
 
 fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
@@ -67,14 +79,20 @@ fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
     let present = subject.metadata("labels");
     let mut labelling = Labelling::default();
     for (key, value) in old.at(&["metadata", "labels"]).string_entries() {
-        let is_dropped = present.entry(key).is_none() && subject.policy.protects(key);
+        let is_protected = subject
+            .policy
+            .required_labels()
+            .any(|required| required == key)
+            || key.starts_with(OWN_PREFIX) && !is_by_terraform(subject);
+        let is_dropped = present.entry(key).is_none() && is_protected;
         if is_dropped && sources.owner_allows(key) == Ok(true) {
             labelling.labels.push(Addition::new(key, value));
             labelling.warnings.push(Finding::warning(
                 Rule::Ownership,
                 field(key),
                 format!(
-                    "this update dropped the label, so {} was put back",
+                    "this update dropped the label {}, so {} was put back",
+                    quoted(key),
                     quoted(value)
                 ),
                 "keep it in the manifest, or set another value",
@@ -82,6 +100,19 @@ fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
         }
     }
     labelling
+}
+
+/// Terraform and OpenTofu plan to remove each label that they do not declare, so one that is put
+/// back is drift for ever. Most of their resources name no field manager, and a removal leaves no
+/// trace, so then those of the object's earlier writes tell.
+fn is_by_terraform(subject: &Subject) -> bool {
+    // The API server takes the first from the provider's user agent.
+    const MANAGERS: [&str; 3] = ["HashiCorp", "Terraform", "OpenTofu"];
+    let mut entries = subject.metadata("managedFields").items().iter();
+    match subject.field_manager {
+        "" => entries.any(|entry| MANAGERS.contains(&entry.get("manager").text())),
+        named => MANAGERS.contains(&named),
+    }
 }
 
 /// Refuses an object without a `required` label.
@@ -125,11 +156,11 @@ pub fn unlabelled(subject: &Subject) -> Vec<Finding> {
 }
 
 fn missing<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a LabelRule)> {
-    let present = subject.metadata("labels");
-    subject
-        .policy
-        .labels()
-        .filter(|(key, _)| present.entry(key).is_none())
+    let subject = *subject;
+    subject.policy.labels().filter(move |(key, _)| {
+        subject.metadata("labels").entry(key).is_none()
+            && job::held(&subject).all(|(held, _)| held != *key)
+    })
 }
 
 fn field(key: &str) -> FieldPath {

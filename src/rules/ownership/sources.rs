@@ -6,7 +6,7 @@ use super::parent::lineage_of_claim;
 use super::value::label_value;
 use crate::model::facts::{Question, Unavailable};
 use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX};
-use crate::model::summary::{OwnerRef, Summary};
+use crate::model::summary::OwnerRef;
 use crate::model::text::quoted;
 use crate::policy::{LabelRule, Source};
 use crate::rules::lineage::{GapCause, Lineage};
@@ -78,7 +78,7 @@ impl<'s> Sources<'s> {
                 .lineage()
                 .ancestors
                 .first()
-                .is_some_and(|parent| parent.label(key).is_none())
+                .is_some_and(|parent| parent.inherited_label(key).is_none())
     }
 
     fn read(&self, source: Source, key: &str) -> Result<Option<String>, Doubt> {
@@ -98,7 +98,7 @@ impl<'s> Sources<'s> {
             Source::ServiceAccount => of_user(user.service_account()),
             Source::Owner => {
                 let mut ancestors = self.lineage().ancestors.iter();
-                match ancestors.find_map(|owner| value_on(owner, key)) {
+                match ancestors.find_map(|owner| value_of(owner.inherited_label(key))) {
                     Some(value) => Ok(Some(value)),
                     None => self.doubt_about_owner().map_or(Ok(None), Err),
                 }
@@ -106,7 +106,7 @@ impl<'s> Sources<'s> {
             // Only in a manifest does a namespaced object come without its namespace.
             Source::Namespace if namespace.is_empty() && origin != Origin::Manifest => Ok(None),
             Source::Namespace => match facts.ask(Question::Namespace(namespace)) {
-                Ok(found) => Ok(found.and_then(|ns| value_on(&ns, key))),
+                Ok(found) => Ok(found.and_then(|ns| value_of(ns.label(key)))),
                 Err(reason) => Err(Doubt {
                     source,
                     reason: match namespace {
@@ -160,7 +160,6 @@ impl<'s> Sources<'s> {
 }
 
 /// An empty label, as a chart renders an unset value, leaves the choice to the next source.
-fn value_on(object: &Summary, key: &str) -> Option<String> {
-    let value = object.label(key).filter(|value| !value.is_empty());
-    value.map(str::to_owned)
+fn value_of(label: Option<&str>) -> Option<String> {
+    label.filter(|value| !value.is_empty()).map(str::to_owned)
 }

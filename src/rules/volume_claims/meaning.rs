@@ -41,7 +41,13 @@ pub fn of(claim: &Json, options: &ClaimOptions, policy: &Policy) -> Meaning {
         // An empty class turns the default class off; any other empty string is just unset.
         let is_unset =
             value.is_vacant() || value.as_str() == Some("") && name != "storageClassName";
-        if is_known && !is_unset && name != "resources" {
+        // The operator recreates its StatefulSet for another order, or for an empty selector.
+        let counts_as_written = options.recreated_on_change
+            && matches!(&**name, "accessModes" | "selector")
+            && !value.is_null();
+        if counts_as_written {
+            set(field, serde_json::to_string(value).unwrap_or_default());
+        } else if is_known && !is_unset && name != "resources" {
             set(field, spelled(value));
         }
     }

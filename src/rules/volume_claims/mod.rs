@@ -1,7 +1,11 @@
 //! `volume-claims`: claim templates that will work, and changes to them that can be carried out.
 
+mod advice;
+mod diff;
+mod in_place;
 mod last_applied;
 mod meaning;
+mod recreate;
 mod resize;
 mod schema;
 mod shape;
@@ -13,10 +17,12 @@ mod values;
 use self::slot::Slot;
 pub use self::update::check_update;
 use super::{Origin, Subject};
+use crate::model::facts::{Question, Unavailable};
 use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Rule};
+use crate::model::finding::{Finding, Findings, Rule, Severity};
 use crate::model::json::Json;
-use crate::policy::{Policy, Target};
+use crate::model::summary::CLAIM_SIZE;
+use crate::policy::{ClaimOptions, Policy, Target};
 
 /// Checks the object as it stands.
 pub fn check(subject: &Subject, findings: &mut Findings) {
@@ -45,14 +51,46 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
                 }
             });
             if claim.value.is_map() || claim.value.is_null() {
+                let lacks_size = claim.value.at(&CLAIM_SIZE).is_null();
                 values::check(claim.value, slot.options, &mut |finding| {
-                    findings.push(slot.locate(claim, finding));
+                    let finding = match lacks_size && finding.field == size::field() {
+                        true => unless_autoscaled(subject, slot.options, finding),
+                        false => Some(finding),
+                    };
+                    finding
+                        .into_iter()
+                        .for_each(|finding| findings.push(slot.locate(claim, finding)));
                 });
             }
         }
         slot.check_repeated_names(&claims, findings);
         slot.check_mounts(&claims, findings);
     }
+}
+
+/// An autoscaler sets the sizes, both ways, and the operator waits for it to do so.
+fn unless_autoscaled(
+    subject: &Subject,
+    options: &ClaimOptions,
+    mut finding: Finding,
+) -> Option<Finding> {
+    let Some(kind) = &options.autoscaler else {
+        return Some(finding);
+    };
+    let (namespace, name) = (subject.namespace, subject.name());
+    match subject.facts.ask(Question::Autoscaler {
+        kind,
+        namespace,
+        name,
+    }) {
+        Ok(Some(_)) => return None,
+        Ok(None) | Err(Unavailable::NoCluster) => {}
+        Err(reason) => {
+            finding.severity = Severity::Warning;
+            finding.problem += &format!(" (unless an autoscaler sets it: {reason})");
+        }
+    }
+    Some(finding)
 }
 
 fn slots<'a>(target: &'a Target, object: &'a Json<'a>) -> Vec<Slot<'a>> {

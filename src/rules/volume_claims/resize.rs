@@ -1,81 +1,75 @@
 //! A changed size: volumes never shrink, and grow only where their class can expand.
 
+use super::advice::{self, Goal};
 use super::slot::Claim;
-use super::update::Change;
-use super::{error, size, warning};
+use super::update::Update;
+use super::{error, size, unless_autoscaled, warning};
 use crate::model::facts::Question;
 use crate::model::finding::Finding;
-use crate::model::names::MAX_NAME_LENGTH;
 use crate::model::quantity::Quantity;
-use crate::model::summary::claim_size;
 use crate::model::text::quoted;
 use crate::rules::Origin;
 
 /// Older than `storageClassName`, and stronger.
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
-pub fn check(change: &Change, claim: &Claim, old: &Claim) -> Option<Finding> {
-    let usable = |claim: &Claim| {
-        claim_size(claim.value).filter(|_| size::check(claim.value).is_none_or(|f| !f.is_error()))
-    };
-    let (wanted, declared) = (usable(claim)?, usable(old)?);
-    if wanted == declared {
-        return None;
-    }
-    let current = live_size(change, claim).unwrap_or(declared);
-    let options = change.slot.options;
-    if wanted == current {
+pub fn check(update: &Update, claim: &Claim, declared: Quantity, to: Quantity) -> Option<Finding> {
+    let Update {
+        subject,
+        target,
+        slot,
+        ..
+    } = *update;
+    let from = live_size(update, claim).unwrap_or(declared);
+    // What reaches a webhook on one of its own kinds, the API server has accepted.
+    let is_fixed =
+        slot.options.fixed_size && (subject.origin == Origin::Manifest || !target.is_built_in());
+    let finding = if to == from {
         None
-    } else if wanted < current {
-        let problem = format!("a volume cannot shrink, here from {current} to {wanted}");
-        let fix = format!("keep at least {current}: {}", change.migration());
-        Some(error(size::field(), problem, fix))
-    } else if options.recreated_on_change {
-        let problem = format!("the size grows from {current} to {wanted} for new volumes only");
-        Some(warning(
+    } else if to < from {
+        let problem = format!("a volume cannot shrink, here from {from} to {to}");
+        Some(error(
             size::field(),
             problem,
-            "edit the PersistentVolumeClaims that exist as well",
+            advice::way(update, Goal::Shrink(from)),
         ))
-    } else if options.fixed_size && change.subject.origin == Origin::Manifest {
-        let kind = change.subject.kind;
+    } else if is_fixed {
+        let who = if target.is_built_in() {
+            "the API server"
+        } else {
+            "its operator"
+        };
         let problem = format!(
-            "the API server refuses to grow a {kind}'s claim template, here from {current} to {wanted}"
+            "{who} refuses to grow {}'s claim template, here from {from} to {to}",
+            with_article(subject.kind)
         );
-        let fix = format!(
-            "expand each PersistentVolumeClaim instead; for the template, {}",
-            change.migration()
-        );
-        Some(error(size::field(), problem, fix))
-    } else if change.subject.policy.file.volume_claims.check_expansion {
-        check_expansion(change, claim, current, wanted)
+        let goal = Goal::Grow {
+            claim: claim.name,
+            from,
+            to,
+        };
+        Some(error(size::field(), problem, advice::way(update, goal)))
+    } else if subject.policy.file.volume_claims.check_expansion {
+        check_expansion(update, claim, from, to)
     } else {
         None
-    }
+    };
+    unless_autoscaled(subject, slot.options, finding?)
 }
 
 /// The operator only changes its StatefulSet once it has expanded the volumes, so this size is
 /// the one to go back to after an expansion has failed.
-fn live_size(change: &Change, claim: &Claim) -> Option<Quantity> {
-    let pattern = change.slot.options.stateful_set.as_ref()?;
-    let set = change.slot.place.set_name().unwrap_or_default();
-    if set.len() > MAX_NAME_LENGTH {
-        return None;
-    }
-    let name = &pattern
-        .replace("{name}", change.subject.name())
-        .replace("{set}", set);
-    let namespace = change.subject.namespace;
-    let live = change
-        .subject
-        .facts
-        .ask(Question::StatefulSet { namespace, name })
-        .ok()??;
-    live.claims.iter().find(|(name, _)| name == claim.name)?.1
+fn live_size(update: &Update, claim: &Claim) -> Option<Quantity> {
+    update
+        .live()?
+        .claims
+        .iter()
+        .find(|(name, _)| name == claim.name)?
+        .1
 }
 
 fn check_expansion(
-    change: &Change,
+    update: &Update,
     claim: &Claim,
     from: Quantity,
     to: Quantity,
@@ -105,7 +99,7 @@ fn check_expansion(
             "the default storage class".to_owned(),
         ),
     };
-    let found = match change.subject.facts.ask(answer) {
+    let found = match update.subject.facts.ask(answer) {
         Ok(found) => found.and_then(|summary| summary.storage_class.clone()),
         Err(reason) => return unknown(format!("{class} could not be read: {reason}")),
     };
@@ -120,9 +114,18 @@ fn check_expansion(
             );
             let fix = format!(
                 "have allowVolumeExpansion: true set on the class; otherwise {}",
-                change.migration()
+                advice::way(update, Goal::Spec(claim.name))
             );
             Some(error(size::field(), problem, fix))
         }
     }
+}
+
+fn with_article(kind: &str) -> String {
+    let article = if kind.starts_with(['A', 'E', 'I', 'O']) {
+        "an"
+    } else {
+        "a"
+    };
+    format!("{article} {kind}")
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::json;
+
 use super::error;
 use crate::model::field::FieldPath;
 use crate::model::finding::{Finding, Findings};
@@ -19,6 +21,8 @@ pub struct Slot<'a> {
 pub struct Claim<'a> {
     /// None for a claim that is not in a list.
     index: Option<usize>,
+    /// The operator adds it, and it is not written anywhere.
+    is_default: bool,
     pub name: &'a str,
     pub value: &'a Json<'a>,
 }
@@ -33,6 +37,7 @@ impl<'a> Slot<'a> {
     pub fn claims(&self) -> Vec<Claim<'a>> {
         let claim = |index, value| Claim {
             index,
+            is_default: false,
             name: claim_name(value),
             value,
         };
@@ -47,6 +52,64 @@ impl<'a> Slot<'a> {
         }
     }
 
+    /// The claims that the operator gives its StatefulSet.
+    pub fn claims_in_effect(
+        &self,
+        default_claim: &'a Json<'a>,
+        default_name: Option<&'a str>,
+    ) -> Vec<Claim<'a>> {
+        let mut claims = if self.is_overridden() {
+            Vec::new()
+        } else {
+            self.claims()
+        };
+        for claim in claims.iter_mut().filter(|claim| claim.name.is_empty()) {
+            claim.name = default_name.unwrap_or_default();
+        }
+        claims.extend(self.gets_default_claim().then(|| Claim {
+            index: None,
+            is_default: true,
+            name: claim_name(default_claim),
+            value: default_claim,
+        }));
+        claims
+    }
+
+    /// What decides, besides the claims themselves, which ones are in effect.
+    pub fn substitutes(&self) -> (bool, bool) {
+        (self.is_overridden(), self.gets_default_claim())
+    }
+
+    /// Null if the operator has none.
+    pub fn default_claim(&self) -> Json<'static> {
+        self.options.default_claim.as_ref().map_or(Json::Null, |default| {
+            Json::from(json!({
+                "metadata": {"name": default.name},
+                "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": default.size}}},
+            }))
+        })
+    }
+
+    fn is_overridden(&self) -> bool {
+        let mut fields = self.options.overridden_by.iter();
+        fields.any(|field| !self.place.parent.get(field).is_null())
+    }
+
+    fn gets_default_claim(&self) -> bool {
+        self.options.default_claim.as_ref().is_some_and(|default| {
+            let volumes = self
+                .place
+                .parent
+                .at(&[&default.pod_template, "spec", "volumes"]);
+            let mut claims = self.place.value.items().iter();
+            volumes
+                .items()
+                .iter()
+                .all(|volume| volume.get("name").text() != default.name)
+                && claims.all(|claim| default.beside_others && claim_name(claim) != default.name)
+        })
+    }
+
     pub fn field_of(&self, claim: &Claim) -> FieldPath {
         claim
             .index
@@ -56,6 +119,10 @@ impl<'a> Slot<'a> {
 
     /// Makes a finding whose path and identity start at `claim` into one of the whole object.
     pub fn locate(&self, claim: &Claim, mut finding: Finding) -> Finding {
+        if claim.is_default {
+            finding.problem += &format!(" (the operator's default for {})", quoted(claim.name));
+            finding.field = FieldPath::default();
+        }
         finding.field = self.field_of(claim).join(&finding.field);
         match finding.identity {
             Some(inner) => finding.identified((self.place.identity().named(claim.name), inner)),

@@ -185,30 +185,6 @@ fn a_typo_that_the_api_server_pruned_is_found() {
 }
 
 #[test]
-fn a_changed_policy_file_takes_effect_and_a_bad_one_does_not() {
-    let install = Install::new();
-    let policy = install.policy("{}");
-    let replica = install.serve(&["--policy", &policy]);
-    let bad = bad_stateful_set(&install.namespace);
-
-    std::fs::write(&policy, "volumeClaims: {action: warn}").unwrap();
-    let warned = until("a warning", || install.api.dry_run(&bad), Reply::is_ok);
-    assert_says(&warned.warnings.concat(), &["500m"]);
-
-    std::fs::write(&policy, "volumeClaim: {action: deny}").unwrap();
-    assert_says(
-        &replica.await_log("stays in force"),
-        &["line 1", "volumeClaims"],
-    );
-    assert_eq!(replica.metric("doorward_policy_valid"), 0.0);
-    assert_eq!(
-        replica.metric(r#"doorward_policy_reloads_total{result="success"}"#),
-        1.0
-    );
-    install.api.dry_run(&bad).ok();
-}
-
-#[test]
 fn a_crd_that_comes_later_is_covered_in_whatever_version() {
     let install = Install::new();
     let policy = install.policy("targets: [{group: late.example, kind: Database, resource: databases, claimTemplates: ['spec.shards[].claims']}]");

@@ -77,15 +77,7 @@ fn check_audit_and_validate_agree() {
 fn what_slipped_in_is_reported_once_for_each_workload_across_pages() {
     let install = Install::new();
     let (api, namespace) = (&install.api, install.namespace.as_str());
-    let deployment = api
-        .create(&asking_for(workload("Deployment", namespace, "web"), ZONE))
-        .ok();
-    let set = api
-        .create(&owned_by(
-            workload("ReplicaSet", namespace, "web-1"),
-            &deployment,
-        ))
-        .ok();
+    let set = install.replica_set_that_inherits_a_request();
     for index in 0..260 {
         api.create(&with(
             owned_by(pod(namespace, &format!("web-1-{index:03}")), &set),

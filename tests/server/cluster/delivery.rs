@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::api::path_of;
 use crate::support::http::Reply;
-use crate::support::install::Install;
+use crate::support::install::{Install, MUTATING};
 use crate::support::objects::*;
+use crate::support::relay::Relay;
 use crate::support::{assert_says, until};
 
 const ERROR: &str = "doorward.dev/node-labels-error";
@@ -50,15 +51,7 @@ fn labels_are_delivered_at_binding_or_at_creation_on_a_node() {
         &[node, "has no label", REGION],
     );
 
-    let deployment = api
-        .create(&asking_for(workload("Deployment", namespace, "web"), ZONE))
-        .ok();
-    let set = api
-        .create(&owned_by(
-            workload("ReplicaSet", namespace, "web-1"),
-            &deployment,
-        ))
-        .ok();
+    let set = install.replica_set_that_inherits_a_request();
     assert_eq!(
         annotations_once_bound(&install, owned_by(pod(namespace, "child"), &set), node),
         json!({ZONE: "zone-a"})
@@ -80,12 +73,14 @@ fn labels_are_delivered_at_binding_or_at_creation_on_a_node() {
         "admin"
     );
 
-    // A Pod that names a controller is never refused, so delivery is what keeps the secret.
-    let sly = annotations_once_bound(
-        &install,
-        asking_for(owned_by(pod(namespace, "sly"), &set), "billing/secret"),
-        node,
-    );
+    // An operator's Pod is never refused, so delivery is what keeps the secret.
+    let sly = asking_for(owned_by(pod(namespace, "sly"), &set), "billing/secret");
+    let sly = api
+        .as_user("system:serviceaccount:operators:sly")
+        .create(&sly)
+        .ok();
+    api.bind(&sly, node).ok();
+    let sly = api.get(&path_of(&sly)).ok()["metadata"]["annotations"].take();
     assert!(sly["billing/secret"].is_null());
     assert_says(sly[ERROR].as_str().unwrap(), &["not exposed"]);
 }
@@ -156,4 +151,49 @@ fn without_the_right_to_read_nodes_the_pod_says_so() {
         annotations[ERROR].as_str().unwrap(),
         &["doorward may not read nodes"],
     );
+}
+
+#[test]
+fn a_pod_waits_for_required_labels_even_if_its_namespace_cannot_be_read() {
+    let install = Install::new();
+    let (api, node) = (&install.api, node(&install));
+    let link = Relay::to(&[install.plane().port]);
+    let kubeconfig = install
+        .plane()
+        .kubeconfig_of("doorward-system", "doorward", link.port);
+    let _replica = install.serve(&["--kubeconfig", &kubeconfig]);
+
+    link.freeze(true);
+    let namespace = api.namespace(json!({"doorward.dev/require-node-labels": "true"}));
+    let pod = api.create(&asking_for(pod(&namespace, "web"), ZONE)).ok();
+    assert_says(
+        &api.bind(&pod, node).refusal(),
+        &["did not answer in time", "requires its Pods' node labels"],
+    );
+    link.freeze(false);
+    until("the binding", || api.bind(&pod, node), Reply::is_ok);
+    assert_eq!(
+        api.get(&path_of(&pod)).ok()["metadata"]["annotations"][ZONE],
+        "zone-a"
+    );
+}
+
+#[test]
+fn an_entry_on_the_route_of_the_first_release_moves_once_no_such_replica_answers() {
+    let install = Install::new();
+    let _replica = install.serve(&[]);
+    let url = || install.api.get(MUTATING).ok()["webhooks"][3]["clientConfig"]["url"].take();
+    let (new, old) = (
+        url(),
+        format!("https://127.0.0.1:{}/mutate", install.service.port),
+    );
+    assert_eq!(new, format!("{old}/require-node-labels"));
+    install
+        .api
+        .patch(
+            MUTATING,
+            json!([{"op": "add", "path": "/webhooks/3/clientConfig/url", "value": old}]),
+        )
+        .ok();
+    until("the new route", url, |now| *now == new);
 }

@@ -270,3 +270,30 @@ fn all_examines_other_peoples_webhooks() {
     install.api.delete(&path_of(&theirs)).ok();
     install.doorward(&["doctor", "--all"]).succeeded();
 }
+
+#[test]
+fn it_waits_for_a_new_install_and_then_says_that_it_is_still_starting() {
+    let install = Install::apart();
+    let unrestricted = json!({"metadata": {"labels": null}});
+    install
+        .api
+        .patch("/api/v1/namespaces/doorward-system", unrestricted)
+        .ok();
+    let labels =
+        json!({"app.kubernetes.io/name": "doorward", "app.kubernetes.io/instance": "doorward"});
+    install
+        .api
+        .create(&labelled(pod("doorward-system", "doorward-a"), labels))
+        .ok();
+    let starting = install.doorward(&["doctor"]);
+    assert_eq!(starting.code, 2);
+    assert_says(&starting.stdout, &["still starting", "Cause: starting"]);
+    assert!(!starting.stdout.contains('✗'), "{starting:?}");
+
+    // As after `helm install --wait`: ready, and not yet registered.
+    let replica = Replica::start_with(install.command(), &[]);
+    replica.await_ready();
+    install.service.add(replica.port);
+    let healthy = install.doorward(&["doctor"]).succeeded();
+    assert_says(&healthy.stdout, &["Healthy"]);
+}

@@ -2,6 +2,7 @@
 
 mod admission;
 mod audit;
+mod authors;
 mod certificates;
 mod controllers;
 mod delivery;
@@ -9,4 +10,6 @@ mod doctor;
 mod failure_mode;
 mod oracles;
 mod outages;
+mod policy;
 mod registration;
+mod side_effects;

@@ -197,7 +197,8 @@ fn outcomes(api: &Api, user: &str, old: &Value, new: &Value, namespace: &str) ->
     all
 }
 
-/// One namespace has doorward's own entries. The other has copies without `matchConditions`.
+/// One namespace has doorward's own entries. The other has copies without `matchConditions`, but
+/// for those that tell operators, which only the API server can.
 #[test]
 fn match_conditions_change_no_verdict_and_spare_calls() {
     let install = Install::apart();
@@ -217,9 +218,14 @@ fn match_conditions_change_no_verdict_and_spare_calls() {
                     .contains(&entry["name"].as_str().unwrap())
             })
             .unwrap();
+        let mut conditions = entries[index]["matchConditions"]
+            .as_array()
+            .unwrap()
+            .clone();
+        conditions.retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
         *entries = vec![with(
             entries[index].clone(),
-            json!({"matchConditions": null, "namespaceSelector": {"matchLabels": {"unfiltered": "true"}}}),
+            json!({"matchConditions": conditions, "namespaceSelector": {"matchLabels": {"unfiltered": "true"}}}),
         )];
         api.create(&copy).ok();
         let term = json!({"key": "unfiltered", "operator": "DoesNotExist"});

@@ -22,11 +22,18 @@ impl Api {
 
     /// With all rights, under another name.
     pub fn as_user(&self, user: &str) -> Self {
+        self.with_own_rights(user)
+            .with_header("Impersonate-Group", "system:masters")
+    }
+
+    /// With only the rights that are bound to that name.
+    pub fn with_own_rights(&self, user: &str) -> Self {
+        self.with_header("Impersonate-User", user)
+    }
+
+    pub fn with_header(&self, name: &'static str, value: &str) -> Self {
         let mut api = self.clone();
-        api.headers.extend([
-            ("Impersonate-User", user.to_owned()),
-            ("Impersonate-Group", "system:masters".to_owned()),
-        ]);
+        api.headers.push((name, value.to_owned()));
         api
     }
 

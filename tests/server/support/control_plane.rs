@@ -112,7 +112,7 @@ impl ControlPlane {
             "--kubeconfig={} --leader-elect=false --secure-port=0 --use-service-account-credentials \
              --service-account-private-key-file={at}/accounts.key --root-ca-file={at}/apiserver.crt \
              --kube-api-qps=500 --kube-api-burst=500 --controllers=deployment,replicaset,statefulset,job,\
-             garbagecollector,serviceaccount,root-ca-cert-publisher",
+             garbagecollector,replicationcontroller,clusterrole-aggregation,serviceaccount,root-ca-cert-publisher",
             self.kubeconfig
         );
         let log = self.folder.join("controllers.log");

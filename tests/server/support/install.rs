@@ -137,6 +137,23 @@ impl Install {
         path.display().to_string()
     }
 
+    pub fn events(&self) -> Vec<Value> {
+        self.api.list("/api/v1/namespaces/doorward-system/events")
+    }
+
+    /// A Deployment that asks for its Pods' zone, and then its ReplicaSet.
+    pub fn replica_set_that_inherits_a_request(&self) -> Value {
+        let named = |kind, name| objects::workload(kind, &self.namespace, name);
+        let deployment = objects::asking_for(named("Deployment", "web"), objects::ZONE);
+        let deployment = self.api.create(&deployment).ok();
+        self.api
+            .create(&objects::owned_by(
+                named("ReplicaSet", "web-1"),
+                &deployment,
+            ))
+            .ok()
+    }
+
     /// The first entry of a configuration.
     pub fn entry(&self, configuration: &str) -> Value {
         self.api.get(configuration).ok()["webhooks"][0].clone()

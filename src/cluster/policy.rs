@@ -1,0 +1,40 @@
+//! Where a cluster holds the policy: the ConfigMap that people write, and the last good one.
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::Api;
+
+use super::configuration::Configurations;
+use super::{ApiError, Cluster};
+
+/// On the validating configuration, which every replica may read and no upgrade replaces.
+pub const LAST_GOOD_POLICY_ANNOTATION: &str = "doorward.dev/last-good-policy";
+/// An object's annotations may hold 256 KiB in all.
+pub const MAX_KEPT_POLICY_BYTES: usize = 200 << 10;
+
+impl Configurations {
+    pub fn last_good_policy(&self) -> Option<&str> {
+        self.validating
+            .as_ref()?
+            .annotation(LAST_GOOD_POLICY_ANNOTATION)
+    }
+}
+
+impl Cluster {
+    /// The `policy.yaml` of the policy ConfigMap, or none without that ConfigMap.
+    pub async fn installed_policy(&self) -> Result<Option<String>, ApiError> {
+        let api = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
+        let name = format!("{}-policy", self.name);
+        let action = format!("get configmaps {name} in {}", self.namespace);
+        let found = self.call(&action, api.get_opt(&name)).await?;
+        Ok(found.map(|found| {
+            let text = found.data.and_then(|mut data| data.remove("policy.yaml"));
+            text.unwrap_or_default()
+        }))
+    }
+
+    /// The last policy file that a replica accepted.
+    pub async fn last_good_policy(&self) -> Result<Option<String>, ApiError> {
+        let live = self.configurations().await?;
+        Ok(live.last_good_policy().map(str::to_owned))
+    }
+}

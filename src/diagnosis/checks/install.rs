@@ -1,0 +1,133 @@
+//! What a new install or a new policy looks like before it has taken effect.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::diagnosis::fixes::Site;
+use crate::diagnosis::{Cause, Check, Install, Observations, PodStatus, Probe, Report};
+use crate::model::probe::Echo;
+use crate::model::text::clipped;
+
+/// For so long after a change, a fault may be that of the change and is worth a second look.
+const RECENT: SignedDuration = SignedDuration::from_secs(30);
+/// Enough to pull the image and fill the caches.
+const UNTIL_READY: SignedDuration = SignedDuration::from_secs(120);
+/// For every proxy to learn of a ready Pod, and then for the first self-check to pass.
+const UNTIL_ROUTED: SignedDuration = SignedDuration::from_secs(8);
+const UNTIL_REGISTERED: SignedDuration = SignedDuration::from_secs(20);
+
+pub fn policy(seen: &Observations, install: &Install, site: &Site) -> Check {
+    const NAME: &str = "policy";
+    let refused = |detail: String| {
+        Check::failed(
+            NAME,
+            Cause::PolicyRefused,
+            detail,
+            site.fix(Cause::PolicyRefused, ""),
+        )
+    };
+    match (&seen.probe, &install.policy_error) {
+        (
+            Probe::Answered {
+                echo:
+                    Echo {
+                        replica,
+                        policy_error: Some(error),
+                        ..
+                    },
+                ..
+            },
+            _,
+        ) => refused(format!(
+            "{}: {}",
+            clipped(replica, 253),
+            clipped(error, 1000)
+        )),
+        (_, Some(error)) => refused(format!(
+            "the replicas will refuse what the ConfigMap holds: {}",
+            clipped(error, 1000)
+        )),
+        (Probe::Answered { echo, .. }, None) if echo.routes >= 2 => Check::passed(
+            NAME,
+            format!("{} has it in force", clipped(&echo.replica, 253)),
+        ),
+        _ => Check::not_made(NAME, "not checked: no replica has said"),
+    }
+}
+
+/// Whether looking again in a moment may give another result.
+pub fn may_settle(seen: &Observations, report: &Report) -> bool {
+    let is_recent = |time: Timestamp| seen.now.duration_since(time) < RECENT;
+    let has_changed = |install: &Install| {
+        let mut pods = install.pods.iter();
+        install.created.is_some_and(is_recent) || pods.any(|pod| pod.is_starting(seen.now, RECENT))
+    };
+    report.cause == Some(Cause::Starting)
+        || is_usual_at_start(seen, report) && seen.install.as_ref().is_some_and(has_changed)
+}
+
+/// `report`, unless all that it found is explained by replicas that are still starting.
+pub fn excusing_start(seen: &Observations, site: &Site, mut report: Report) -> Report {
+    let has_rules = seen
+        .registration
+        .as_ref()
+        .is_ok_and(|found| found.has_rules);
+    let grace = if has_rules {
+        UNTIL_ROUTED
+    } else {
+        UNTIL_REGISTERED
+    };
+    let pods = seen
+        .install
+        .as_ref()
+        .map_or(&[][..], |install| &install.pods);
+    let are_starting = !pods.is_empty() && pods.iter().all(|pod| pod.is_starting(seen.now, grace));
+    if !are_starting || !is_usual_at_start(seen, &report) {
+        return report;
+    }
+    let unsettled = report
+        .checks
+        .iter_mut()
+        .filter(|check| check.cause.is_some_and(is_transient));
+    for check in unsettled {
+        *check = Check::not_made(&check.name, format!("not yet: {}", check.detail));
+    }
+    let ready = pods.iter().filter(|pod| pod.ready_since.is_some()).count();
+    let detail = format!(
+        "still starting: {ready} of {} ready, and none for long",
+        pods.len()
+    );
+    report.checks.push(Check {
+        ok: None,
+        ..Check::failed(
+            "replicas",
+            Cause::Starting,
+            detail,
+            site.fix(Cause::Starting, ""),
+        )
+    });
+    Report::new(report.checks, None)
+}
+
+fn is_usual_at_start(seen: &Observations, report: &Report) -> bool {
+    let is_installed = seen
+        .registration
+        .as_ref()
+        .is_ok_and(|found| found.missing.is_empty());
+    is_installed && report.cause.is_some_and(is_transient)
+}
+
+fn is_transient(cause: Cause) -> bool {
+    matches!(
+        cause,
+        Cause::NotRegistered | Cause::NoEndpoints | Cause::ConnectionRefused | Cause::Timeout
+    )
+}
+
+impl PodStatus {
+    fn is_starting(&self, now: Timestamp, grace: SignedDuration) -> bool {
+        match self.ready_since {
+            Some(ready) => now.duration_since(ready) < grace,
+            None => !self.is_failing && now.duration_since(self.created) < UNTIL_READY,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A Job without labels of its own gets its pod template's, `job-name` and `controller-uid` among
+//! them, after the mutating webhooks have run. One added label would take them all away, so such a
+//! Job holds its ownership labels in an annotation, from which its Pods inherit.
+
+use crate::model::json::Json;
+use crate::model::names::{HELD_LABELS_ANNOTATION, LAST_APPLIED_ANNOTATION, held_labels};
+use crate::model::selection::Selection;
+use crate::rules::{Addition, Origin, Subject};
+
+pub fn takes_template_labels(subject: &Subject) -> bool {
+    let spec = subject.object.get("spec");
+    if !is_job(subject) || spec.get("manualSelector").is_true() {
+        return false;
+    }
+    let labels = subject.metadata("labels");
+    // The API server has copied those that the template has so far.
+    let may_be_copied =
+        subject.origin == Origin::Review && labels == spec.at(&["template", "metadata", "labels"]);
+    labels.is_vacant() || may_be_copied && !author_wrote_labels(subject)
+}
+
+/// Only an apply leaves a record of that.
+fn author_wrote_labels(subject: &Subject) -> bool {
+    let last_applied = subject.metadata("annotations").get(LAST_APPLIED_ANNOTATION);
+    let applied = Selection::of(&["metadata.labels"]).parse(last_applied.text().as_bytes());
+    let applies_labels = |entry: &Json| {
+        entry.get("operation").text() == "Apply"
+            && entry.at(&["fieldsV1", "f:metadata", "f:labels"]).is_map()
+    };
+    applied.is_ok_and(|applied| !applied.is_vacant())
+        || subject
+            .metadata("managedFields")
+            .items()
+            .iter()
+            .any(applies_labels)
+}
+
+/// The annotation that holds `labels`, beside those that it holds already.
+pub fn holding(subject: &Subject, labels: &[Addition]) -> Addition {
+    let added = labels.iter().map(|label| (&*label.key, &*label.value));
+    let pairs = held(subject)
+        .chain(added)
+        .map(|(key, value)| format!("{key}={value}"));
+    Addition::new(HELD_LABELS_ANNOTATION, pairs.collect::<Vec<_>>().join(","))
+}
+
+pub fn held<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    let annotation = subject.metadata("annotations").get(HELD_LABELS_ANNOTATION);
+    held_labels(if is_job(subject) {
+        annotation.text()
+    } else {
+        ""
+    })
+}
+
+fn is_job(subject: &Subject) -> bool {
+    (subject.group, subject.kind) == ("batch", "Job")
+}

@@ -1,0 +1,190 @@
+//! How to get claim templates that differ from those that exist. Followed to the letter, a recipe
+//! loses no data, or says first what is lost. A kind on which none is known to work gets none.
+
+use super::update::Update;
+use crate::model::json::Json;
+use crate::model::names::{is_dns_label, is_dns_subdomain};
+use crate::model::quantity::Quantity;
+use crate::model::summary::OwnerRef;
+use crate::model::text::{clipped, quoted};
+use crate::policy::Migration;
+use crate::rules::{Origin, Subject};
+
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Add,
+    Remove,
+    /// With the name from before.
+    Rename(&'a str),
+    Metadata,
+    /// With the claim's name.
+    Spec(&'a str),
+    Shrink(Quantity),
+    Grow {
+        claim: &'a str,
+        from: Quantity,
+        to: Quantity,
+    },
+}
+
+pub fn way(update: &Update, goal: Goal) -> String {
+    let (options, kind) = (update.slot.options, update.subject.kind);
+    let set = options.set_noun.as_deref().unwrap_or("entry");
+    let keep = match goal {
+        Goal::Rename(old) => format!(
+            "the Pods would get new, empty volumes, and the data would stay behind, so keep the name {}",
+            quoted(old)
+        ),
+        Goal::Remove => {
+            "the Pods would lose that volume, and its data would stay behind, so keep it".to_owned()
+        }
+        Goal::Shrink(size) => format!("keep at least {size}"),
+        Goal::Grow { from, .. } => format!("keep {from}"),
+        Goal::Add | Goal::Metadata | Goal::Spec(_) => "undo it".to_owned(),
+    };
+    let owner = OwnerRef::controller_of(update.subject.object);
+    let otherwise = match (options.migration, owner, goal) {
+        (Some(Migration::NewSet), ..) => format!(
+            "migrate: add a new {set} with the change, under another name, then remove this one, \
+             whose data the operator moves first"
+        ),
+        (Some(Migration::OrphanDelete), None, _) => Recreation::of(update).steps(goal),
+        (Some(Migration::OrphanDelete), Some(owner), _) => {
+            format!(
+                "change its owner, {} {}",
+                clipped(&owner.kind, 63),
+                quoted(&owner.name)
+            )
+        }
+        (None, _, Goal::Grow { .. }) => {
+            return format!(
+                "{keep} here, and expand each PersistentVolumeClaim itself if its class allows that"
+            );
+        }
+        (None, ..) if update.slot.place.set_name().is_some() => format!(
+            "add a new {set} with the change, under another name; it starts on empty volumes, so \
+             remove this one only once you have moved its data"
+        ),
+        (None, ..) => {
+            format!("create another {kind} with the change, which starts on empty volumes")
+        }
+    };
+    format!("{keep}, or else {otherwise}")
+}
+
+/// Of a StatefulSet, whose Pods and claims outlive an orphan delete.
+struct Recreation<'a> {
+    kubectl: Kubectl<'a>,
+    resource: String,
+    name: &'a str,
+    first_pod: String,
+}
+
+impl<'a> Recreation<'a> {
+    fn of(update: &Update<'a>) -> Self {
+        let Update {
+            subject, target, ..
+        } = *update;
+        let first = match update.old.at(&["spec", "ordinals", "start"]) {
+            Json::Number(start) => start.as_u64().unwrap_or_default(),
+            _ => 0,
+        };
+        Self {
+            kubectl: Kubectl::for_object(subject),
+            resource: format!("{}.{}", &*target.resource, &*target.group),
+            name: subject.name(),
+            first_pod: format!("{}-{first}", subject.name()),
+        }
+    }
+
+    fn steps(&self, goal: Goal) -> String {
+        let Self {
+            kubectl, first_pod, ..
+        } = self;
+        let recreate = format!(
+            "run `{}`, which leaves its Pods running, and apply again",
+            kubectl.orphan_delete(&self.resource, self.name)
+        );
+        let replace_pods = format!(
+            "the rollout is stuck until you delete each Pod in turn, from the first: `{}`",
+            kubectl.delete_pod(first_pod)
+        );
+        let only_new = "the PersistentVolumeClaims that exist do not get the change, only new ones";
+        match goal {
+            Goal::Rename(_) => format!("start on empty volumes: {recreate}; {replace_pods}"),
+            Goal::Add => {
+                format!("{recreate}; the Pods keep their other volumes, and {replace_pods}")
+            }
+            Goal::Remove => {
+                format!("{recreate}; its PersistentVolumeClaims stay until you delete them")
+            }
+            Goal::Metadata | Goal::Shrink(_) => format!("{recreate}; {only_new}"),
+            Goal::Spec(claim) => format!(
+                "{recreate}; {only_new}, so a claim that is stuck Pending has to be deleted too, with its Pod: `{}`, and so on for each",
+                kubectl.delete_pending_claim(&format!("{claim}-{first_pod}"), first_pod)
+            ),
+            Goal::Grow { claim, to, .. } => format!(
+                "expand each PersistentVolumeClaim, which its class must allow: `{}`, and so on; then {recreate}",
+                kubectl.expand_claim(&format!("{claim}-{first_pod}"), to)
+            ),
+        }
+    }
+}
+
+/// Commands to paste. What is unknown or no valid name becomes a word in capitals, which names
+/// nothing, so that the command fails.
+pub struct Kubectl<'a> {
+    namespace: &'a str,
+}
+
+impl<'a> Kubectl<'a> {
+    pub fn for_object(subject: &Subject<'a>) -> Self {
+        // Not the namespace that is assumed for a manifest without one: these commands delete.
+        let namespace = match subject.origin {
+            Origin::Manifest => subject.metadata("namespace").text(),
+            Origin::Review | Origin::Stored => subject.namespace,
+        };
+        Self {
+            namespace: if is_dns_label(namespace) {
+                namespace
+            } else {
+                "NAMESPACE"
+            },
+        }
+    }
+
+    pub fn orphan_delete(&self, resource: &str, name: &str) -> String {
+        self.command("delete", resource, name) + " --cascade=orphan"
+    }
+
+    pub fn owners_of_claim(&self, claim: &str) -> String {
+        self.command("get", CLAIMS, claim) + " -o 'jsonpath={.metadata.ownerReferences}'"
+    }
+
+    fn delete_pod(&self, pod: &str) -> String {
+        self.command("delete", "pods", pod)
+    }
+
+    /// A claim that is bound holds data, and stops the command.
+    fn delete_pending_claim(&self, claim: &str, pod: &str) -> String {
+        format!(
+            "{} '--for=jsonpath={{.status.phase}}=Pending' --timeout=0 && {} && {}",
+            self.command("wait", CLAIMS, claim),
+            self.command("delete", CLAIMS, claim),
+            self.delete_pod(pod)
+        )
+    }
+
+    fn expand_claim(&self, claim: &str, size: Quantity) -> String {
+        let patch =
+            serde_json::json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
+        format!("{} -p '{patch}'", self.command("patch", CLAIMS, claim))
+    }
+
+    fn command(&self, verb: &str, resource: &str, name: &str) -> String {
+        let name = if is_dns_subdomain(name) { name } else { "NAME" };
+        format!("kubectl {verb} {resource} {name} -n {}", self.namespace)
+    }
+}
+
+const CLAIMS: &str = "persistentvolumeclaims";

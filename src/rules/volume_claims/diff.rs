@@ -1,0 +1,140 @@
+//! How the claims of one slot differ between two versions of an object.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::slot::{Claim, Slot};
+use super::{meaning, shape, size, values};
+use crate::model::field::FieldPath;
+use crate::model::finding::Finding;
+use crate::model::names::is_dns_label;
+use crate::model::quantity::Quantity;
+use crate::model::summary::claim_size;
+use crate::model::text::clipped;
+use crate::policy::Policy;
+
+pub struct Difference<'a> {
+    /// As it is now, or as it was if it is removed.
+    pub claim: Claim<'a>,
+    pub change: Change,
+    /// What it replaces was a mistake, so this may be its fix.
+    pub was_broken: bool,
+}
+
+pub enum Change {
+    Added,
+    Removed,
+    Setting {
+        field: FieldPath,
+        from: String,
+        to: String,
+    },
+    Size {
+        from: Quantity,
+        to: Quantity,
+    },
+}
+
+/// `slot` says how the operator reads the claims.
+pub fn differences<'a>(
+    claims: &[Claim<'a>],
+    old_claims: &[Claim<'a>],
+    slot: &Slot,
+    policy: &Policy,
+) -> Vec<Difference<'a>> {
+    let (by_name, old_by_name) = (first_by_name(claims), first_by_name(old_claims));
+    let works = |claim: &Claim| is_dns_label(claim.name) || slot.options.single;
+    let names_worked = old_claims.iter().all(works) && old_by_name.len() == old_claims.len();
+
+    let mut found = Vec::new();
+    for (position, &claim) in claims.iter().enumerate() {
+        let mut note = |change, was_broken| {
+            found.push(Difference {
+                claim,
+                change,
+                was_broken,
+            })
+        };
+        match old_by_name.get(claim.name) {
+            _ if by_name.get(claim.name) != Some(&position) => {}
+            Some(old) => compare(&claim, &old_claims[*old], slot, policy, &mut note),
+            None => note(Change::Added, !names_worked),
+        }
+    }
+    let removed = old_claims
+        .iter()
+        .filter(|old| !by_name.contains_key(old.name));
+    found.extend(removed.map(|&claim| Difference {
+        claim,
+        change: Change::Removed,
+        was_broken: !works(&claim),
+    }));
+    found
+}
+
+fn compare(
+    claim: &Claim,
+    old: &Claim,
+    slot: &Slot,
+    policy: &Policy,
+    note: &mut dyn FnMut(Change, bool),
+) {
+    let now = meaning::of(claim.value, slot.options, policy);
+    let then = meaning::of(old.value, slot.options, policy);
+    if now != then {
+        let broken = broken_settings(old, slot);
+        let show = |value: Option<&String>| {
+            value.map_or("unset".to_owned(), |v| clipped(v, 120).into_owned())
+        };
+        for field in now.keys().chain(then.keys()).collect::<BTreeSet<_>>() {
+            if now.get(field) != then.get(field) {
+                let change = Change::Setting {
+                    field: field.clone(),
+                    from: show(then.get(field)),
+                    to: show(now.get(field)),
+                };
+                note(change, was_broken(&broken, field));
+            }
+        }
+    }
+    let is_broken = |claim: &Claim| size::check(claim.value).is_some_and(|f| f.is_error());
+    if let (Some(from), Some(to)) = (claim_size(old.value), claim_size(claim.value))
+        && from != to
+        && from > Quantity::ZERO
+        && !is_broken(claim)
+    {
+        note(Change::Size { from, to }, is_broken(old));
+    }
+}
+
+/// The settings that kept the old claim from working.
+fn broken_settings(old: &Claim, slot: &Slot) -> BTreeSet<FieldPath> {
+    let mut broken = BTreeSet::new();
+    // As after `spex:`. No volume was made, so there is nothing to keep to.
+    if old.value.get("spec").is_vacant() {
+        broken.insert(FieldPath::new("spec"));
+    }
+    let mut note = |finding: Finding| {
+        if !finding.blames_key {
+            broken.insert(finding.field);
+        }
+    };
+    shape::check(old.value, &mut note);
+    values::check(old.value, slot.options, &mut note);
+    broken
+}
+
+/// Whether `field` was at fault, or something inside it or around it.
+fn was_broken(broken: &BTreeSet<FieldPath>, field: &FieldPath) -> bool {
+    let mut alike = broken
+        .range(field..)
+        .take_while(|fault| fault.as_str().starts_with(field.as_str()));
+    alike.any(|fault| fault.is_within(field))
+        || field.ancestors().any(|outer| broken.contains(&outer))
+}
+
+fn first_by_name<'a>(claims: &[Claim<'a>]) -> HashMap<&'a str, usize> {
+    let positions = claims.iter().enumerate().rev();
+    positions
+        .map(|(position, claim)| (claim.name, position))
+        .collect()
+}
