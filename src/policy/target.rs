@@ -207,6 +207,7 @@ impl Target {
             }
             if self.claims.migration == Some(Migration::OrphanDelete) {
                 selection.keep(["spec", "ordinals", "start"]);
+                selection.keep(["spec", "replicas"]);
             }
             if let Some(mounts) = &self.claims.mounts {
                 for uses in ["volumeMounts", "volumeDevices"] {

@@ -187,3 +187,13 @@ fn a_command_with_an_unknown_namespace_or_a_hostile_name_names_nothing() {
         assert!(fix.contains(command), "{fix}");
     }
 }
+
+#[test]
+fn a_stateful_set_that_something_else_scales_must_not_come_back_smaller() {
+    let fix = |replicas: Value| {
+        let [old, new] = [data(), data().labelled("a", "b")]
+            .map(|claim| stateful_set([claim]).with("spec.replicas", replicas.clone()));
+        errors(&old, &new).remove(0).1
+    };
+    assert!(fix(json!(null)).contains("spec.replicas") && !fix(json!(3)).contains("spec.replicas"));
+}

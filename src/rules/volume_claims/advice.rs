@@ -69,7 +69,10 @@ pub fn way(update: &Update, goal: Goal) -> String {
             format!("create another {kind} with the change, which starts on empty volumes")
         }
     };
-    format!("{keep}, or else {otherwise}")
+    match goal {
+        Goal::Grow { from, .. } if !from.is_whole() => otherwise,
+        _ => format!("{keep}, or else {otherwise}"),
+    }
 }
 
 /// Of a StatefulSet, whose Pods and claims outlive an orphan delete.
@@ -78,6 +81,8 @@ struct Recreation<'a> {
     resource: String,
     name: &'a str,
     first_pod: String,
+    /// Then something else scales it, and it would come back with one.
+    lacks_replicas: bool,
 }
 
 impl<'a> Recreation<'a> {
@@ -93,6 +98,7 @@ impl<'a> Recreation<'a> {
             kubectl: Kubectl::for_object(subject),
             resource: format!("{}.{}", &*target.resource, &*target.group),
             name: subject.name(),
+            lacks_replicas: subject.object.at(&["spec", "replicas"]).is_null(),
             first_pod: format!("{}-{first}", subject.name()),
         }
     }
@@ -101,10 +107,12 @@ impl<'a> Recreation<'a> {
         let Self {
             kubectl, first_pod, ..
         } = self;
-        let recreate = format!(
-            "run `{}`, which leaves its Pods running, and apply again",
-            kubectl.orphan_delete(&self.resource, self.name)
-        );
+        let delete = kubectl.orphan_delete(&self.resource, self.name);
+        let apply = match self.lacks_replicas {
+            true => "apply again with spec.replicas set to the number of its Pods",
+            false => "apply again",
+        };
+        let recreate = format!("run `{delete}`, which leaves its Pods running, and {apply}");
         let replace_pods = format!(
             "the rollout is stuck until you delete each Pod in turn, from the first: `{}`",
             kubectl.delete_pod(first_pod)
