@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use futures::FutureExt;
 
-use crate::admission::manifest::{Applier, Source};
+use crate::admission::mode::Modes;
 use crate::admission::{Gate, Stage, response};
-use crate::model::facts::NoCluster;
-use crate::model::mode::Modes;
-use crate::model::quantity::Quantity;
+use crate::manifest::{Applier, Source};
+use crate::object::quantity::Quantity;
 pub use crate::pki::crypto_provider;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
+use crate::rules::facts::NoCluster;
 
 /// A standalone server without its network.
 pub struct Offline(Gate);

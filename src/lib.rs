@@ -6,14 +6,19 @@ mod admission;
 mod cli;
 mod cluster;
 mod diagnosis;
+mod files;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
-mod model;
+mod manifest;
+mod object;
 mod pki;
 mod policy;
+mod registration;
+mod replica;
 mod rules;
 mod server;
+mod text;
 
 pub use cli::run;
 

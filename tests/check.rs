@@ -645,3 +645,17 @@ fn an_autoscaler_among_the_inputs_decides_the_sizes() {
             .contains("0 errors, 0 warnings")
     );
 }
+
+#[test]
+fn a_byte_order_mark_counts_inside_a_value_and_not_between_files() {
+    let invisible = SET.replace("name: data", "name: da\u{feff}ta");
+    check_stdin(invisible, "").assert(1, "is not a valid name for a volume");
+    let json = r#"{"apiVersion": "v1", "kind": "Pod"}"#;
+    for concatenated in [
+        format!("\u{feff}{SET}---\n\u{feff}{SET}"),
+        format!("\u{feff}{SET}---\n\u{feff}# a comment\n{SET}"),
+        format!("\u{feff}{json}\n\u{feff}{json}"),
+    ] {
+        check_stdin(concatenated, "").assert(0, "2 objects checked");
+    }
+}

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::review::{NotAReview, Request, Review, review_fields};
 use super::verdict::{Verdict, may_be_refused, mutate, validate};
-use crate::model::facts::{FactSource, Facts, with_facts};
-use crate::model::mode::{FailureMode, Modes};
-use crate::model::selection::Selection;
+use crate::admission::mode::{FailureMode, Modes};
+use crate::object::selection::Selection;
 use crate::policy::{COMMON_FIELDS, Policy};
+use crate::rules::facts::{FactSource, Facts, with_facts};
 use crate::rules::node_labels::delivery::Terms;
 use crate::rules::{Origin, Subject};
 

@@ -1,9 +1,10 @@
-//! Applies the rules to an object, whether it comes in an AdmissionReview or in a manifest.
+//! Applies the rules to an object: reviews in, verdicts and patches out.
 
 mod gate;
-pub mod manifest;
+pub mod mode;
 mod owned;
 mod patch;
+pub mod probe;
 mod ratchet;
 mod response;
 mod review;
@@ -13,7 +14,9 @@ mod tests;
 mod verdict;
 
 pub use gate::{Gate, Stage};
+pub use owned::{Owned, validate_unattributed};
+pub use patch::Add;
 pub use response::{probe_response, response};
 pub use review::Request;
-pub use stored::Stored;
-pub use verdict::{Outcome, Verdict};
+pub use stored::StoredObject;
+pub use verdict::{Outcome, Verdict, mutate};

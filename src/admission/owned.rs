@@ -4,14 +4,14 @@
 //! owner they name. A file or a stored object does not say which of the two it is.
 
 use super::verdict::validate;
-use crate::model::facts::Facts;
-use crate::model::finding::{Finding, Severity};
-use crate::model::names::BUILT_IN_GROUPS;
-use crate::model::summary::OwnerRef;
-use crate::model::text::{clipped, quoted};
+use crate::object::names::BUILT_IN_GROUPS;
 use crate::policy::{Policy, Target};
 use crate::rules::Subject;
+use crate::rules::facts::Facts;
+use crate::rules::finding::{Finding, Severity};
 use crate::rules::lineage::{GapCause, Lineage};
+use crate::rules::summary::OwnerRef;
+use crate::text::{clipped, quoted};
 
 /// What `/validate` would say, as warnings if an operator may be the author.
 pub fn validate_unattributed(subject: &Subject) -> Vec<Finding> {

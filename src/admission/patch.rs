@@ -3,17 +3,18 @@
 //! A patch that does not apply fails the request even when failing open, so where the metadata
 //! has the wrong shape there is none.
 
+use json_patch::jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::json::Json;
+use crate::object::json::Json;
 use crate::rules::Addition;
 
 /// doorward only ever adds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename = "add")]
 pub struct Add {
-    pub path: String,
+    pub path: PointerBuf,
     pub value: Value,
 }
 
@@ -29,14 +30,14 @@ impl Add {
                 other => vec![(key.to_owned(), other.as_str().unwrap_or_default())],
             }
         }
-        let key = self.path.rsplit('/').next().unwrap_or_default();
-        leaves(&key.replace("~1", "/").replace("~0", "~"), &self.value)
+        let key = self.path.last().map(|token| token.decoded().into_owned());
+        leaves(&key.unwrap_or_default(), &self.value)
     }
 }
 
 pub fn no_labels() -> Add {
     Add {
-        path: "/metadata/labels".to_owned(),
+        path: PointerBuf::from_tokens(["metadata", "labels"]),
         value: Value::Object(Default::default()),
     }
 }
@@ -55,18 +56,20 @@ pub fn build(object: &Json, labels: &[Addition], annotations: &[Addition]) -> Ve
     };
 
     let mut patch = Vec::new();
-    let mut add = |path, value| patch.push(Add { path, value });
+    let mut add = |tokens: &[&str], value| {
+        let path = PointerBuf::from_tokens(tokens.iter().copied());
+        patch.push(Add { path, value });
+    };
     if object.is_map() && metadata.is_null() && maps.clone().next().is_some() {
         let maps = maps.map(|(name, additions)| (name, whole(additions)));
-        add("/metadata".to_owned(), maps.collect());
+        add(&["metadata"], maps.collect());
     } else if metadata.is_map() {
         for (name, additions) in maps {
             match metadata.get(name) {
-                Json::Null => add(format!("/metadata/{name}"), whole(additions)),
+                Json::Null => add(&["metadata", name], whole(additions)),
                 Json::Map(_) => {
                     for Addition { key, value } in additions {
-                        let key = key.replace('~', "~0").replace('/', "~1");
-                        add(format!("/metadata/{name}/{key}"), value.as_str().into());
+                        add(&["metadata", name, key], value.as_str().into());
                     }
                 }
                 _ => {}

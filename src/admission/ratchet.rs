@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::finding::{Finding, Severity};
+use crate::rules::finding::{Finding, Severity};
 
 /// Each old violation excuses one new one: a third claim named `data` is not excused by the second.
 pub fn excuse_old_violations(findings: &mut [Finding], old: &[Finding]) {

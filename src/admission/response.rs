@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::review::Request;
 use super::verdict::Verdict;
-use crate::model::field::FieldPath;
-use crate::model::finding::Finding;
-use crate::model::probe::Echo;
-use crate::model::text::{clipped, counted};
+use crate::admission::probe::Echo;
+use crate::object::field::FieldPath;
+use crate::rules::finding::Finding;
+use crate::text::{clipped, counted};
 
 const MAX_LISTED_ERRORS: usize = 100;
 /// Once a request's warnings pass 4,096 characters, the API server cuts each of them to 256.
@@ -49,11 +49,11 @@ struct Status<'a> {
 
 #[derive(Serialize)]
 struct Details<'a> {
-    causes: Vec<Cause<'a>>,
+    causes: Vec<StatusCause<'a>>,
 }
 
 #[derive(Serialize)]
-struct Cause<'a> {
+struct StatusCause<'a> {
     reason: &'static str,
     message: String,
     field: &'a FieldPath,
@@ -104,7 +104,7 @@ fn refusal<'a>(request: &Request, verdict: &'a Verdict) -> Status<'a> {
             errors.len() - listed.len()
         );
     }
-    let causes = listed.iter().map(|finding| Cause {
+    let causes = listed.iter().map(|finding| StatusCause {
         reason: "FieldValueInvalid",
         message: format!("[{}] {}", finding.rule.name(), finding.message()),
         field: &finding.field,

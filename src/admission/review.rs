@@ -1,10 +1,10 @@
 //! The AdmissionReview that comes in.
 
-use crate::model::json::Json;
-use crate::model::names::PROBE_LABEL;
-use crate::model::selection::Selection;
-use crate::model::text::{clipped, quoted};
-use crate::model::user::User;
+use crate::object::json::Json;
+use crate::object::keys::PROBE_LABEL;
+use crate::object::selection::Selection;
+use crate::rules::user::User;
+use crate::text::{clipped, quoted};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 const MAX_UID_BYTES: usize = 128;

@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use super::Gate;
 use super::owned::{Owned, validate_unattributed};
-use crate::model::facts::with_facts;
-use crate::model::finding::Finding;
-use crate::model::json::Json;
-use crate::model::summary::OwnerRef;
-use crate::model::user::User;
+use crate::object::json::Json;
 use crate::policy::Action;
+use crate::rules::facts::with_facts;
+use crate::rules::finding::Finding;
 use crate::rules::node_labels::delivery;
+use crate::rules::summary::OwnerRef;
+use crate::rules::user::User;
 use crate::rules::{Origin, Subject, ownership};
 
 /// What Kubernetes puts into a cluster by itself, without naming an owner.
@@ -21,15 +21,15 @@ const MADE_BY_KUBERNETES: [(&str, &str); 3] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Stored<'a> {
+pub struct StoredObject<'a> {
     pub group: &'a str,
     pub kind: &'a str,
     pub object: &'a Json<'a>,
 }
 
 impl Gate {
-    pub async fn audit(&self, stored: Stored<'_>, deadline: Instant) -> Vec<Finding> {
-        let Stored {
+    pub async fn audit(&self, stored: StoredObject<'_>, deadline: Instant) -> Vec<Finding> {
+        let StoredObject {
             group,
             kind,
             object,

@@ -2,12 +2,12 @@
 
 use super::patch::{self, Add};
 use super::ratchet::excuse_old_violations;
-use crate::model::finding::{Finding, Findings, Rule, Severity};
-use crate::model::names::REQUEST_ANNOTATIONS;
-use crate::model::summary::OwnerRef;
+use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::policy::Action;
+use crate::rules::finding::{Finding, Findings, Rule, Severity};
 use crate::rules::node_labels::delivery::{self, Delivery, Terms};
 use crate::rules::ownership::Labelling;
+use crate::rules::summary::OwnerRef;
 use crate::rules::{Subject, node_labels, ownership, volume_claims};
 
 #[derive(Debug, Default, PartialEq)]

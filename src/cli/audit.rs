@@ -12,16 +12,17 @@ use serde_json::json;
 use super::options::{ClientOptions, Format, PolicyOptions};
 use super::output::{self, BOLD, JsonFindings, RED, Tally, YELLOW};
 use super::{Error, Exit, values};
-use crate::admission::{Gate, Stored};
+use crate::admission::{Gate, StoredObject};
 use crate::cluster::{Cluster, ClusterFacts};
-use crate::model::finding::{Finding, Identity};
-use crate::model::json::Json;
-use crate::model::selection::Selection;
-use crate::model::summary::OwnerRef;
-use crate::model::text::{counted, printable};
+use crate::object::identity::Identity;
+use crate::object::json::Json;
+use crate::object::selection::Selection;
 use crate::policy::Policy;
+use crate::rules::finding::Finding;
+use crate::rules::summary::OwnerRef;
+use crate::text::{counted, printable};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +56,7 @@ struct Audit<W> {
 }
 
 pub async fn run(mut args: Args) -> Result<Exit, Error> {
-    let cluster = args.client.connect().await?.with_patience(PATIENCE, None);
+    let cluster = args.client.connect().await?.with_timeout(TIMEOUT, None);
     let policy = Arc::new(policy(&args, &cluster).await?);
     args.only.sort();
     args.only.dedup();
@@ -122,7 +123,10 @@ async fn policy(args: &Args, cluster: &Cluster) -> Result<Policy, Error> {
         Some(_) => args.policy.read()?,
         None => installed_policy(args, cluster).await?.into_bytes(),
     };
-    let policy = args.policy.compile_or_default(&bytes, &cluster.namespace)?;
+    let policy = args
+        .policy
+        .compiler(&cluster.namespace)
+        .compile_or_default(&bytes)?;
     policy
         .warnings()
         .iter()
@@ -143,7 +147,10 @@ async fn installed_policy(args: &Args, cluster: &Cluster) -> Result<String, Erro
         }
         Err(error) => return Err(error.into()),
     };
-    if let Err(error) = args.policy.compile(text.as_bytes(), &cluster.namespace)
+    if let Err(error) = args
+        .policy
+        .compiler(&cluster.namespace)
+        .compile(text.as_bytes())
         && let Some(kept) = cluster.last_good_policy().await?
     {
         output::complain(
@@ -164,7 +171,7 @@ impl<W: Write> Audit<W> {
         resource: &str,
         only: &[String],
     ) -> Result<Vec<Error>, Error> {
-        let served = match self.cluster.served(group, kind, resource).await {
+        let served = match self.cluster.served(group, resource).await {
             Ok(Some(served)) if served.is_namespaced || only.is_empty() => served,
             Ok(_) => return Ok(Vec::new()),
             Err(error) => return Ok(vec![error.into()]),
@@ -200,7 +207,7 @@ impl<W: Write> Audit<W> {
                 let page = page.map_err(|error| failed.push(error)).unwrap_or_default();
                 for object in page.get("items").items() {
                     self.object(
-                        Stored {
+                        StoredObject {
                             group,
                             kind,
                             object,
@@ -223,7 +230,7 @@ impl<W: Write> Audit<W> {
     /// `reported` keeps a controller's children from repeating each other.
     async fn object(
         &mut self,
-        stored: Stored<'_>,
+        stored: StoredObject<'_>,
         reported: &mut HashSet<Identity>,
     ) -> Result<(), Error> {
         let text = |field| Json::text(stored.object.at(&["metadata", field]));
@@ -237,7 +244,7 @@ impl<W: Write> Audit<W> {
         }
         self.tally.objects += 1;
         let controller = OwnerRef::controller_of(stored.object).filter(|_| stored.kind == "Pod");
-        for mut finding in self.gate.audit(stored, Instant::now() + PATIENCE).await {
+        for mut finding in self.gate.audit(stored, Instant::now() + TIMEOUT).await {
             if let Some(owner) = &controller {
                 if !reported.insert(Identity::of((&owner.uid, &finding.field))) {
                     continue;

@@ -4,22 +4,24 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use encoding_rs::UTF_8;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::options::{ClientOptions, Format};
 use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW};
-use super::{Error, Exit, files};
+use super::{Error, Exit};
 use crate::cluster::{Cluster, ConnectError};
 use crate::diagnosis::{self, Cause, Check, Examined, Report};
-use crate::model::text::{self, counted, printable};
+use crate::files;
+use crate::text::{counted, printable};
 
 /// With start-up and printing, under the 15 s that are promised.
 const TIME_LIMIT: Duration = Duration::from_secs(13);
 /// The last look must have time for a probe that times out.
 const LAST_LOOK: Duration = Duration::from_secs(9);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,9 +87,7 @@ fn pasted(argument: String) -> Result<String, Error> {
     let text = match argument.as_str() {
         "-" => {
             let bytes = files::read(Path::new("-"), files::SMALL_FILE_BYTES)?;
-            text::decode(&bytes)
-                .unwrap_or_else(|_| String::from_utf8_lossy(&bytes))
-                .into_owned()
+            UTF_8.decode(&bytes).0.into_owned()
         }
         _ => argument,
     };
@@ -105,7 +105,7 @@ async fn connect(client: &ClientOptions) -> Result<Cluster, Error> {
     let cluster = tokio::time::timeout_at(deadline.into(), client.connect())
         .await
         .map_err(|_| hung)??;
-    Ok(cluster.with_patience(PATIENCE, Some(deadline)))
+    Ok(cluster.with_timeout(TIMEOUT, Some(deadline)))
 }
 
 fn exit(report: &Report) -> Exit {

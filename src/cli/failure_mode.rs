@@ -8,7 +8,7 @@ use serde_json::json;
 use super::options::{ClientOptions, Format};
 use super::output::{self, BOLD, RED};
 use super::{Error, Exit};
-use crate::model::mode::{FailureMode, Modes};
+use crate::admission::mode::{FailureMode, Modes};
 
 /// A replica that the API server can reach needs a fraction of this.
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
@@ -17,13 +17,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(4);
 pub struct Args {
     /// Leave it out to see the switch
     #[arg(value_enum)]
-    position: Option<Position>,
+    position: Option<SwitchPosition>,
     #[command(flatten)]
     client: ClientOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Position {
+enum SwitchPosition {
     /// Admit writes that doorward cannot judge; takes effect at once, even with every replica dead
     Open,
     /// Refuse them, as soon as a replica's self-check passes
@@ -42,9 +42,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     };
     if let Some(position) = args.position {
         let switch = match position {
-            Position::Open => Some(FailureMode::Open),
-            Position::Closed => Some(FailureMode::Closed),
-            Position::Default => None,
+            SwitchPosition::Open => Some(FailureMode::Open),
+            SwitchPosition::Closed => Some(FailureMode::Closed),
+            SwitchPosition::Default => None,
         };
         cluster.set_switch(switch).await?;
     }
@@ -80,7 +80,7 @@ fn print(modes: Modes, format: Format) -> Result<(), Error> {
     match (modes.asked(), in_force) {
         (FailureMode::Closed, FailureMode::Open) => writeln!(
             out,
-            "{RED}NOT CLOSED{RED:#}: a replica arms it once its self-check passes. `doorward doctor` says what is in the way."
+            "{RED}NOT CLOSED{RED:#}: a replica closes it once its self-check passes. `doorward doctor` says what is in the way."
         )?,
         (FailureMode::Open, FailureMode::Closed) => writeln!(
             out,

@@ -5,7 +5,6 @@ mod check;
 mod doctor;
 mod error;
 mod failure_mode;
-mod files;
 mod options;
 mod output;
 #[cfg(test)]

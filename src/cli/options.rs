@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
+use super::Error;
 use super::values::{self, Patterns};
-use super::{Error, files};
 use crate::cluster::{Cluster, Connection};
-use crate::policy::{DEFAULT_NAMESPACE, MAX_POLICY_BYTES, Policy, PolicyFile};
+use crate::files;
+use crate::policy::{Compiler, DEFAULT_NAMESPACE, MAX_POLICY_BYTES};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -67,27 +68,15 @@ impl PolicyOptions {
         Ok(bytes.transpose()?.unwrap_or_default())
     }
 
-    /// Where no other policy could be meant, an empty one is the defaults.
-    pub fn compile_or_default(&self, bytes: &[u8], own_namespace: &str) -> Result<Policy, Error> {
-        match self.compile(bytes, own_namespace) {
-            Err(error) if error.is_empty_policy() => self.compile(b"{}", own_namespace),
-            compiled => compiled,
+    pub fn compiler(&self, own_namespace: &str) -> Compiler {
+        let path = self.policy.as_ref();
+        Compiler {
+            origin: path.map_or("ConfigMap".to_owned(), |path| path.display().to_string()),
+            own_namespace: own_namespace.to_owned(),
+            exposed: self
+                .exposed_node_labels
+                .clone()
+                .map(|Patterns(exposed)| exposed),
         }
-    }
-
-    pub fn compile(&self, bytes: &[u8], own_namespace: &str) -> Result<Policy, Error> {
-        let compiled = PolicyFile::parse(bytes).and_then(|mut file| {
-            if let Some(Patterns(exposed)) = &self.exposed_node_labels {
-                file.node_labels.exposed = exposed.clone();
-            }
-            Policy::new(file, own_namespace)
-        });
-        compiled.map_err(|source| Error::Policy {
-            origin: self
-                .policy
-                .as_ref()
-                .map_or("ConfigMap".to_owned(), |path| path.display().to_string()),
-            source,
-        })
     }
 }

@@ -7,8 +7,8 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::{Error, Exit};
-use crate::model::finding::{Finding, Rule, Severity};
-use crate::model::text::{counted, printable};
+use crate::rules::finding::{Finding, Rule, Severity};
+use crate::text::{counted, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::options::{ClientOptions, Format};
 use super::{Error, Exit, output, values};
 use crate::cluster::Cluster;
-use crate::pki::{Phase, State};
+use crate::pki::{RotationPhase, State};
 
 /// If nothing has moved by then, no replica is running.
 const FIRST_STEP_WITHIN: Duration = Duration::from_secs(20);
@@ -43,9 +43,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         old.fingerprint()
     ))?;
 
-    let mut last_phase = Phase::Steady;
+    let mut last_phase = RotationPhase::Steady;
     while began.elapsed() < args.timeout
-        && (last_phase != Phase::Steady || began.elapsed() < FIRST_STEP_WITHIN)
+        && (last_phase != RotationPhase::Steady || began.elapsed() < FIRST_STEP_WITHIN)
     {
         tokio::time::sleep(Duration::from_millis(250)).await;
         let Some(now) = state(&cluster).await? else {
@@ -62,12 +62,14 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             return Ok(Exit::Clean);
         }
         let progress = match now.phase() {
-            Phase::Steady => continue,
-            Phase::Publishing => "the new CA is issued, and is being added to caBundle",
-            Phase::Published => {
+            RotationPhase::Steady => continue,
+            RotationPhase::Publishing => "the new CA is issued, and is being added to caBundle",
+            RotationPhase::Published => {
                 "both configurations trust the new CA; waiting for every API server to notice"
             }
-            Phase::Retiring => "the new CA signs; waiting for every replica to serve under it",
+            RotationPhase::Retiring => {
+                "the new CA signs; waiting for every replica to serve under it"
+            }
         };
         if std::mem::replace(&mut last_phase, now.phase()) != last_phase {
             say(progress)?;

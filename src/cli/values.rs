@@ -1,43 +1,24 @@
 //! The values of flags.
 
-use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use crate::cluster::Labels;
-use crate::model::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
-use crate::policy::Pattern;
+use jiff::{Span, SpanRelativeTo};
 
-const UNITS: [(&str, u64); 5] = [
-    ("ms", 1),
-    ("s", 1_000),
-    ("m", 60_000),
-    ("h", 3_600_000),
-    ("d", 86_400_000),
-];
+use crate::object::Labels;
+use crate::object::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
+use crate::rules::pattern::Pattern;
+use crate::server::Listen;
+
 const LONGEST: Duration = Duration::from_secs(36_500 * 86_400);
 
 /// Reads `20s`, `1h30m` or `365d`, of at least `LEAST_MILLIS`.
 pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Duration, String> {
-    let mut rest = if text == "0" { "0s" } else { text };
-    let mut total = Duration::ZERO;
-    loop {
-        let (number, after) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
-        let unit = UNITS
-            .iter()
-            .find_map(|(name, millis)| Some((after.strip_prefix(name)?, *millis)));
-        let (Ok(number), Some((after, millis))) = (number.parse::<u64>(), unit) else {
-            return Err(
-                "write a whole number and a unit (ms, s, m, h or d), such as 20s, 12h or 365d"
-                    .to_owned(),
-            );
-        };
-        total = total.saturating_add(Duration::from_millis(number.saturating_mul(millis)));
-        rest = after;
-        if rest.is_empty() {
-            break;
-        }
-    }
+    let span = if text == "0" { "0s" } else { text }.parse::<Span>();
+    let total = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let total = (total.ok().and_then(|total| Duration::try_from(total).ok()))
+        .filter(|_| !text.contains(['.', ',']))
+        .ok_or("write a whole number and a unit (ms, s, m, h or d), such as 20s, 12h or 365d")?;
     match Duration::from_millis(LEAST_MILLIS) {
         least if total < least => Err(format!("it must be at least {least:?}")),
         _ if total > LONGEST => Err("it must be at most 36500d".to_owned()),
@@ -93,28 +74,12 @@ pub fn https_url(text: &str) -> Result<http::Uri, &'static str> {
     url.ok_or("write https://HOST[:PORT], without a user, a query or a fragment")
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Listen {
-    At(SocketAddr),
-    /// IPv6 and IPv4, or IPv4 alone where there is no IPv6.
-    Everywhere(u16),
-}
-
 pub fn listen(text: &str) -> Result<Listen, &'static str> {
     let port = |prefix: &str| text.strip_prefix(prefix)?.parse().ok();
     let on_loopback = port("localhost:").map(|port| Listen::At((Ipv4Addr::LOCALHOST, port).into()));
     (text.parse().ok().map(Listen::At).or(on_loopback))
         .or(port(":").map(Listen::Everywhere))
         .ok_or("write ADDRESS:PORT, such as 127.0.0.1:9443, or :PORT for every address")
-}
-
-impl fmt::Display for Listen {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::At(address) => address.fmt(formatter),
-            Self::Everywhere(port) => write!(formatter, ":{port}"),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use super::{ApiError, Cluster};
-use crate::model::text::{clipped, with_causes};
+use crate::text::{clipped, with_causes};
 
 #[derive(Debug, Clone)]
 pub enum Connection {
@@ -93,11 +93,12 @@ impl Cluster {
             url,
             namespace: namespace.to_owned(),
             name: name.to_owned(),
-            patience: Duration::from_secs(5),
+            timeout: Duration::from_secs(5),
             deadline: None,
         })
     }
 
+    /// Fails unless the API server answers.
     pub async fn greet(&self) -> Result<(), ConnectError> {
         match self
             .call("get the API versions", self.client.list_core_api_versions())

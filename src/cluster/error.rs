@@ -2,53 +2,76 @@
 
 use std::time::Duration;
 
+use kube::client::UpgradeConnectionError;
+use kube::core::Status;
+
 use crate::diagnosis::Unseen;
-use crate::model::text::{clipped, with_causes};
+use crate::text::{clipped, with_causes};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("cannot {action}: {reason}")]
 pub struct ApiError {
     pub action: String,
     pub reason: String,
-    /// The HTTP status, if the API server answered.
-    pub code: Option<u16>,
+    kind: ErrorKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum ErrorKind {
+    /// The API server answered with this HTTP status.
+    Status(u16),
+    TimedOut,
+    Transport,
 }
 
 impl ApiError {
     pub(super) fn new(action: &str, error: kube::Error) -> Self {
-        let (code, reason) = match error {
-            kube::Error::Api(status) => (Some(status.code), status.message),
-            kube::Error::Service(cause) => (None, with_causes(&*cause)),
-            other => (None, with_causes(&other)),
+        let (kind, reason) = match error {
+            kube::Error::Api(status) => (ErrorKind::Status(status.code), status.message),
+            kube::Error::UpgradeConnection(UpgradeConnectionError::ProtocolSwitch(status)) => {
+                (ErrorKind::Status(status.as_u16()), status.to_string())
+            }
+            kube::Error::Service(cause) => (ErrorKind::Transport, with_causes(&*cause)),
+            other => (ErrorKind::Transport, with_causes(&other)),
         };
         Self {
             action: action.to_owned(),
             reason: clipped(&reason, 1000).into_owned(),
-            code,
+            kind,
         }
     }
 
-    pub(super) fn no_answer(action: &str, patience: Duration) -> Self {
-        let reason = format!("no answer within {:.1} s", patience.as_secs_f32());
+    pub(super) fn timed_out(action: &str, timeout: Duration) -> Self {
         Self {
             action: action.to_owned(),
-            reason,
-            code: None,
+            reason: format!("no answer within {:.1} s", timeout.as_secs_f32()),
+            kind: ErrorKind::TimedOut,
         }
     }
 
     pub fn is_not_found(&self) -> bool {
-        self.code == Some(404)
+        self.kind == ErrorKind::Status(404)
     }
 
     pub fn is_forbidden(&self) -> bool {
-        self.code == Some(403)
+        self.kind == ErrorKind::Status(403)
     }
 
     /// Somebody else wrote first.
     pub fn is_conflict(&self) -> bool {
-        self.code == Some(409)
+        self.kind == ErrorKind::Status(409)
     }
+
+    pub fn is_timeout(&self) -> bool {
+        self.kind == ErrorKind::TimedOut
+    }
+}
+
+/// What the authorizer denied, if `status` is its answer: the resource, and the object's name. A
+/// refusal by admission, or by a proxied server, has other details or none.
+pub fn denied(status: &Status) -> Option<(&str, &str)> {
+    let details = status.details.as_ref().filter(|_| status.code == 403)?;
+    Some((&details.kind, &details.name))
 }
 
 impl From<ApiError> for Unseen {

@@ -1,8 +1,13 @@
 //! What a cluster holds, a page at a time.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::Namespace;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::Request;
+use kube::discovery::{self, Scope};
+use kube::error::DiscoveryError;
 use kube::{Api, Resource};
 
 use super::{ApiError, Cluster};
@@ -10,7 +15,7 @@ use super::{ApiError, Cluster};
 const PAGE_SIZE: u32 = 250;
 
 /// A kind that the cluster serves.
-pub struct Served {
+pub struct ServedResource {
     resource: ApiResource,
     pub is_namespaced: bool,
 }
@@ -24,47 +29,53 @@ impl Cluster {
             .is_some())
     }
 
-    /// In the first version that serves it, the preferred one first.
+    /// In the preferred version, or else in the most stable one that has it.
     pub async fn served(
         &self,
         group: &str,
-        kind: &str,
         resource: &str,
-    ) -> Result<Option<Served>, ApiError> {
+    ) -> Result<Option<ServedResource>, ApiError> {
         let discover = async {
-            if group.is_empty() {
-                return Ok(Some(("v1".to_owned(), true)));
+            match discovery::group(&self.client, group).await {
+                Err(kube::Error::Discovery(DiscoveryError::MissingApiGroup(_))) => Ok(None),
+                found => found.map(Some),
             }
-            let groups = self.client.list_api_groups().await?.groups;
-            let Some(found) = groups.into_iter().find(|found| found.name == group) else {
-                return Ok(None);
-            };
-            for version in found.preferred_version.into_iter().chain(found.versions) {
-                let served = self
-                    .client
-                    .list_api_group_resources(&version.group_version)
-                    .await?
-                    .resources;
-                if let Some(served) = served.iter().find(|served| served.name == resource) {
-                    return Ok(Some((version.version, served.namespaced)));
-                }
-            }
-            Ok(None)
         };
-        let found = self.call(&format!("discover {resource}"), discover).await?;
-        Ok(found.map(|(version, is_namespaced)| Served {
-            resource: ApiResource::from_gvk_with_plural(
-                &GroupVersionKind::gvk(group, &version, kind),
-                resource,
-            ),
-            is_namespaced,
+        let group = self.call(&format!("discover {resource}"), discover).await?;
+        let mut resources = group
+            .iter()
+            .flat_map(|group| {
+                [
+                    group.recommended_resources(),
+                    group.resources_by_stability(),
+                ]
+            })
+            .flatten();
+        let found = resources.find(|(served, _)| served.plural == resource);
+        Ok(found.map(|(resource, traits)| ServedResource {
+            resource,
+            is_namespaced: traits.scope == Scope::Namespaced,
         }))
+    }
+
+    /// The versions of each API group.
+    pub async fn served_versions(&self) -> Result<BTreeMap<String, Vec<String>>, ApiError> {
+        let list = self
+            .call("list API groups", self.client.list_api_groups())
+            .await?;
+        let versions = |group: APIGroup| {
+            (
+                group.name,
+                group.versions.into_iter().map(|v| v.version).collect(),
+            )
+        };
+        Ok(list.groups.into_iter().map(versions).collect())
     }
 
     /// One page of the list, as JSON. `token` is the `metadata.continue` of the page before.
     pub async fn page(
         &self,
-        kind: &Served,
+        kind: &ServedResource,
         namespace: Option<&str>,
         metadata_only: bool,
         token: &str,

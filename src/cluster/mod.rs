@@ -3,26 +3,24 @@
 mod configuration;
 mod connect;
 mod error;
+mod events;
 mod facts;
 mod inspect;
 mod inventory;
 mod policy;
-mod registration;
 mod secret;
-mod steward;
 mod switch;
 mod watch;
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+pub use configuration::authorities;
 pub use connect::{ConnectError, Connection};
 pub use error::ApiError;
+pub use events::Announcement;
 pub use facts::ClusterFacts;
-pub use registration::Destination;
-pub use steward::{Steward, StewardError, StewardSettings};
-
-pub type Labels = BTreeMap<String, String>;
+pub use inspect::Vantage;
+pub use secret::StoredSecret;
 
 /// One installation of doorward in one cluster.
 #[derive(Clone)]
@@ -34,25 +32,25 @@ pub struct Cluster {
     /// Of the Service and of both webhook configurations.
     pub name: String,
     /// How long any one request may take.
-    patience: Duration,
+    timeout: Duration,
     /// When all of them must be over.
     deadline: Option<Instant>,
 }
 
 impl Cluster {
-    pub fn with_patience(self, patience: Duration, deadline: Option<Instant>) -> Self {
+    pub fn with_timeout(self, timeout: Duration, deadline: Option<Instant>) -> Self {
         Self {
-            patience,
+            timeout,
             deadline,
             ..self
         }
     }
 
-    fn patience(&self) -> Duration {
+    fn timeout(&self) -> Duration {
         let left = self
             .deadline
             .map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        left.map_or(self.patience, |left| left.min(self.patience))
+        left.map_or(self.timeout, |left| left.min(self.timeout))
     }
 
     /// `action` words the request as the right that it needs: "get secrets in ns".
@@ -61,10 +59,10 @@ impl Cluster {
         action: &str,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, ApiError> {
-        let patience = self.patience();
-        match tokio::time::timeout(patience, request).await {
+        let timeout = self.timeout();
+        match tokio::time::timeout(timeout, request).await {
             Ok(outcome) => outcome.map_err(|error| ApiError::new(action, error)),
-            Err(_) => Err(ApiError::no_answer(action, patience)),
+            Err(_) => Err(ApiError::timed_out(action, timeout)),
         }
     }
 }

@@ -3,21 +3,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 
-use super::configuration::Configurations;
 use super::{ApiError, Cluster};
-
-/// On the validating configuration, which every replica may read and no upgrade replaces.
-pub const LAST_GOOD_POLICY_ANNOTATION: &str = "doorward.dev/last-good-policy";
-/// An object's annotations may hold 256 KiB in all.
-pub const MAX_KEPT_POLICY_BYTES: usize = 200 << 10;
-
-impl Configurations {
-    pub fn last_good_policy(&self) -> Option<&str> {
-        self.validating
-            .as_ref()?
-            .annotation(LAST_GOOD_POLICY_ANNOTATION)
-    }
-}
 
 impl Cluster {
     /// The `policy.yaml` of the policy ConfigMap, or none without that ConfigMap.

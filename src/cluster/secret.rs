@@ -8,9 +8,11 @@ use kube::Api;
 use kube::api::{ObjectMeta, Patch};
 use serde_json::json;
 
-use super::configuration::{Configuration, as_doorward};
-use super::{ApiError, Cluster, Labels};
+use super::configuration::{as_doorward, resource_of};
+use super::{ApiError, Cluster};
+use crate::object::Labels;
 use crate::pki::{FILE_NAMES, Files, State};
+use crate::registration::Configuration;
 
 /// Holds the fingerprint of the CA to replace. Once that CA is gone it means nothing, so nobody
 /// has to remove it.
@@ -70,11 +72,7 @@ impl Cluster {
     }
 
     /// Keys that are not doorward's stay.
-    pub(super) async fn update_secret(
-        &self,
-        read: &StoredSecret,
-        state: &State,
-    ) -> Result<(), ApiError> {
+    pub async fn update_secret(&self, read: &StoredSecret, state: &State) -> Result<(), ApiError> {
         let mut files = state.to_files();
         let data =
             BTreeMap::from(FILE_NAMES.map(|name| (name, files.remove(name).map(ByteString))));
@@ -85,7 +83,7 @@ impl Cluster {
 
     /// An apply, because only that can be limited to one name by RBAC. The made-up version turns
     /// it into a conflict if another replica came first.
-    pub(super) async fn create_secret(
+    pub async fn create_secret(
         &self,
         state: &State,
         owner: Option<&Configuration>,
@@ -98,7 +96,7 @@ impl Cluster {
             .collect();
         let owners = owner.iter().map(|owner| {
             json!({
-                "apiVersion": owner.kind.resource().api_version,
+                "apiVersion": resource_of(owner.kind).api_version,
                 "kind": owner.kind.name(),
                 "name": owner.metadata.name,
                 "uid": owner.metadata.uid,

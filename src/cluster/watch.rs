@@ -4,12 +4,15 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use backon::ExponentialBuilder;
-use futures::Stream;
+use futures::stream::{self, BoxStream, Stream, StreamExt};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::utils::ResetTimerBackoff;
 use kube::runtime::watcher::{self, Config, Event, ExponentialBackoff};
 use kube::{Api, Resource};
 use serde::de::DeserializeOwned;
+
+use super::Cluster;
+use crate::registration::ConfigurationKind;
 
 /// kube's default backs off to a minute, and drift would go unrepaired for as long.
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
@@ -30,6 +33,24 @@ where
         .without_max_times();
     let backoff = ResetTimerBackoff::new(ExponentialBackoff::from(pauses), LONGEST_PAUSE * 4);
     watcher::watcher(api, config.timeout(WATCH_SECONDS)).backoff(backoff)
+}
+
+impl Cluster {
+    /// Yields whenever one of the configurations changes, or the Secret if that is doorward's.
+    pub fn changes(&self, with_secret: bool) -> BoxStream<'static, ()> {
+        let named = |name: &str| Config::default().fields(&format!("metadata.name={name}"));
+        let mut watches = Vec::from(ConfigurationKind::BOTH.map(|kind| {
+            let events = follow(self.configuration_api(kind), named(&self.name));
+            events.map(|event| event.is_ok()).boxed()
+        }));
+        if with_secret {
+            let events = follow(self.secret_api(), named(&self.secret_name()));
+            watches.push(events.map(|event| event.is_ok()).boxed());
+        }
+        stream::select_all(watches)
+            .filter_map(|is_event| std::future::ready(is_event.then_some(())))
+            .boxed()
+    }
 }
 
 /// The HTTP status behind a watch's error, if the API server gave one.

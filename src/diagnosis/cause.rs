@@ -92,3 +92,17 @@ impl Serialize for Cause {
         serializer.serialize_str(self.name())
     }
 }
+
+/// Go has one wording for both ends of a certificate's dates.
+pub fn is_not_yet_valid(error: &str) -> bool {
+    error.contains(" is before ") || error.contains("not valid yet")
+}
+
+pub fn describe(cause: Cause, error: &str) -> &'static str {
+    match cause {
+        Cause::ExpiredCertificate if is_not_yet_valid(error) => {
+            "a certificate is not yet valid, which means clock skew"
+        }
+        _ => cause.meaning(),
+    }
+}

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::cause::Cause::{self, *};
+use super::cause::describe;
 use super::fixes::Site;
-use super::observations::Address;
 use super::report::{Check, Report};
-use crate::model::text::clipped;
+use crate::registration::Address;
+use crate::text::clipped;
 
 /// The first match decides. So what a message wraps comes before its wrapper, except that a
 /// tunnel or a proxy is to blame for the dial error that it reports.
@@ -237,18 +238,4 @@ pub fn explain(error: &str) -> Report {
         site.fix(cause, &text),
     );
     Report::new(vec![check], None)
-}
-
-/// Go has one wording for both ends of a certificate's dates.
-pub fn is_not_yet_valid(error: &str) -> bool {
-    error.contains(" is before ") || error.contains("not valid yet")
-}
-
-pub fn describe(cause: Cause, error: &str) -> &'static str {
-    match cause {
-        ExpiredCertificate if is_not_yet_valid(error) => {
-            "a certificate is not yet valid, which means clock skew"
-        }
-        _ => cause.meaning(),
-    }
 }

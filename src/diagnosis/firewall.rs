@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::text::shell_word;
+use crate::text::shell_word;
 
 /// What one node says about where it runs.
 #[derive(Debug, Default)]

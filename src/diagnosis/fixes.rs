@@ -1,9 +1,9 @@
 //! What to do about each cause. Lines that start with two spaces are commands to paste.
 
-use super::cause::Cause;
-use super::error_text::is_not_yet_valid;
-use super::observations::{Address, Network};
-use crate::model::text::{printable, shell_word};
+use super::cause::{Cause, is_not_yet_valid};
+use super::observations::Network;
+use crate::registration::Address;
+use crate::text::{printable, shell_word};
 
 /// As much as is known about where a webhook stands.
 #[derive(Default, Clone, Copy)]
@@ -65,7 +65,7 @@ impl Site<'_> {
                 "Have the certificate issued with the host of {address} among its subject alternative names. If it has that already, another server answers there:\n  {endpoints}"
             ),
             Cause::ExpiredCertificate if is_not_yet_valid(error) => {
-                "This is clock skew: the API server's clock is behind that of the machine that issued the certificate. Mend time synchronisation (NTP) on both.".to_owned()
+                "This is clock skew: the API server's clock is behind that of the machine that issued the certificate. Fix time synchronisation (NTP) on both.".to_owned()
             }
             Cause::ExpiredCertificate if self.doorward.is_some() => format!(
                 "A running replica renews its own certificates; with --external-certs, check their issuer. Start the replicas anew:\n  \
@@ -140,7 +140,7 @@ impl Site<'_> {
         }
         format!(
             "{fix}\nOr move to port 10250, which control planes can reach; not on Fargate or with hostNetwork, where the kubelet holds it.{}\n\
-             Or use hostNetwork, which mends an overlay network but no firewall, and which Fargate and Autopilot forbid.",
+             Or use hostNetwork, which fixes an overlay network but no firewall, and which Fargate and Autopilot forbid.",
             self.helm_set("port=10250")
         )
     }
@@ -194,7 +194,7 @@ pub fn create_configurations(kinds: &[&str], name: &str) -> String {
         )
     };
     format!(
-        "doorward never creates a configuration. Install it (kubectl apply -k manifests, or the Helm chart), or create the empty shell, which a running replica fills in:{}",
+        "doorward never creates a configuration. Install it (kubectl apply -k manifests, or the Helm chart), or create an empty one, which a running replica fills in:{}",
         kinds.iter().map(create).collect::<String>()
     )
 }

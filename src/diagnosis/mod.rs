@@ -4,10 +4,10 @@
 
 mod cause;
 mod checks;
+mod diagnostics;
 mod error_text;
 mod firewall;
 mod fixes;
-mod health;
 mod observations;
 mod report;
 mod survey;
@@ -16,9 +16,9 @@ mod tests;
 
 pub use cause::Cause;
 pub use checks::{diagnose, may_settle};
+pub use diagnostics::{CertificateDates, Diagnostics};
 pub use error_text::explain;
 pub use firewall::{NodeHints, Provider};
-pub use health::{CertificateDates, Health};
 pub use observations::*;
 pub use report::{Check, Report};
 pub use survey::{Examined, Surveyed, survey};

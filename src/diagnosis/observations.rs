@@ -1,16 +1,15 @@
 //! What can be seen of the path from the API server to a webhook.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::cause::Cause;
 use super::firewall::Provider;
-use crate::model::mode::Modes;
-use crate::model::probe::Echo;
-use crate::model::text::printable;
+use crate::admission::mode::Modes;
+use crate::admission::probe::Echo;
+use crate::registration::Address;
 
 /// Why something was not looked at.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -70,37 +69,6 @@ pub struct Registration {
     pub modes: Modes,
     /// The switch's annotation, if it says neither `open` nor `closed`.
     pub unreadable_switch: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Address {
-    Service {
-        namespace: String,
-        name: String,
-        port: i32,
-    },
-    /// Without the path.
-    Url(String),
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Service {
-                namespace,
-                name,
-                port,
-            } => {
-                write!(
-                    formatter,
-                    "{}.{}.svc:{port}",
-                    printable(name),
-                    printable(namespace)
-                )
-            }
-            Self::Url(url) => formatter.write_str(&printable(url)),
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

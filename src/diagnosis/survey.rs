@@ -7,9 +7,10 @@ use super::cause::Cause;
 use super::checks;
 use super::error_text::cause_of;
 use super::fixes::Site;
-use super::observations::{Address, Backend, Bundle, Seen};
+use super::observations::{Backend, Bundle, Seen};
 use super::report::{Check, Report};
-use crate::model::text::{clipped, shell_word};
+use crate::registration::Address;
+use crate::text::{clipped, shell_word};
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(30 * 24);
 

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::error_text::cause_of;
 use super::*;
+use crate::registration::Address;
 
 const CALL: &str = r#"Internal error occurred: failed calling webhook "timeout.proxy.example": failed to call webhook: Post "https://konnectivity-hook.ns.svc:443/no-such-host?timeout=10s": "#;
 
@@ -128,7 +129,7 @@ fn healthy() -> Observations {
             answer: Ok(Ok("1.0.0".into())),
         }],
         probe: Probe::Answered {
-            echo: crate::model::probe::Echo {
+            echo: crate::admission::probe::Echo {
                 replica: "doorward-a".into(),
                 routes: 2,
                 ..Default::default()

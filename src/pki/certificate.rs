@@ -9,7 +9,7 @@ use pem::{EncodeConfig, LineEnding, Pem};
 use rcgen::KeyPair;
 use x509_parser::prelude::{GeneralName, X509Certificate, parse_x509_certificate};
 
-use crate::model::text::short_digest;
+use crate::text::short_digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum PemError {

@@ -8,7 +8,7 @@ use rcgen::{
 use time::OffsetDateTime;
 
 use super::certificate::{Certificate, Credential, PemError};
-use crate::model::text::short_digest;
+use crate::text::short_digest;
 
 /// An API server whose clock is this far behind still accepts a new certificate.
 pub const BACKDATE: SignedDuration = SignedDuration::from_hours(1);

@@ -18,7 +18,7 @@ pub use files::{CA_CERT, Damage, FILE_NAMES, Files, TLS_CERT, TLS_KEY};
 pub use issue::IssueError;
 pub use plan::{Circumstances, Lifetimes, advance};
 pub use recover::{Recovery, recover};
-pub use state::{Phase, State};
+pub use state::{RotationPhase, State};
 
 /// The one provider of cryptography, for serving and for calling.
 #[expect(

@@ -25,12 +25,12 @@ struct Bounds {
     api_server_lag: usize,
 }
 
-type Bundle = Vec<Certificate>;
+type ModelBundle = Vec<Certificate>;
 
 #[derive(Default)]
-struct Cluster {
+struct ModelCluster {
     secret: (u64, Option<State>),
-    configurations: [(u64, Bundle); 2],
+    configurations: [(u64, ModelBundle); 2],
 }
 
 /// One pass of the steward's loop, between its reads and writes.
@@ -38,13 +38,13 @@ struct Cluster {
 enum Pass {
     #[default]
     Idle,
-    ReadConfigurations([(u64, Bundle); 2]),
-    ReadSecret([(u64, Bundle); 2], u64, Box<Option<State>>),
-    Publishing([(u64, Bundle); 2], Box<State>, usize),
+    ReadConfigurations([(u64, ModelBundle); 2]),
+    ReadSecret([(u64, ModelBundle); 2], u64, Box<Option<State>>),
+    Publishing([(u64, ModelBundle); 2], Box<State>, usize),
 }
 
 #[derive(Default)]
-struct Replica {
+struct ModelReplica {
     clock_offset: i64,
     pass: Pass,
     serving: Option<Certificate>,
@@ -56,8 +56,8 @@ fn time(tick: i64) -> Timestamp {
     Timestamp::from_millisecond(1_800_000_000_000 + tick * TICK_MS).unwrap()
 }
 
-impl Replica {
-    fn make_a_move(&mut self, cluster: &mut Cluster, tick: usize) {
+impl ModelReplica {
+    fn make_a_move(&mut self, cluster: &mut ModelCluster, tick: usize) {
         self.pass = match std::mem::take(&mut self.pass) {
             Pass::Idle => {
                 self.pass_began_at = tick;
@@ -67,7 +67,7 @@ impl Replica {
                 Pass::ReadSecret(seen, cluster.secret.0, Box::new(cluster.secret.1.clone()))
             }
             Pass::ReadSecret(seen, version, stored) => {
-                let in_both: Bundle = seen[0]
+                let in_both: ModelBundle = seen[0]
                     .1
                     .iter()
                     .filter(|ca| seen[1].1.contains(ca))
@@ -110,16 +110,16 @@ impl Replica {
 fn simulate(bounds: Bounds, offsets: &[u8], dice: &[u8]) -> Result<usize, String> {
     let mut dice = dice.iter().copied().cycle();
     let mut roll = move || dice.next().unwrap_or_default();
-    let mut cluster = Cluster::default();
-    let replica = |offset: &u8| Replica {
+    let mut cluster = ModelCluster::default();
+    let replica = |offset: &u8| ModelReplica {
         clock_offset: i64::from(*offset) % (bounds.skew + 1) - bounds.skew / 2,
-        ..Replica::default()
+        ..ModelReplica::default()
     };
     let mut replicas: Vec<_> = offsets.iter().map(replica).collect();
     // Until the first bundle is published, only the probe is registered.
     (0..6).for_each(|_| replicas[0].make_a_move(&mut cluster, 0));
 
-    let mut held: VecDeque<(usize, Bundle)> = VecDeque::new();
+    let mut held: VecDeque<(usize, ModelBundle)> = VecDeque::new();
     let mut signatures = HashMap::new();
     let mut signers = Vec::new();
     for tick in 0..TICKS {

@@ -34,7 +34,7 @@ pub struct Circumstances<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum RotationStep {
     StartOver,
     RepairServing,
     RenewServing,
@@ -48,7 +48,7 @@ pub enum Step {
 #[derive(Debug)]
 pub struct Advanced {
     pub state: State,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RotationStep>,
     /// When the next step is due, if nothing else happens.
     pub next_due: Timestamp,
 }
@@ -59,7 +59,7 @@ pub fn advance(state: Option<State>, at: &Circumstances) -> Result<Advanced, Iss
     const MAX_STEPS: usize = 6;
     let (mut state, mut steps) = match state {
         Some(state) => (state, Vec::new()),
-        None => (fresh(0, at)?, vec![Step::StartOver]),
+        None => (fresh(0, at)?, vec![RotationStep::StartOver]),
     };
     loop {
         let (next_due, step) = next_step(&state, at);
@@ -75,7 +75,7 @@ pub fn advance(state: Option<State>, at: &Circumstances) -> Result<Advanced, Iss
     }
 }
 
-fn next_step(state: &State, at: &Circumstances) -> (Timestamp, Step) {
+fn next_step(state: &State, at: &Circumstances) -> (Timestamp, RotationStep) {
     let (now, signer) = (at.now, &state.signer.certificate);
     let next = state
         .next
@@ -83,9 +83,9 @@ fn next_step(state: &State, at: &Circumstances) -> (Timestamp, Step) {
         .map(|next| &next.certificate)
         .filter(|ca| ca.is_valid_at(now));
     let last_resort = if next.is_some() {
-        Step::Switch
+        RotationStep::Switch
     } else {
-        Step::StartOver
+        RotationStep::StartOver
     };
     if !signer.is_valid_at(now) {
         return (now, last_resort);
@@ -95,46 +95,56 @@ fn next_step(state: &State, at: &Circumstances) -> (Timestamp, Step) {
         |serving: &Certificate| at.names.iter().all(|name| serving.names.contains(name));
     let Some(serving) = serving.filter(|serving| serving.is_valid_at(now) && has_names(serving))
     else {
-        return (now, Step::RepairServing);
+        return (now, RotationStep::RepairServing);
     };
 
     let wait = (life(signer, at.lifetimes.ca) / 10).min(LONGEST_WAIT);
     let is_published = next.is_some_and(|next| at.published.is_none_or(|held| held.contains(next)));
     let rotation = match (next, state.published_at) {
-        (Some(_), None) if is_published => (now, Step::RecordPublished),
+        (Some(_), None) if is_published => (now, RotationStep::RecordPublished),
         (Some(_), None) => (signer.not_after, last_resort),
-        (Some(_), Some(_)) if !is_published => (now, Step::RecordUnpublished),
-        (Some(_), Some(since)) => (later(since, wait), Step::Switch),
+        (Some(_), Some(_)) if !is_published => (now, RotationStep::RecordUnpublished),
+        (Some(_), Some(since)) => (later(since, wait), RotationStep::Switch),
         (None, _) if !state.retired.is_empty() => (
             state.switched_at.map_or(now, |since| later(since, wait)),
-            Step::DropRetired,
+            RotationStep::DropRetired,
         ),
-        (None, _) if at.unwanted == Some(&signer.fingerprint()) => (now, Step::IntroduceNext),
-        (None, _) => (half_life(signer, at.lifetimes.ca), Step::IntroduceNext),
+        (None, _) if at.unwanted == Some(&signer.fingerprint()) => {
+            (now, RotationStep::IntroduceNext)
+        }
+        (None, _) => (
+            half_life(signer, at.lifetimes.ca),
+            RotationStep::IntroduceNext,
+        ),
     };
     // A certificate that ends with its CA gains nothing from a renewal.
     let renewal = match serving.not_after < signer.not_after {
-        true => (half_life(serving, at.lifetimes.serving), Step::RenewServing),
+        true => (
+            half_life(serving, at.lifetimes.serving),
+            RotationStep::RenewServing,
+        ),
         false => (signer.not_after, last_resort),
     };
     std::cmp::min_by_key(rotation, renewal, |(due, _)| *due)
 }
 
-fn take(step: Step, mut state: State, at: &Circumstances) -> Result<State, IssueError> {
+fn take(step: RotationStep, mut state: State, at: &Circumstances) -> Result<State, IssueError> {
     let serving = |state: &State, names| {
         issue::serving(&state.signer, names, at.now, at.lifetimes.serving).map(Some)
     };
     match step {
-        Step::StartOver => return fresh(state.generation, at),
-        Step::RepairServing => state.serving = serving(&state, with_former_names(&state, at))?,
-        Step::RenewServing => state.serving = serving(&state, at.names.to_vec())?,
-        Step::IntroduceNext => {
+        RotationStep::StartOver => return fresh(state.generation, at),
+        RotationStep::RepairServing => {
+            state.serving = serving(&state, with_former_names(&state, at))?
+        }
+        RotationStep::RenewServing => state.serving = serving(&state, at.names.to_vec())?,
+        RotationStep::IntroduceNext => {
             state.next = Some(issue::authority(at.now, at.lifetimes.ca)?);
             state.published_at = None;
         }
-        Step::RecordPublished => state.published_at = Some(at.now),
-        Step::RecordUnpublished => state.published_at = None,
-        Step::Switch => {
+        RotationStep::RecordPublished => state.published_at = Some(at.now),
+        RotationStep::RecordUnpublished => state.published_at = None,
+        RotationStep::Switch => {
             if let Some(next) = state.next.take() {
                 state
                     .retired
@@ -143,7 +153,7 @@ fn take(step: Step, mut state: State, at: &Circumstances) -> Result<State, Issue
             (state.published_at, state.switched_at) = (None, Some(at.now));
             state.serving = serving(&state, at.names.to_vec())?;
         }
-        Step::DropRetired => state.retired.clear(),
+        RotationStep::DropRetired => state.retired.clear(),
     }
     state.generation = state.generation.saturating_add(1);
     Ok(state)
@@ -205,7 +215,7 @@ fn half_life(certificate: &Certificate, configured: SignedDuration) -> Timestamp
     later(issued_at(certificate), life(certificate, configured) / 2)
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for RotationStep {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::StartOver => "issued a new CA and serving certificate",

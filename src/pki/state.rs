@@ -24,7 +24,7 @@ pub struct State {
 
 /// How far a CA rotation has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum RotationPhase {
     Steady,
     Publishing,
     Published,
@@ -45,12 +45,12 @@ impl State {
         bundle.into_iter().map(Certificate::to_pem).collect()
     }
 
-    pub fn phase(&self) -> Phase {
+    pub fn phase(&self) -> RotationPhase {
         match (&self.next, self.published_at) {
-            (Some(_), None) => Phase::Publishing,
-            (Some(_), Some(_)) => Phase::Published,
-            (None, _) if self.retired.is_empty() => Phase::Steady,
-            (None, _) => Phase::Retiring,
+            (Some(_), None) => RotationPhase::Publishing,
+            (Some(_), Some(_)) => RotationPhase::Published,
+            (None, _) if self.retired.is_empty() => RotationPhase::Steady,
+            (None, _) => RotationPhase::Retiring,
         }
     }
 }

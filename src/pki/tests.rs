@@ -1,6 +1,6 @@
 use jiff::{SignedDuration, Timestamp};
 
-use super::plan::Step;
+use super::plan::RotationStep;
 use super::*;
 
 const DAY: i64 = 86_400;
@@ -36,7 +36,7 @@ fn a_fresh_state_rests_until_half_the_serving_certificates_life() {
     let rested = advance(Some(fresh()), &at(1, &names)).unwrap();
     assert_eq!((rested.steps, rested.next_due), (vec![], time(15 * DAY)));
     let renewed = advance(Some(rested.state), &at(15 * DAY, &names)).unwrap();
-    assert_eq!(renewed.steps, [Step::RenewServing]);
+    assert_eq!(renewed.steps, [RotationStep::RenewServing]);
 }
 
 #[test]
@@ -64,15 +64,15 @@ fn a_rotation_waits_for_the_bundle_to_be_read_back() {
         );
         advanced.steps
     };
-    assert_eq!(step(10, false), [Step::IntroduceNext]);
+    assert_eq!(step(10, false), [RotationStep::IntroduceNext]);
     assert_eq!(step(500, false), []);
-    assert_eq!(step(600, true), [Step::RecordPublished]);
+    assert_eq!(step(600, true), [RotationStep::RecordPublished]);
     assert_eq!(step(659, true), []);
-    assert_eq!(step(660, false), [Step::RecordUnpublished]);
-    assert_eq!(step(700, true), [Step::RecordPublished]);
-    assert_eq!(step(760, true), [Step::Switch]);
+    assert_eq!(step(660, false), [RotationStep::RecordUnpublished]);
+    assert_eq!(step(700, true), [RotationStep::RecordPublished]);
+    assert_eq!(step(760, true), [RotationStep::Switch]);
     assert_eq!(step(819, true), []);
-    assert_eq!(step(820, true), [Step::DropRetired]);
+    assert_eq!(step(820, true), [RotationStep::DropRetired]);
     assert_eq!(step(821, true), []);
     assert!(state.bundle().all(|ca| *ca != old));
 }
@@ -99,15 +99,15 @@ fn what_expired_while_everything_was_off_is_replaced_at_once() {
             .unwrap()
             .steps
     };
-    assert_eq!(steps(40), [Step::RepairServing]);
-    assert_eq!(steps(400), [Step::StartOver]);
+    assert_eq!(steps(40), [RotationStep::RepairServing]);
+    assert_eq!(steps(400), [RotationStep::StartOver]);
 }
 
 #[test]
 fn replicas_that_need_different_names_settle() {
     let (a, b) = (names("a"), names("b"));
     let repaired = advance(Some(fresh()), &at(1, &b)).unwrap();
-    assert_eq!(repaired.steps, [Step::RepairServing]);
+    assert_eq!(repaired.steps, [RotationStep::RepairServing]);
     assert_eq!(advance(Some(repaired.state), &at(2, &a)).unwrap().steps, []);
 }
 

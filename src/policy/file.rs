@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::path::TargetPath;
 use super::target::Target;
-use super::values::{LabelKey, LabelValue, NamespaceName, Pattern};
+use crate::object::checked::{LabelKey, LabelValue, NamespaceName};
+use crate::object::path::PathPattern;
+use crate::rules::pattern::Pattern;
 
 /// What doorward checks and which labels it adds. Every key is optional.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -110,7 +111,7 @@ pub struct VolumeClaims {
     pub check_expansion: bool,
     /// Fields of a claim that are newer than doorward, such as `spec.someNewField`.
     #[serde(deserialize_with = "or_default")]
-    pub known_fields: Vec<TargetPath>,
+    pub known_fields: Vec<PathPattern>,
 }
 
 impl Default for VolumeClaims {
@@ -135,7 +136,7 @@ pub struct Ownership {
 
 impl Default for Ownership {
     fn default() -> Self {
-        use Source::{Creator, Namespace, Owner, ServiceAccount};
+        use LabelSource::{Creator, Namespace, Owner, ServiceAccount};
         let labels = [
             ("doorward.dev/created-by", [Owner, Creator]),
             ("doorward.dev/managed-by", [ServiceAccount, Owner]),
@@ -160,7 +161,7 @@ impl Default for Ownership {
 #[serde(default, deny_unknown_fields)]
 pub struct LabelRule {
     /// The first source that has a value gives it.
-    pub from: Vec<Source>,
+    pub from: Vec<LabelSource>,
     /// Used when no source has a value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<LabelValue>,
@@ -170,7 +171,7 @@ pub struct LabelRule {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Source {
+pub enum LabelSource {
     /// That label on the object's controller, up the chain.
     Owner,
     /// That label on the Namespace.

@@ -1,23 +1,21 @@
 //! The policy: read from its file, checked, and compiled once.
 
+mod compiler;
 mod file;
 mod parse;
-mod path;
 mod target;
 #[cfg(test)]
 mod tests;
-mod values;
 
-pub use file::{Action, LabelRule, PolicyFile, Source};
+pub use compiler::{Compiler, InvalidPolicy};
+pub use file::{Action, LabelRule, LabelSource, PolicyFile};
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
-pub use path::{Place, Step, TargetPath};
 pub use target::{ClaimOptions, Filled, Migration, Target};
-pub use values::Pattern;
 
-use crate::model::names::is_label_key;
-use crate::model::selection::Selection;
-use crate::model::text::quoted;
-use crate::model::user::User;
+use crate::object::names::is_label_key;
+use crate::object::selection::Selection;
+use crate::rules::user::User;
+use crate::text::quoted;
 
 pub const DEFAULT_NAMESPACE: &str = "doorward-system";
 

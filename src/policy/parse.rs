@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, UserMessageFormatter};
 
 use super::file::PolicyFile;
-use crate::model::text::{self, NotText, clipped, nearest, quoted};
+use crate::text::{self, NotText, clipped, nearest, quoted};
 
 /// What a ConfigMap can hold.
 pub const MAX_POLICY_BYTES: usize = 1 << 20;

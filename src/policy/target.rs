@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::path::{Step, TargetPath};
-use super::values::{FieldName, Group, Kind, Resource, Version};
-use crate::model::facts::AutoscalerKind;
-use crate::model::names::BUILT_IN_GROUPS;
-use crate::model::selection::Selection;
+use crate::object::checked::{FieldName, Group, KindName, Resource, Version};
+use crate::object::names::BUILT_IN_GROUPS;
+use crate::object::path::{PathPattern, Segment};
+use crate::object::selection::Selection;
+use crate::rules::facts::AutoscalerKind;
 
 /// A kind that the rules apply to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -15,7 +15,7 @@ use crate::model::selection::Selection;
 pub struct Target {
     /// The API group, without a version.
     pub group: Group,
-    pub kind: Kind,
+    pub kind: KindName,
     /// The lowercase plural, as in URLs and RBAC rules.
     pub resource: Resource,
     /// The API versions. Without them: the usual ones, and those that the CRD serves.
@@ -23,16 +23,16 @@ pub struct Target {
     pub versions: Vec<Version>,
     /// Pod templates, whose annotations may ask for node labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub pod_templates: Vec<TargetPath>,
+    pub pod_templates: Vec<PathPattern>,
     /// Metadata for Pods that stands outside a pod template.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub pod_metadata: Vec<TargetPath>,
+    pub pod_metadata: Vec<PathPattern>,
     /// Objects whose `topologyKey`, by default the zone label, must be exposed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub zone_awareness: Vec<TargetPath>,
+    pub zone_awareness: Vec<PathPattern>,
     /// Lists of PersistentVolumeClaim templates.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub claim_templates: Vec<TargetPath>,
+    pub claim_templates: Vec<PathPattern>,
     #[serde(default)]
     pub claims: ClaimOptions,
 }
@@ -62,9 +62,9 @@ pub struct ClaimOptions {
     /// Fields beside the templates that take their place when set.
     pub overridden_by: Vec<FieldName>,
     /// The `persistentVolumeClaimRetentionPolicy` that the operator gives its StatefulSet.
-    pub retention_policy: Option<TargetPath>,
+    pub retention_policy: Option<PathPattern>,
     /// While this field is true, the operator leaves its StatefulSet alone.
-    pub paused: Option<TargetPath>,
+    pub paused: Option<PathPattern>,
     pub autoscaler: Option<AutoscalerKind>,
 }
 
@@ -130,7 +130,7 @@ impl Target {
                     _
                 )
         );
-        let ends_in_items = |path: &TargetPath| path.steps().last() == Some(&Step::EachItem);
+        let ends_in_items = |path: &PathPattern| path.segments().last() == Some(&Segment::EachItem);
         let stateful_set = self.claims.stateful_set.as_deref().unwrap_or_default();
         let stateful_set = stateful_set.replace("{name}", "").replace("{set}", "");
         if needed_to_recover {
@@ -220,12 +220,12 @@ impl Target {
 }
 
 /// Keeps `inside` at the end of `path`, and the name of every list item on the way.
-fn select(selection: &mut Selection, path: &TargetPath, inside: &[&str]) {
+fn select(selection: &mut Selection, path: &PathPattern, inside: &[&str]) {
     let mut fields = Vec::new();
-    for step in path.steps() {
+    for step in path.segments() {
         match step {
-            Step::Field(name) => fields.push(name.as_str()),
-            Step::EachItem => selection.keep(fields.iter().copied().chain(["name"])),
+            Segment::Field(name) => fields.push(name.as_str()),
+            Segment::EachItem => selection.keep(fields.iter().copied().chain(["name"])),
         }
     }
     selection.keep(path.fields().chain(inside.iter().copied()));

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::facts::{Facts, Question, Unavailable};
-use crate::model::summary::{OwnerRef, Summary};
-use crate::model::text::{clipped, quoted};
+use crate::rules::facts::{Facts, Question, Unavailable};
+use crate::rules::summary::{OwnerRef, Summary};
+use crate::text::{clipped, quoted};
 
 const MAX_GENERATIONS: usize = 16;
 

@@ -1,14 +1,19 @@
 //! The three rules. Each is a pure function of an object, the policy and the facts it asks for.
 
+pub mod facts;
+pub mod finding;
 pub mod lineage;
 pub mod node_labels;
 pub mod ownership;
+pub mod pattern;
+pub mod summary;
+pub mod user;
 pub mod volume_claims;
 
-use crate::model::facts::Facts;
-use crate::model::json::Json;
-use crate::model::user::User;
+use crate::object::json::Json;
 use crate::policy::{Policy, Target};
+use crate::rules::facts::Facts;
+use crate::rules::user::User;
 
 /// Where an object comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use tokio::task::{AbortHandle, Id, JoinSet};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum ConnectionState {
     /// No request has been answered yet.
     New,
     Idle,
     Busy,
 }
 
-impl Phase {
+impl ConnectionState {
     const ALL: [Self; 3] = [Self::New, Self::Idle, Self::Busy];
 
     fn limit(self) -> Duration {
@@ -45,29 +45,33 @@ impl Activity {
 
     /// Returns whether the connection has been used before.
     pub fn request_began(&self) -> bool {
-        let is_reused = self.read().0 != Phase::New;
+        let is_reused = self.read().0 != ConnectionState::New;
         // A first request that never ends is worth no more than a handshake that never ends.
-        self.enter(if is_reused { Phase::Busy } else { Phase::New });
+        self.enter(if is_reused {
+            ConnectionState::Busy
+        } else {
+            ConnectionState::New
+        });
         is_reused
     }
 
     pub fn request_ended(&self) {
-        self.enter(Phase::Idle);
+        self.enter(ConnectionState::Idle);
     }
 
-    fn enter(&self, phase: Phase) {
+    fn enter(&self, phase: ConnectionState) {
         let millis = self.opened.elapsed().as_millis() as u64;
         self.state
             .store(millis << 2 | phase as u64, Ordering::Relaxed);
     }
 
-    fn read(&self) -> (Phase, Instant) {
+    fn read(&self) -> (ConnectionState, Instant) {
         let state = self.state.load(Ordering::Relaxed);
-        let phase = Phase::ALL
+        let phase = ConnectionState::ALL
             .into_iter()
             .find(|phase| *phase as u64 == state & 3);
         (
-            phase.unwrap_or(Phase::New),
+            phase.unwrap_or(ConnectionState::New),
             self.opened + Duration::from_millis(state >> 2),
         )
     }
@@ -115,7 +119,7 @@ impl Connections {
                 .iter()
                 .filter(move |(_, (activity, _))| activity.read().0 == phase)
         };
-        let crowded = Phase::ALL
+        let crowded = ConnectionState::ALL
             .into_iter()
             .max_by_key(|phase| in_phase(*phase).count());
         let worst = crowded

@@ -16,8 +16,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use super::listener::Peer;
-use super::{Server, admin, text_response};
-use crate::admission::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
+use super::{Server, text_response};
+use crate::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -71,7 +71,7 @@ fn is_meant_for_localhost(headers: &HeaderMap) -> bool {
 /// The page comes with its data, and asks for the data alone to refresh itself.
 async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response {
     let state = json!({
-        "diagnostics": admin::diagnostics(&server),
+        "diagnostics": server.status.diagnostics(),
         "decisions": server.decisions.recent(),
         "policy": serde_saphyr::to_string(&server.gate.load().policy.file).unwrap_or_default(),
     });

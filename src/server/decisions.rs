@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::admission::{Outcome, Request, Stage, Verdict};
-use crate::model::text::clipped;
+use crate::text::clipped;
 
 const KEPT: usize = 200;
 const MAX_REASONS: usize = 5;
@@ -135,7 +135,10 @@ fn reasons(verdict: &Verdict) -> Vec<String> {
     let findings = of_severity(true).chain(of_severity(false));
     let findings =
         findings.map(|f| [f.field.as_str(), ": [", f.rule.name(), "] ", &f.problem].concat());
-    let patch = verdict.patch.iter().map(|add| ["add ", &add.path].concat());
+    let patch = verdict
+        .patch
+        .iter()
+        .map(|add| ["add ", add.path.as_str()].concat());
     failure
         .chain(findings)
         .chain(patch)

@@ -68,7 +68,7 @@ impl Listener {
                 Some(()) = self.connections.one_closed() => {}
                 accepted = self.socket.accept() => match accepted {
                     Ok((stream, address)) => {
-                        let connection = Connection {
+                        let connection = AcceptedConnection {
                             activity: Activity::new(),
                             routes: routes.clone(),
                             stop: stop.child_token(),
@@ -111,13 +111,13 @@ fn https_capacity() -> usize {
     })
 }
 
-struct Connection {
+struct AcceptedConnection {
     activity: Arc<Activity>,
     routes: Router,
     stop: CancellationToken,
 }
 
-impl Connection {
+impl AcceptedConnection {
     async fn serve(self, stream: TcpStream, address: SocketAddr, tls: Option<TlsAcceptor>) {
         let address = SocketAddr::new(address.ip().to_canonical(), address.port());
         // It only fails on a socket that is closed already.

@@ -10,12 +10,12 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use crate::admission::mode::FailureMode;
 use crate::admission::{Outcome, Stage, Verdict};
-use crate::diagnosis::Health;
-use crate::model::finding::Rule;
-use crate::model::mode::FailureMode;
+use crate::diagnosis::Diagnostics;
+use crate::rules::finding::Rule;
 
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+type LabelSet<const N: usize> = [(&'static str, &'static str); N];
 type Gauges = Family<Vec<(&'static str, &'static str)>, Gauge<f64, AtomicU64>>;
 
 const LATENCY_BUCKETS: [f64; 10] = [
@@ -33,17 +33,16 @@ struct StageSeries {
 pub struct Metrics {
     registry: Registry,
     stages: [StageSeries; 2],
-    rejections: Family<Labels<1>, Counter>,
-    reloads: Family<Labels<1>, Counter>,
-    in_cluster: bool,
+    rejections: Family<LabelSet<1>, Counter>,
+    reloads: Family<LabelSet<1>, Counter>,
 }
 
 impl Metrics {
-    pub fn new(in_cluster: bool) -> Self {
-        let latency: Family<Labels<1>, Histogram> =
+    pub fn new() -> Self {
+        let latency: Family<LabelSet<1>, Histogram> =
             Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
-        let reviews = Family::<Labels<2>, Counter>::default();
-        let decisions = Family::<Labels<3>, Counter>::default();
+        let reviews = Family::<LabelSet<2>, Counter>::default();
+        let decisions = Family::<LabelSet<3>, Counter>::default();
         let (rejections, reloads) = (Family::default(), Family::default());
         let stages = [Stage::Validate, Stage::Mutate].map(|stage| {
             let stage = ("stage", stage.name());
@@ -92,7 +91,6 @@ impl Metrics {
             stages,
             rejections,
             reloads,
-            in_cluster,
         }
     }
 
@@ -117,15 +115,15 @@ impl Metrics {
             .inc();
     }
 
-    pub fn render(&self, health: &Health) -> Result<String, std::fmt::Error> {
+    pub fn render(&self, diagnostics: &Diagnostics) -> Result<String, std::fmt::Error> {
         use prometheus_client::encoding::text::{encode, encode_registry};
         let mut text = String::new();
         encode_registry(&mut text, &self.registry)?;
-        encode(&mut text, &self.gauges(health))?;
+        encode(&mut text, &Self::gauges(diagnostics))?;
         Ok(text)
     }
 
-    fn gauges(&self, health: &Health) -> Registry {
+    fn gauges(diagnostics: &Diagnostics) -> Registry {
         let mut registry = Registry::with_prefix("doorward");
         let mut gauge =
             |name, help, series: &[(Option<(&'static str, &'static str)>, f64)]| match series {
@@ -143,7 +141,7 @@ impl Metrics {
                 }
             };
         let flag = |set: bool| [(None, f64::from(set))];
-        let modes = health.modes;
+        let modes = diagnostics.failure_mode;
         let closed = [
             ("configured", modes.configured),
             ("asked", modes.asked()),
@@ -155,7 +153,7 @@ impl Metrics {
                 f64::from(mode == FailureMode::Closed),
             )
         });
-        let expiry = health
+        let expiry = diagnostics
             .certificates
             .iter()
             .filter(|dates| matches!(dates.role, "serving" | "ca"));
@@ -187,15 +185,17 @@ impl Metrics {
         gauge(
             "policy_valid",
             "0 while the policy file is refused and an older one applies",
-            &flag(health.policy_error.is_none()),
+            &flag(diagnostics.is_policy_valid),
         );
-        if self.in_cluster {
-            let last_success = health.last_success.map_or(0.0, |at| at.as_second() as f64);
-            let round_trip = health.round_trip.unwrap_or_default().as_secs_f64();
+        if let Some(is_reachable) = diagnostics.is_reachable {
+            let last_success = diagnostics
+                .last_success
+                .map_or(0.0, |at| at.as_second() as f64);
+            let round_trip = diagnostics.round_trip_seconds.unwrap_or_default();
             gauge(
                 "reachable",
                 "1 if the last self-check passed",
-                &flag(health.reachable),
+                &flag(is_reachable),
             );
             gauge(
                 "self_check_last_success_timestamp_seconds",

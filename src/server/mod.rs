@@ -1,5 +1,6 @@
 //! The two listeners: HTTPS for the API server, plain HTTP for people and probes.
 
+mod address;
 mod admin;
 mod body;
 mod connections;
@@ -11,54 +12,60 @@ mod tls;
 mod webhook;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use self::address::Listen;
 use self::body::Budget;
 use self::decisions::Decisions;
 use self::listener::Listener;
 use self::metrics::Metrics;
 pub use self::tls::{CertificateSlot, TlsError, tls_config};
 use crate::admission::Gate;
-use crate::diagnosis::Health;
+use crate::admission::mode::Modes;
+use crate::admission::probe::Echo;
+use crate::diagnosis::Diagnostics;
 
 pub struct Settings {
-    /// This replica's name.
-    pub replica: String,
-    pub in_cluster: bool,
     pub debug_routes: bool,
     pub require_client_certificate: bool,
+}
+
+/// What the routes need to know about the replica that they run in.
+pub trait StatusSource: Send + Sync {
+    /// The error says why it is not ready.
+    fn readiness(&self) -> Result<(), &'static str>;
+    /// Then each connection is closed after its answer.
+    fn is_draining(&self) -> bool;
+    fn modes(&self) -> Modes;
+    /// Without what depends on the call.
+    fn echo(&self) -> Echo;
+    fn diagnostics(&self) -> Diagnostics;
 }
 
 /// What the routes share.
 pub struct Server {
     settings: Settings,
     gate: ArcSwap<Gate>,
-    health: watch::Receiver<Health>,
+    status: Box<dyn StatusSource>,
     metrics: Metrics,
     decisions: Decisions,
     budget: Budget,
-    warmed_up: AtomicBool,
-    draining: AtomicBool,
 }
 
 impl Server {
-    pub fn new(settings: Settings, gate: Gate, health: watch::Receiver<Health>) -> Arc<Self> {
+    pub fn new(settings: Settings, gate: Gate, status: impl StatusSource + 'static) -> Arc<Self> {
         Arc::new(Self {
-            metrics: Metrics::new(settings.in_cluster),
+            metrics: Metrics::new(),
             settings,
             gate: ArcSwap::from_pointee(gate),
-            health,
+            status: Box::new(status),
             decisions: Decisions::default(),
             budget: Budget::default(),
-            warmed_up: AtomicBool::new(false),
-            draining: AtomicBool::new(false),
         })
     }
 
@@ -81,19 +88,6 @@ impl Server {
         if let Some(gate) = gate {
             self.gate.store(Arc::new(gate));
         }
-    }
-
-    pub fn caches_are_warm(&self) {
-        self.warmed_up.store(true, Ordering::Relaxed);
-    }
-
-    /// Stops being ready, and from now on closes each connection after its answer.
-    pub fn begin_draining(&self) {
-        self.draining.store(true, Ordering::Relaxed);
-    }
-
-    fn is_draining(&self) -> bool {
-        self.draining.load(Ordering::Relaxed)
     }
 }
 

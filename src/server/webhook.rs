@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use super::body::MAX_BODY_BYTES;
 use super::listener::Peer;
 use super::{Server, closing, json_response, text_response};
+use crate::admission::probe::Echo;
 use crate::admission::{self, Stage};
-use crate::model::names::REQUIRE_NODE_LABELS_ROUTE;
-use crate::model::probe::Echo;
+use crate::registration::REQUIRE_NODE_LABELS_ROUTE;
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(1);
 
@@ -35,7 +35,7 @@ async fn answer(server: Arc<Server>, stage: Option<Stage>, request: Request) -> 
     match review(&server, stage, request).await {
         // A pooled connection would hide a new firewall from the probe, and keep calls coming
         // to a replica that is stopping.
-        Ok(body) if stage.is_none() || server.is_draining() => closing(json_response(body)),
+        Ok(body) if stage.is_none() || server.status.is_draining() => closing(json_response(body)),
         Ok(body) => json_response(body),
         Err((status, reason)) => {
             server.metrics.count_rejection(status);
@@ -70,19 +70,15 @@ async fn review(
     let mut request = review.request();
     request.requires_node_labels = head.uri.path() == REQUIRE_NODE_LABELS_ROUTE;
     let Some(stage) = stage else {
-        let health = server.health.borrow();
         let echo = Echo {
             nonce: request.probe_nonce(),
-            replica: server.settings.replica.clone(),
-            wants: health.wants.clone(),
             pooled: peer().is_some_and(|peer| peer.is_pooled),
-            routes: Echo::ROUTES,
-            policy_error: health.policy_error.clone(),
+            ..server.status.echo()
         };
         return Ok(admission::probe_response(&request, &echo));
     };
 
-    let modes = server.health.borrow().modes;
+    let modes = server.status.modes();
     let deadline = began + lookup_time(head.uri.query());
     let verdict = gate.decide(stage, &request, modes, deadline).await;
     let response = admission::response(&request, &verdict);
@@ -109,7 +105,7 @@ fn lookup_time(query: Option<&str>) -> Duration {
 
 async fn ping(State(server): State<Arc<Server>>, Extension(peer): Extension<Peer>) -> Json<Value> {
     Json(json!({
-        "replica": server.settings.replica,
+        "replica": server.status.echo().replica,
         "version": env!("CARGO_PKG_VERSION"),
         "caller": peer.address,
     }))

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::harness::Webhook;
 use super::objects::*;
-use crate::admission::manifest::{Applier, Source};
+use crate::manifest::{Applier, Source};
 
 const ORPHAN_DELETE: &str = "`kubectl delete statefulsets.apps db -n shop --cascade=orphan`";
 const CLASS: &str = "spec.storageClassName";

@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use super::harness::Webhook;
 use super::objects::*;
-use crate::admission::Stored;
-use crate::model::names::api_group;
+use crate::admission::StoredObject;
+use crate::object::names::api_group;
 
 const CREATED_BY: &str = "doorward.dev/created-by";
 
 /// The field of each finding.
 fn audit(webhook: &Webhook, object: &Value) -> Vec<String> {
-    let stored = Stored {
+    let stored = StoredObject {
         group: api_group(object["apiVersion"].as_str().unwrap()),
         kind: object["kind"].as_str().unwrap(),
         object: &object.clone().into(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::harness::{Reply, Webhook};
 use super::objects::*;
-use crate::model::names::LAST_APPLIED_ANNOTATION;
+use crate::object::keys::LAST_APPLIED_ANNOTATION;
 
 fn create_with(field: &str, value: impl Into<Value>) -> Reply {
     Webhook::default().create(&logstash([claim("data", "1Gi").with(field, value)]))

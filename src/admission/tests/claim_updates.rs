@@ -192,7 +192,7 @@ fn a_failed_expansion_can_be_undone_down_to_the_live_size() {
 }
 
 #[test]
-fn what_never_worked_may_be_mended() {
+fn what_never_worked_may_be_fixed() {
     let good = data().with(CLASS, "fast").labelled("backup", "false");
     for (field, broken) in [
         (SIZE, json!("500m")),
@@ -208,7 +208,7 @@ fn what_never_worked_may_be_mended() {
     ] {
         change(good.clone().with(field, broken), good.clone()).assert_silent();
     }
-    // Mending one setting does not free the others.
+    // Fixing one setting does not free the others.
     change(data().with(SIZE, "500m"), data().with(CLASS, "fast"))
         .assert_refuses(&in_first_claim(CLASS), "changed");
 }

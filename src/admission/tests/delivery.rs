@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::harness::Webhook;
 use super::objects::*;
-use crate::model::names::{DELIVERY_ERROR_ANNOTATION as ERROR, REQUIRE_NODE_LABELS_LABEL};
+use crate::object::keys::{DELIVERY_ERROR_ANNOTATION as ERROR, REQUIRE_NODE_LABELS_LABEL};
 
 const REGION: &str = "topology.kubernetes.io/region";
 const RACK: &str = "topology.kubernetes.io/rack";

@@ -11,22 +11,22 @@ use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
 use serde_json::{Value, json};
 
+use crate::admission::mode::{FailureMode, Modes};
 use crate::admission::{Gate, Stage, response};
-use crate::model::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
-use crate::model::mode::{FailureMode, Modes};
-use crate::model::names::api_group;
-use crate::model::summary::Summary;
+use crate::object::names::api_group;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
+use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
+use crate::rules::summary::Summary;
 
 const UID: &str = "review-1";
 
 #[derive(Clone, Default)]
-struct Cluster {
+struct InMemory {
     objects: Vec<Value>,
     forbidden_kinds: Vec<&'static str>,
 }
 
-impl Cluster {
+impl InMemory {
     fn all(&self, kind: &str) -> Result<Vec<&Value>, Unavailable> {
         if self.forbidden_kinds.contains(&kind) {
             let resource = format!("{}s", kind.to_lowercase());
@@ -49,7 +49,7 @@ fn summary(object: &Value) -> Arc<Summary> {
     Arc::new(Summary::of(&object.clone().into()))
 }
 
-impl Facts for Cluster {
+impl Facts for InMemory {
     fn ask(&self, question: Question) -> Answer {
         match question {
             Question::Namespace(name) => self.get("Namespace", "", name, ""),
@@ -79,13 +79,13 @@ impl Facts for Cluster {
     }
 }
 
-impl Inquiry for Cluster {
+impl Inquiry for InMemory {
     fn look_up_misses(&mut self, _: Instant) -> Option<BoxFuture<'_, ()>> {
         None
     }
 }
 
-impl FactSource for Cluster {
+impl FactSource for InMemory {
     fn inquiry(&self) -> Box<dyn Inquiry + '_> {
         Box::new(self.clone())
     }
@@ -94,7 +94,7 @@ impl FactSource for Cluster {
 #[derive(Clone)]
 pub struct Webhook {
     policy: Arc<Policy>,
-    cluster: Cluster,
+    cluster: InMemory,
     user: Value,
     modes: Modes,
 }
@@ -109,7 +109,7 @@ impl Webhook {
     pub fn with_policy(yaml: &str) -> Self {
         Self {
             policy: Arc::new(Policy::parse(yaml.as_bytes(), DEFAULT_NAMESPACE).unwrap()),
-            cluster: Cluster::default(),
+            cluster: InMemory::default(),
             user: json!({"username": "alice", "groups": ["developers"]}),
             modes: Modes::default(),
         }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::admission::manifest::Source;
-use crate::cli::files::{self, FileError};
+use crate::files::{self, FileError};
+use crate::manifest::Source;
 
 const MAX_INPUT_BYTES: usize = 256 << 20;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];

@@ -15,12 +15,13 @@ use self::inputs::Input;
 use self::old::OldObjects;
 use self::remote::Remote;
 pub use self::remote::RemoteError;
-use self::report::Report;
+use self::report::Printer;
 use super::options::{ClientOptions, PolicyOptions};
-use super::{Error, Exit, files, output};
+use super::{Error, Exit, output};
 use crate::admission::Gate;
-use crate::admission::manifest::{self, Applier, Batch, Document, Manifest};
-use crate::model::facts::NoCluster;
+use crate::files;
+use crate::manifest::{self, Applier, Batch, Document, Manifest};
+use crate::rules::facts::NoCluster;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,13 +62,14 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     }
     let policy = args
         .policy
-        .compile_or_default(&args.policy.read()?, &args.client.namespace)?;
+        .compiler(&args.client.namespace)
+        .compile_or_default(&args.policy.read()?)?;
     policy
         .warnings()
         .iter()
         .for_each(|warning| output::complain("warning", warning));
     let gate = Gate::new(Arc::new(policy), Arc::new(NoCluster));
-    let mut report = Report::new(&args, output::stdout());
+    let mut report = Printer::new(&args, output::stdout());
 
     let old_inputs: Vec<Input> = inputs::read(&args.old)
         .filter_map(|input| report.opened(input))
@@ -111,7 +113,7 @@ struct Checker<'a, W> {
     user: &'a str,
     old_objects: OldObjects<'a>,
     batch: Batch,
-    report: Report<'a, W>,
+    report: Printer<'a, W>,
 }
 
 impl<W: Write> Checker<'_, W> {
@@ -157,7 +159,7 @@ impl<W: Write> Checker<'_, W> {
             user: self.user,
             ..Applier::UNKNOWN
         };
-        let mut assessment = match &mut self.remote {
+        let mut assessment = match &self.remote {
             Some(remote) => remote.assess(manifest, old, self.user).await?,
             None => {
                 gate.assess(manifest, old, &self.batch, applier, Instant::now())

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::admission::manifest::{Manifest, Node};
+use crate::manifest::{Manifest, Node};
 
 /// By group, kind and name, and then by namespace.
 #[derive(Default)]

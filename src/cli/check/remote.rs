@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Request, StatusCode, Uri, header};
+use http::uri::PathAndQuery;
+use http::{Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::client::conn::http1::{self, SendRequest};
-use hyper_util::rt::TokioIo;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
 use serde_json::json;
-use tokio::net::TcpStream;
 
-use crate::admission::manifest::{Assessment, Explanation, Manifest, Node};
-use crate::model::json::Json;
-use crate::model::selection::Selection;
-use crate::model::text::{clipped, printable, with_causes};
+use crate::manifest::{Assessment, Explanation, Manifest, Node};
+use crate::object::json::Json;
+use crate::object::selection::Selection;
+use crate::text::{clipped, printable, with_causes};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,19 +49,21 @@ pub fn url(text: &str) -> Result<Uri, &'static str> {
 
 pub struct Remote {
     url: Uri,
-    connection: Option<SendRequest<Full<Bytes>>>,
+    client: Client<HttpConnector, Full<Bytes>>,
 }
 
 impl Remote {
     pub fn new(url: Uri) -> Self {
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
         Self {
             url,
-            connection: None,
+            client: Client::builder(TokioExecutor::new()).build(connector),
         }
     }
 
     pub async fn assess(
-        &mut self,
+        &self,
         manifest: &Manifest<'_>,
         old: Option<&Node<'_>>,
         user: &str,
@@ -77,7 +80,7 @@ impl Remote {
         });
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
 
-        let answer = tokio::time::timeout(PATIENCE, self.post(review.to_string())).await;
+        let answer = tokio::time::timeout(TIMEOUT, self.post(review.to_string())).await;
         let (status, body) = (answer.unwrap_or_else(|late| Err(late.into())))
             .map_err(|error| RemoteError::Unreachable(self.url.clone(), with_causes(&*error)))?;
         let Ok(Explanation {
@@ -109,31 +112,17 @@ impl Remote {
     }
 
     async fn post(
-        &mut self,
+        &self,
         body: String,
     ) -> Result<(StatusCode, Bytes), Box<dyn std::error::Error + Send + Sync>> {
-        let host = self.url.host().unwrap_or_default();
-        let authority = format!("{host}:{}", self.url.port_u16().unwrap_or(80));
-        let mut sender = match self.connection.take().filter(|sender| !sender.is_closed()) {
-            Some(sender) => sender,
-            None => {
-                let stream = TcpStream::connect(&authority).await?;
-                stream.set_nodelay(true)?;
-                let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-                tokio::spawn(connection);
-                sender
-            }
-        };
-        sender.ready().await?;
-        let request = Request::post("/debug/explain")
-            .header(header::HOST, authority)
-            .body(body.into())?;
-        let (head, body) = sender.send_request(request).await?.into_parts();
+        let mut url = self.url.clone().into_parts();
+        url.path_and_query = Some(PathAndQuery::from_static("/debug/explain"));
+        let request = Request::post(url).body(body.into())?;
+        let (head, body) = self.client.request(request).await?.into_parts();
         let body = Limited::new(body, MAX_ANSWER_BYTES)
             .collect()
             .await?
             .to_bytes();
-        self.connection = Some(sender);
         Ok((head.status, body))
     }
 }

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::Args;
 use super::inputs::Input;
 use super::snippet::{self, Message};
-use crate::admission::manifest::{Assessment, Manifest, Position, ReadError};
 use crate::cli::Exit;
-use crate::cli::files::FileError;
 use crate::cli::options::Format;
 use crate::cli::output::{self, BOLD, DIM, GREEN, JsonFindings, Tally};
-use crate::model::text::{clipped, counted, printable};
+use crate::files::FileError;
+use crate::manifest::{Assessment, Manifest, Position, ReadError};
+use crate::text::{clipped, counted, printable};
 
 #[derive(Serialize)]
 struct Where<'a> {
@@ -23,7 +23,7 @@ struct Where<'a> {
     position: Position,
 }
 
-pub struct Report<'a, W> {
+pub struct Printer<'a, W> {
     args: &'a Args,
     out: W,
     json: Option<JsonFindings>,
@@ -35,7 +35,7 @@ pub struct Report<'a, W> {
     exempt: usize,
 }
 
-impl<'a, W: Write> Report<'a, W> {
+impl<'a, W: Write> Printer<'a, W> {
     pub fn new(args: &'a Args, out: W) -> Self {
         Self {
             args,

@@ -3,8 +3,8 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::inputs::Input;
-use crate::admission::manifest::Span;
-use crate::model::text::{is_unprintable, printable};
+use crate::manifest::Span;
+use crate::text::{is_unprintable, printable};
 
 /// How much of a line to show on each side; minified JSON is one line.
 const CONTEXT_BYTES: usize = 100;

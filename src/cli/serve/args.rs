@@ -8,12 +8,17 @@ use clap::builder::BoolishValueParser;
 use jiff::SignedDuration;
 use tracing::level_filters::LevelFilter;
 
+use crate::admission::mode::FailureMode;
 use crate::cli::options::PolicyOptions;
-use crate::cli::values::{self, Listen};
-use crate::cluster::{Connection, Labels};
-use crate::model::mode::FailureMode;
+use crate::cli::values;
+use crate::cluster::Connection;
+use crate::object::Labels;
+use crate::object::names::is_dns_subdomain;
 use crate::pki::Lifetimes;
 use crate::policy::DEFAULT_NAMESPACE;
+use crate::registration::Destination;
+use crate::replica::ReplicaConfig;
+use crate::server::Listen;
 
 #[derive(clap::Args)]
 #[command(
@@ -22,7 +27,7 @@ use crate::policy::DEFAULT_NAMESPACE;
 )]
 pub struct Args {
     #[command(flatten)]
-    pub policy: PolicyOptions,
+    policy: PolicyOptions,
     /// Where to serve HTTPS [default: 127.0.0.1:9443, or :9443 with --in-cluster]
     #[arg(long, env = "DOORWARD_LISTEN", value_name = "ADDR", value_parser = values::listen)]
     listen: Option<Listen>,
@@ -31,19 +36,19 @@ pub struct Args {
     admin_listen: Option<Listen>,
     /// Join the cluster that this Pod runs in
     #[arg(long, env = "DOORWARD_IN_CLUSTER", value_parser = BoolishValueParser::new())]
-    pub in_cluster: bool,
+    in_cluster: bool,
     /// Join the cluster of this kubeconfig
     #[arg(long, env = "DOORWARD_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// doorward's own namespace
     #[arg(long, env = "DOORWARD_NAMESPACE", default_value = DEFAULT_NAMESPACE, value_parser = values::dns_label)]
-    pub namespace: String,
+    namespace: String,
     /// The name of the Service and of both webhook configurations; the Secret is <NAME>-tls
     #[arg(long, env = "DOORWARD_NAME", default_value = "doorward", value_parser = values::dns_label)]
-    pub name: String,
+    name: String,
     /// Register this base URL in place of the Service, for a server outside the cluster
     #[arg(long, env = "DOORWARD_URL", value_parser = values::https_url)]
-    pub url: Option<http::Uri>,
+    url: Option<http::Uri>,
     /// Where certificates are kept when standalone, or read with --external-certs
     #[arg(
         long,
@@ -51,10 +56,10 @@ pub struct Args {
         value_name = "DIR",
         default_value = "certs"
     )]
-    pub cert_dir: PathBuf,
+    cert_dir: PathBuf,
     /// Serve what another tool puts in --cert-dir, and leave caBundle to that tool
     #[arg(long, env = "DOORWARD_EXTERNAL_CERTS", value_parser = BoolishValueParser::new())]
-    pub external_certs: bool,
+    external_certs: bool,
     /// How long a CA lives; at least 10s
     #[arg(long, env = "DOORWARD_CA_VALIDITY", value_name = "DURATION", default_value = "365d", value_parser = values::duration::<10_000>)]
     ca_validity: Duration,
@@ -69,22 +74,22 @@ pub struct Args {
         value_enum,
         default_value = "open"
     )]
-    pub failure_mode: FailureMode,
+    failure_mode: FailureMode,
     /// How often to prove that the API server can reach doorward; sooner while it cannot
     #[arg(long, env = "DOORWARD_SELF_CHECK_INTERVAL", value_name = "DURATION", default_value = "30s", value_parser = values::duration::<100>)]
-    pub self_check_interval: Duration,
+    self_check_interval: Duration,
     /// How long to keep serving after SIGTERM [default: 10s with --in-cluster, else 0s]
     #[arg(long, env = "DOORWARD_SHUTDOWN_DELAY", value_name = "DURATION", value_parser = values::duration::<0>)]
     shutdown_delay: Option<Duration>,
     /// Require a client certificate from this CA on the admission routes
     #[arg(long, env = "DOORWARD_CLIENT_CA", value_name = "FILE")]
-    pub client_ca: Option<PathBuf>,
+    client_ca: Option<PathBuf>,
     /// Extra labels on all that doorward itself creates
     #[arg(long, env = "DOORWARD_OBJECT_LABELS", value_name = "K=V,...", value_parser = values::labels)]
-    pub object_labels: Option<Labels>,
+    object_labels: Option<Labels>,
     /// Turn off the status page and /debug, as is needed with hostNetwork
     #[arg(long, env = "DOORWARD_NO_DEBUG_ROUTES", value_parser = BoolishValueParser::new())]
-    pub no_debug_routes: bool,
+    no_debug_routes: bool,
     /// error, warn, info, or debug for a line per review
     #[arg(
         long,
@@ -96,12 +101,28 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn listen(&self) -> Listen {
-        self.listen.unwrap_or(self.on_port(9443))
-    }
-
-    pub fn admin_listen(&self) -> Listen {
-        self.admin_listen.unwrap_or(self.on_port(8080))
+    pub fn replica_config(&self) -> Result<ReplicaConfig, &'static str> {
+        Ok(ReplicaConfig {
+            replica: replica_name(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            connection: self.connection()?,
+            destination: self
+                .url
+                .clone()
+                .map_or(Destination::Service, Destination::Url),
+            listen: self.listen.unwrap_or(self.on_port(9443)),
+            admin_listen: self.admin_listen.unwrap_or(self.on_port(8080)),
+            debug_routes: !self.no_debug_routes,
+            client_ca: self.client_ca.clone(),
+            cert_dir: self.cert_dir.clone(),
+            lifetimes: (!self.external_certs).then(|| self.lifetimes()),
+            policy_file: self.policy.policy.clone(),
+            compiler: self.policy.compiler(&self.namespace),
+            failure_mode: self.failure_mode,
+            object_labels: self.object_labels.clone().unwrap_or_default(),
+            self_check_interval: self.self_check_interval,
+        })
     }
 
     fn on_port(&self, port: u16) -> Listen {
@@ -118,7 +139,7 @@ impl Args {
     }
 
     /// None when standalone. The parser cannot judge these: a flag from the environment may be false.
-    pub fn connection(&self) -> Result<Option<Connection>, &'static str> {
+    fn connection(&self) -> Result<Option<Connection>, &'static str> {
         match (self.in_cluster, &self.kubeconfig) {
             (true, Some(_)) => Err("pass either --in-cluster or --kubeconfig, not both"),
             (true, None) => Ok(Some(Connection::InCluster)),
@@ -133,11 +154,20 @@ impl Args {
         }
     }
 
-    pub fn lifetimes(&self) -> Lifetimes {
+    fn lifetimes(&self) -> Lifetimes {
         let signed = |duration: Duration| duration.try_into().unwrap_or(SignedDuration::MAX);
         Lifetimes {
             ca: signed(self.ca_validity),
             serving: signed(self.cert_validity),
         }
     }
+}
+
+/// With `hostNetwork` the host name is the node's, so the chart sets `POD_NAME`.
+fn replica_name() -> String {
+    let name = ["POD_NAME", "HOSTNAME"]
+        .into_iter()
+        .find_map(|variable| std::env::var(variable).ok());
+    name.filter(|name| is_dns_subdomain(name))
+        .unwrap_or_else(|| format!("pid-{}", std::process::id()))
 }

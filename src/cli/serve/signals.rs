@@ -4,9 +4,9 @@ use std::io;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-pub struct Signals([Signal; 2]);
+pub struct ShutdownSignals([Signal; 2]);
 
-impl Signals {
+impl ShutdownSignals {
     /// From here on, neither ends the process by itself.
     pub fn listen() -> io::Result<Self> {
         Ok(Self([

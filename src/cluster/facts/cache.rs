@@ -9,13 +9,13 @@ use kube::runtime::watcher::{Config, Event};
 use kube::{Api, ResourceExt};
 use tokio_util::sync::CancellationToken;
 
-use super::resource::{Kind, Trimmed};
+use super::resource::{Trimmed, WatchedKind};
 use super::store::Store;
 use crate::cluster::Cluster;
 use crate::cluster::watch::{follow, status_of};
-use crate::model::names::REQUIRE_NODE_LABELS_LABEL;
-use crate::model::summary::Summary;
+use crate::object::keys::REQUIRE_NODE_LABELS_LABEL;
 use crate::policy::Policy;
+use crate::rules::summary::Summary;
 
 /// After this, a listing goes on in the background and lookups fill the gap.
 const LONGEST_LISTING: Duration = Duration::from_secs(20);
@@ -59,7 +59,7 @@ impl Cache {
     pub async fn fill(
         self: Arc<Self>,
         cluster: Cluster,
-        kind: Kind,
+        kind: WatchedKind,
         kept: Kept,
         policy: Arc<Policy>,
     ) {
@@ -97,7 +97,7 @@ impl Cache {
     async fn follow<const METADATA_ONLY: bool>(
         &self,
         cluster: Cluster,
-        kind: &Kind,
+        kind: &WatchedKind,
         config: Config,
         kept: Kept,
         policy: &Policy,

@@ -9,8 +9,8 @@ use futures::future::{BoxFuture, join_all};
 
 use super::ClusterFacts;
 use super::lookup::Lookup;
-use crate::model::facts::{Answer, Facts, Inquiry, Question, Unavailable};
-use crate::model::summary::Summary;
+use crate::rules::facts::{Answer, Facts, Inquiry, Question, Unavailable};
+use crate::rules::summary::Summary;
 
 /// One object cannot make doorward flood the API server.
 const MAX_LOOKUPS: usize = 64;

@@ -9,12 +9,12 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::discovery::{self, Scope};
 use tokio::sync::{OnceCell, Semaphore};
 
-use super::resource::{Kind, Trimmed};
+use super::resource::{Trimmed, WatchedKind};
 use crate::cluster::{ApiError, Cluster};
-use crate::model::facts::{Answer, AutoscalerKind, Unavailable};
-use crate::model::json::Json;
-use crate::model::names::{is_dns_label, is_dns_subdomain};
-use crate::model::summary::{OwnerRef, Summary};
+use crate::object::json::Json;
+use crate::object::names::{is_dns_label, is_dns_subdomain};
+use crate::rules::facts::{Answer, AutoscalerKind, Unavailable};
+use crate::rules::summary::{OwnerRef, Summary};
 
 /// So that a burst of misses is no burden to an API server that is already slow.
 const MAX_IN_FLIGHT: usize = 32;
@@ -114,15 +114,21 @@ impl Lookups {
 
     async fn fetch(&self, lookup: &Lookup) -> Result<Option<Summary>, ApiError> {
         match lookup {
-            Lookup::Namespace(name) => self.get::<true>(&Kind::namespace().0, "", name, "").await,
-            Lookup::Node(name) => self.get::<true>(&Kind::node().0, "", name, "").await,
+            Lookup::Namespace(name) => {
+                self.get::<true>(&WatchedKind::namespace().0, "", name, "")
+                    .await
+            }
+            Lookup::Node(name) => self.get::<true>(&WatchedKind::node().0, "", name, "").await,
             Lookup::Pod {
                 namespace,
                 name,
                 uid,
-            } => self.get::<true>(&Kind::pod().0, namespace, name, uid).await,
+            } => {
+                self.get::<true>(&WatchedKind::pod().0, namespace, name, uid)
+                    .await
+            }
             Lookup::StorageClass(name) => {
-                self.get::<false>(&Kind::storage_class().0, "", name, "")
+                self.get::<false>(&WatchedKind::storage_class().0, "", name, "")
                     .await
             }
             Lookup::StatefulSet { namespace, name } => {
@@ -151,7 +157,7 @@ impl Lookups {
             Lookup::DefaultStorageClass => {
                 let api = Api::<Trimmed<false>>::all_with(
                     self.cluster.client.clone(),
-                    &Kind::storage_class().0,
+                    &WatchedKind::storage_class().0,
                 );
                 let all = self
                     .cluster

@@ -13,18 +13,18 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use self::cache::{Cache, Kept};
 use self::inquiry::ClusterInquiry;
 use self::lookup::Lookups;
-use self::resource::Kind;
+use self::resource::WatchedKind;
 use super::Cluster;
-use crate::model::facts::{FactSource, Inquiry};
-use crate::model::summary::OwnerRef;
 use crate::policy::{Action, Policy};
+use crate::rules::facts::{FactSource, Inquiry};
+use crate::rules::summary::OwnerRef;
 
 /// The caches keep only what one policy reads, so another policy may need new ones.
 pub struct ClusterFacts {
     cluster: Cluster,
     policy: Arc<Policy>,
     lookups: Lookups,
-    caches: RwLock<Vec<(Kind, Arc<Cache>)>>,
+    caches: RwLock<Vec<(WatchedKind, Arc<Cache>)>>,
     /// None where nothing is watched.
     watches: Option<(CancellationToken, DropGuard)>,
 }
@@ -58,14 +58,14 @@ impl ClusterFacts {
     /// Starts the watches one after another, so that only one page is in memory at a time.
     pub async fn warm_up(&self) {
         let file = &self.policy.file;
-        let mut kinds = vec![(Kind::namespace(), Kept::Labels)];
+        let mut kinds = vec![(WatchedKind::namespace(), Kept::Labels)];
         if file.volume_claims.action != Action::Off && file.volume_claims.check_expansion {
-            kinds.push((Kind::storage_class(), Kept::Owner));
+            kinds.push((WatchedKind::storage_class(), Kept::Owner));
         }
         if file.node_labels.action != Action::Off {
             kinds.extend([
-                (Kind::node(), Kept::ExposedLabels),
-                (Kind::pod(), Kept::Request),
+                (WatchedKind::node(), Kept::ExposedLabels),
+                (WatchedKind::pod(), Kept::Request),
             ]);
         }
         let workloads = self
@@ -73,7 +73,7 @@ impl ClusterFacts {
             .targets
             .iter()
             .filter(|target| target.is_built_in() && !target.is("", "Pod"));
-        kinds.extend(workloads.map(|target| (Kind::of_target(target, "v1"), Kept::Owner)));
+        kinds.extend(workloads.map(|target| (WatchedKind::of_target(target, "v1"), Kept::Owner)));
         for (kind, kept) in kinds {
             if let Some(cache) = self.watch(kind, kept) {
                 cache.settled().await;
@@ -82,7 +82,7 @@ impl ClusterFacts {
     }
 
     /// Whether the caches hold all that `policy` reads.
-    pub fn suit(&self, policy: &Policy) -> bool {
+    pub fn covers(&self, policy: &Policy) -> bool {
         let (old, new) = (&self.policy.file, &policy.file);
         (&old.node_labels, &old.volume_claims, &old.ownership)
             == (&new.node_labels, &new.volume_claims, &new.ownership)
@@ -106,11 +106,11 @@ impl ClusterFacts {
             .target(owner.group(), &owner.kind)
             .filter(|target| !target.is_built_in());
         if let Some((target, (_, version))) = target.zip(owner.api_version.split_once('/')) {
-            self.watch(Kind::of_target(target, version), Kept::Owner);
+            self.watch(WatchedKind::of_target(target, version), Kept::Owner);
         }
     }
 
-    fn watch(&self, kind: Kind, kept: Kept) -> Option<Arc<Cache>> {
+    fn watch(&self, kind: WatchedKind, kept: Kept) -> Option<Arc<Cache>> {
         let (stop, _) = self.watches.as_ref()?;
         let mut caches = self.caches.write().unwrap_or_else(PoisonError::into_inner);
         caches.retain(|(_, cache)| !cache.has_ended());

@@ -9,13 +9,13 @@ use kube::api::{ApiResource, GroupVersionKind, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use serde::{Deserialize, Deserializer};
 
-use crate::model::summary::{SUMMARY_FIELDS, Summary};
 use crate::policy::Target;
+use crate::rules::summary::{SUMMARY_FIELDS, Summary};
 
 #[derive(Debug, Clone)]
-pub struct Kind(pub ApiResource);
+pub struct WatchedKind(pub ApiResource);
 
-impl Kind {
+impl WatchedKind {
     pub fn namespace() -> Self {
         Self(ApiResource::erase::<Namespace>(&()))
     }

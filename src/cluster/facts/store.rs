@@ -4,19 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use crate::model::summary::Summary;
+use crate::rules::summary::Summary;
 
 #[derive(Default)]
 pub struct Store {
     /// By a keyed 128-bit hash of namespace and name, which is smaller than either.
-    objects: HashMap<[u64; 2], Stored>,
+    objects: HashMap<[u64; 2], CachedObject>,
     shared: HashSet<Arc<Summary>>,
     /// How many were shared after the last sweep.
     swept_to: usize,
     hasher: RandomState,
 }
 
-struct Stored {
+struct CachedObject {
     summary: Arc<Summary>,
     uid: u64,
     /// A listing is under way and has not named it yet: it may have gone while the watch was down.
@@ -40,7 +40,7 @@ impl Store {
             self.shared.insert(new.clone());
             new
         });
-        let stored = Stored {
+        let stored = CachedObject {
             summary,
             uid: self.hasher.hash_one(uid),
             in_doubt: false,

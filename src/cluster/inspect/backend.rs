@@ -7,7 +7,8 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, ListParams};
 
 use crate::cluster::{ApiError, Cluster};
-use crate::diagnosis::{Address, Backend, Endpoint, Service};
+use crate::diagnosis::{Backend, Endpoint, Service};
+use crate::registration::Address;
 
 /// A Service with more Pods than this is wrong in ways that the first few show.
 pub const MAX_PODS: usize = 16;

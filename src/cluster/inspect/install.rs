@@ -7,10 +7,11 @@ use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::Selector;
 
 use super::backend::MAX_PODS;
-use crate::cluster::configuration::Configurations;
-use crate::cluster::{Cluster, Labels};
+use crate::cluster::Cluster;
 use crate::diagnosis::{Install, PodStatus};
+use crate::object::Labels;
 use crate::policy::{Policy, PolicyFile};
+use crate::registration::Configurations;
 
 impl Cluster {
     /// What cannot be read is left out: the other checks stand without it.

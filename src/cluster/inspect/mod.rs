@@ -9,13 +9,14 @@ mod survey;
 
 use jiff::Timestamp;
 
-use super::configuration::{Configurations, Entry, Kind};
-use super::registration::{PROBE_ENTRY, Stamp, probed_namespace};
-use super::{ApiError, Cluster, Labels};
+use super::{ApiError, Cluster};
+use crate::admission::mode::FailureMode;
 use crate::diagnosis::{Authority, Bundle, Network, Observations, Probe, Registration};
-use crate::model::mode::FailureMode;
-use crate::model::names::is_dns_label;
+use crate::object::Labels;
+use crate::object::names::is_dns_label;
 use crate::pki::Certificate;
+use crate::registration::{ConfigurationKind, Configurations, WebhookEntry};
+use crate::registration::{PROBE_ENTRY, Stamp, probed_namespace};
 
 #[derive(Clone, Copy)]
 pub enum Vantage<'a> {
@@ -43,7 +44,7 @@ impl Cluster {
         Observations { install, ..seen }
     }
 
-    pub(super) async fn observe(
+    pub async fn observe(
         &self,
         live: &Result<Configurations, ApiError>,
         vantage: Vantage<'_>,
@@ -103,13 +104,13 @@ impl Cluster {
 }
 
 fn registration(live: &Configurations, configured: FailureMode) -> Registration {
-    let missing = Kind::BOTH
+    let missing = ConfigurationKind::BOTH
         .into_iter()
         .filter(|kind| live.get(*kind).is_none());
     Registration {
-        missing: missing.map(Kind::name).collect(),
-        addresses: distinct(live.entries().filter_map(Entry::address)),
-        bundles: distinct(live.entries().map(Entry::bundle))
+        missing: missing.map(ConfigurationKind::name).collect(),
+        addresses: distinct(live.entries().filter_map(WebhookEntry::address)),
+        bundles: distinct(live.entries().map(WebhookEntry::bundle))
             .into_iter()
             .map(bundle)
             .collect(),

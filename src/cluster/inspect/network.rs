@@ -7,8 +7,9 @@ use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, ResourceExt};
 
-use crate::cluster::{Cluster, Labels};
+use crate::cluster::Cluster;
 use crate::diagnosis::{Network, NodeHints, Provider};
+use crate::object::Labels;
 
 impl Cluster {
     /// What cannot be read is left out: it would only have sharpened the advice.

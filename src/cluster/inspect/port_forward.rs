@@ -15,12 +15,13 @@ use tokio::io::DuplexStream;
 use tokio_rustls::TlsConnector;
 
 use super::backend::MAX_PODS;
-use crate::cluster::Cluster;
-use crate::diagnosis::{Address, Backend, Cause, Replica, Seen, Unseen};
-use crate::model::text::with_causes;
+use crate::cluster::{ApiError, Cluster};
+use crate::diagnosis::{Backend, Cause, Replica, Seen, Unseen};
 use crate::pki::crypto_provider;
+use crate::registration::Address;
+use crate::text::with_causes;
 
-type Fault = (Cause, String);
+type Diagnosis = (Cause, String);
 
 #[derive(serde::Deserialize)]
 struct Pong {
@@ -69,14 +70,14 @@ impl Cluster {
         port: u16,
         host: &str,
         bundle: &[u8],
-    ) -> Seen<Result<String, Fault>> {
+    ) -> Seen<Result<String, Diagnosis>> {
         let pods = Api::<Pod>::namespaced(self.client.clone(), namespace);
         let right = format!("get and create pods/portforward in {namespace}");
         let attempt = async {
             let mut forward = pods.portforward(pod, &[port]).await.map_err(|error| {
-                match with_causes(&error) {
-                    reason if reason.contains("403") => Unseen::Forbidden(right),
-                    reason => Unseen::Failed(format!("the port-forward failed: {reason}")),
+                match ApiError::new(&right, error) {
+                    error if error.is_forbidden() => Unseen::from(error),
+                    error => Unseen::Failed(format!("the port-forward failed: {}", error.reason)),
                 }
             })?;
             let stream = forward
@@ -103,14 +104,14 @@ impl Cluster {
             Ok(answer)
         };
         let late = Unseen::Failed("there was no answer over the port-forward".to_owned());
-        tokio::time::timeout(self.patience(), attempt)
+        tokio::time::timeout(self.timeout(), attempt)
             .await
             .unwrap_or(Err(late))
     }
 }
 
 /// Verifies the replica as the API server would, and returns its version.
-async fn ping(stream: DuplexStream, host: &str, bundle: &[u8]) -> Result<String, Fault> {
+async fn ping(stream: DuplexStream, host: &str, bundle: &[u8]) -> Result<String, Diagnosis> {
     let broken = |error: &dyn std::error::Error| (Cause::Unknown, with_causes(error));
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle).flatten());
@@ -147,7 +148,7 @@ async fn ping(stream: DuplexStream, host: &str, bundle: &[u8]) -> Result<String,
     ))
 }
 
-fn handshake_fault(error: std::io::Error) -> Fault {
+fn handshake_fault(error: std::io::Error) -> Diagnosis {
     use CertificateError::*;
     let cause = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(fault)) => match fault {

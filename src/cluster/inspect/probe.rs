@@ -8,11 +8,13 @@ use kube::api::PostParams;
 use kube::core::{Request, Status};
 use serde_json::json;
 
-use crate::cluster::registration::{INSTANCE_LABEL, PROBE_ENTRY};
-use crate::cluster::{Cluster, Labels};
+use crate::admission::probe::Echo;
+use crate::cluster::Cluster;
+use crate::cluster::error::denied;
 use crate::diagnosis::{Probe, Unseen};
-use crate::model::names::PROBE_LABEL;
-use crate::model::probe::Echo;
+use crate::object::Labels;
+use crate::object::keys::PROBE_LABEL;
+use crate::registration::{INSTANCE_LABEL, PROBE_ENTRY};
 
 /// More than the idle connections that the API server keeps to one host.
 const MAX_POOLED: usize = 32;
@@ -20,7 +22,7 @@ const MAX_POOLED: usize = 32;
 impl Cluster {
     /// For a URL, the API server pools the connections of all entries together. Each answer closes
     /// the one that it came over, so asking again ends at a new one.
-    pub(in crate::cluster) async fn probe(&self, object_labels: &Labels) -> Probe {
+    pub async fn probe(&self, object_labels: &Labels) -> Probe {
         for _ in 0..MAX_POOLED {
             match self.dry_run(object_labels).await {
                 Probe::Answered { echo, .. } if echo.pooled => {}
@@ -77,16 +79,15 @@ impl Cluster {
                 round_trip: began.elapsed(),
             };
         }
-        let message = serde_json::from_slice(&body)
-            .map(|status: Status| status.message)
-            .unwrap_or_default();
+        let status: Status = serde_json::from_slice(&body).unwrap_or_default();
+        // Admission names the object that it refuses, and the authorizer does not know it.
+        let is_unauthorized = denied(&status) == Some(("configmaps", ""));
+        let message = status.message;
         match head.status.as_u16() {
             200..300 => Probe::Unanswered,
             _ if message.contains(&format!("\"{PROBE_ENTRY}\"")) => Probe::CallFailed(message),
             404 => Probe::NamespaceMissing,
-            403 if message.contains("cannot create resource") => {
-                Probe::NotMade(Unseen::Forbidden(action))
-            }
+            _ if is_unauthorized => Probe::NotMade(Unseen::Forbidden(action)),
             code @ (401 | 429 | 502..) => {
                 Probe::NotMade(Unseen::Failed(format!("the API server answered {code}")))
             }

@@ -10,9 +10,12 @@ use kube::{Api, ResourceExt};
 
 use super::network::selects;
 use super::{bundle, distinct};
-use crate::cluster::configuration::{Entry, FailurePolicy, Kind};
-use crate::cluster::{ApiError, Cluster, Labels};
-use crate::diagnosis::{Address, Seen, Surveyed, Unseen};
+use crate::cluster::error::denied;
+use crate::cluster::{ApiError, Cluster};
+use crate::diagnosis::{Seen, Surveyed, Unseen};
+use crate::object::Labels;
+use crate::registration::Address;
+use crate::registration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 
 const KUBE_SYSTEM: &str = "kube-system";
 /// What a stopped cluster, or a stopped webhook, must write to come back.
@@ -37,15 +40,15 @@ impl Cluster {
     /// Two rounds of requests, each side by side.
     pub async fn survey(&self) -> Result<Vec<Surveyed>, ApiError> {
         let (mutating, validating) = tokio::try_join!(
-            self.everybodys_configurations(Kind::Mutating),
-            self.everybodys_configurations(Kind::Validating),
+            self.everybodys_configurations(ConfigurationKind::Mutating),
+            self.everybodys_configurations(ConfigurationKind::Validating),
         )?;
         let configurations = [mutating, validating].concat();
         let addresses = distinct(
             configurations
                 .iter()
                 .flat_map(|found| &found.entries)
-                .filter_map(Entry::address),
+                .filter_map(WebhookEntry::address),
         );
         let namespaces = distinct(
             addresses
@@ -133,15 +136,15 @@ impl Cluster {
         };
         let right = format!("get services/proxy in {namespace}");
         Some(match self.call(&right, get).await {
-            Ok(Some(status)) if status.message.contains("services/proxy") => {
+            Ok(Some(status))
+                if denied(&status).is_some_and(|(resource, _)| resource == "services") =>
+            {
                 Err(Unseen::Forbidden(right))
             }
             Ok(status) => Ok(status
                 .map(|status| status.message)
                 .filter(|message| is_the_proxys_own(message, name))),
-            Err(error) if error.reason.starts_with("no answer") => {
-                Ok(Some(format!("timed out: {}", error.reason)))
-            }
+            Err(error) if error.is_timeout() => Ok(Some(format!("timed out: {}", error.reason))),
             Err(error) => Err(error.into()),
         })
     }
@@ -162,7 +165,7 @@ fn namespace_of(address: &Address) -> Option<&str> {
 }
 
 /// An entry that objects opt in to by a label is no danger to those that do not.
-fn guards(entry: &Entry, namespace_labels: &Labels) -> bool {
+fn guards(entry: &WebhookEntry, namespace_labels: &Labels) -> bool {
     let is_vital = entry.rules.iter().any(|rule| {
         let is_built_in = |group: &String| !group.contains('.') || group.ends_with(".k8s.io");
         rule.api_groups.iter().flatten().any(is_built_in)

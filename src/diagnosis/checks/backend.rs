@@ -2,8 +2,9 @@
 
 use super::not_made;
 use crate::diagnosis::fixes::Site;
-use crate::diagnosis::{Address, Backend, Cause, Check, Endpoint, Replica};
-use crate::model::text::clipped;
+use crate::diagnosis::{Backend, Cause, Check, Endpoint, Replica};
+use crate::registration::Address;
+use crate::text::clipped;
 
 impl Backend {
     pub(super) fn pod_port(&self, address: &Address) -> Option<i32> {

@@ -2,10 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::admission::probe::Echo;
 use crate::diagnosis::fixes::Site;
 use crate::diagnosis::{Cause, Check, Install, Observations, PodStatus, Probe, Report};
-use crate::model::probe::Echo;
-use crate::model::text::clipped;
+use crate::text::clipped;
 
 /// For so long after a change, a fault may be that of the change and is worth a second look.
 const RECENT: SignedDuration = SignedDuration::from_secs(30);

@@ -1,9 +1,10 @@
 //! What the dry run through the API server showed.
 
-use crate::diagnosis::error_text::{cause_of, describe, is_not_yet_valid};
+use crate::diagnosis::cause::{describe, is_not_yet_valid};
+use crate::diagnosis::error_text::cause_of;
 use crate::diagnosis::fixes::Site;
 use crate::diagnosis::{Backend, Cause, Check, Observations, Probe, Unseen};
-use crate::model::text::{clipped, quoted, shell_word};
+use crate::text::{clipped, quoted, shell_word};
 
 pub fn probe(seen: &Observations, site: &Site) -> Check {
     const NAME: &str = "probe";

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::not_made;
+use crate::admission::mode::FailureMode;
 use crate::diagnosis::fixes::{Site, create_configurations};
 use crate::diagnosis::{Bundle, Cause, Check, Observations, Registration};
-use crate::model::mode::FailureMode;
-use crate::model::text::{counted, quoted, shell_word};
+use crate::text::{counted, quoted, shell_word};
 
 pub fn configurations(seen: &Observations, site: &Site) -> Check {
     const NAME: &str = "configurations";
@@ -137,7 +137,7 @@ pub fn failure_mode(found: &Registration, seen: &Observations) -> Check {
             format!(
                 "NOT CLOSED: {origin} asks for closed, but writes fail open until a self-check has passed"
             ),
-            "A running replica arms it as soon as the API server can reach it.",
+            "A running replica closes it as soon as the API server can reach it.",
         ),
         (FailureMode::Open, FailureMode::Closed) => Check::failed(
             NAME,

@@ -4,16 +4,16 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::facts::{Answer, Question, Unavailable};
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Rule};
-use crate::model::names::{
+use crate::object::field::FieldPath;
+use crate::object::keys::{
     DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL,
 };
-use crate::model::summary::Summary;
-use crate::model::text::{clipped, quoted};
+use crate::rules::facts::{Answer, Question, Unavailable};
+use crate::rules::finding::{Finding, Findings, Rule};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
+use crate::rules::summary::Summary;
 use crate::rules::{Addition, Subject};
+use crate::text::{clipped, quoted};
 
 /// A Pod's annotations may hold 256 KiB in all; the explanation must not be what exceeds that.
 const MAX_EXPLANATION_BYTES: usize = 1024;

@@ -3,12 +3,15 @@
 pub mod delivery;
 
 use super::Subject;
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Identity, Rule};
-use crate::model::json::Json;
-use crate::model::names::{REQUEST_ANNOTATIONS, is_label_key, requested_keys};
-use crate::model::text::{clipped, quoted};
-use crate::policy::{Place, Policy};
+use crate::object::field::FieldPath;
+use crate::object::identity::Identity;
+use crate::object::json::Json;
+use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
+use crate::object::names::is_label_key;
+use crate::object::path::Place;
+use crate::policy::Policy;
+use crate::rules::finding::{Finding, Findings, Rule};
+use crate::text::{clipped, quoted};
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 

@@ -2,9 +2,9 @@
 //! them, after the mutating webhooks have run. One added label would take them all away, so such a
 //! Job holds its ownership labels in an annotation, from which its Pods inherit.
 
-use crate::model::json::Json;
-use crate::model::names::{HELD_LABELS_ANNOTATION, LAST_APPLIED_ANNOTATION, held_labels};
-use crate::model::selection::Selection;
+use crate::object::json::Json;
+use crate::object::keys::{HELD_LABELS_ANNOTATION, LAST_APPLIED_ANNOTATION, held_labels};
+use crate::object::selection::Selection;
 use crate::rules::{Addition, Origin, Subject};
 
 pub fn takes_template_labels(subject: &Subject) -> bool {

@@ -7,13 +7,13 @@ mod value;
 
 use self::sources::{Doubt, Sources};
 use super::{Addition, Origin, Subject};
-use crate::model::facts::Unavailable;
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Rule};
-use crate::model::json::Json;
-use crate::model::names::OWN_PREFIX;
-use crate::model::text::quoted;
-use crate::policy::{LabelRule, Source};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::keys::OWN_PREFIX;
+use crate::policy::{LabelRule, LabelSource};
+use crate::rules::facts::Unavailable;
+use crate::rules::finding::{Finding, Findings, Rule};
+use crate::text::quoted;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Labelling {
@@ -175,7 +175,7 @@ fn fix(subject: &Subject, rule: &LabelRule, inherited: Option<&str>) -> String {
             "set it on this object; a new one would get {}",
             quoted(value)
         ),
-        None if is_new && rule.from.contains(&Source::Namespace) => {
+        None if is_new && rule.from.contains(&LabelSource::Namespace) => {
             "set it on this object or on its namespace".to_owned()
         }
         None => "set it on this object".to_owned(),

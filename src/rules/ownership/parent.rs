@@ -1,11 +1,11 @@
 //! Finds the StatefulSet whose template a claim was made from. The claim has no owner reference
 //! to it, only a name: `<template>-<StatefulSet>-<ordinal>`.
 
-use crate::model::facts::Question;
-use crate::model::names::MAX_NAME_LENGTH;
-use crate::model::summary::{OwnerRef, Summary};
+use crate::object::names::MAX_NAME_LENGTH;
 use crate::rules::Subject;
+use crate::rules::facts::Question;
 use crate::rules::lineage::{Gap, GapCause, Lineage};
+use crate::rules::summary::{OwnerRef, Summary};
 
 /// Each hyphen in the name could be the one after the template's name.
 const MAX_LOOKUPS: usize = 8;

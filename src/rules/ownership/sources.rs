@@ -4,18 +4,19 @@ use std::cell::OnceCell;
 
 use super::parent::lineage_of_claim;
 use super::value::label_value;
-use crate::model::facts::{Question, Unavailable};
-use crate::model::names::{BUILT_IN_GROUPS, OWN_PREFIX};
-use crate::model::summary::OwnerRef;
-use crate::model::text::quoted;
-use crate::policy::{LabelRule, Source};
+use crate::object::keys::OWN_PREFIX;
+use crate::object::names::BUILT_IN_GROUPS;
+use crate::policy::{LabelRule, LabelSource};
+use crate::rules::facts::{Question, Unavailable};
 use crate::rules::lineage::{GapCause, Lineage};
+use crate::rules::summary::OwnerRef;
 use crate::rules::{Origin, Subject};
+use crate::text::quoted;
 
 /// A source that could not be asked.
 #[derive(Debug, PartialEq)]
 pub struct Doubt {
-    pub source: Source,
+    pub source: LabelSource,
     pub reason: String,
     pub unavailable: Option<Unavailable>,
     /// The source may well have had the label, so its absence is not refused.
@@ -81,7 +82,7 @@ impl<'s> Sources<'s> {
                 .is_some_and(|parent| parent.inherited_label(key).is_none())
     }
 
-    fn read(&self, source: Source, key: &str) -> Result<Option<String>, Doubt> {
+    fn read(&self, source: LabelSource, key: &str) -> Result<Option<String>, Doubt> {
         let Subject {
             user,
             origin,
@@ -94,9 +95,9 @@ impl<'s> Sources<'s> {
             Ok(name.map(|name| label_value(name).into_owned()))
         };
         match source {
-            Source::Creator => of_user(Some(user.name)),
-            Source::ServiceAccount => of_user(user.service_account()),
-            Source::Owner => {
+            LabelSource::Creator => of_user(Some(user.name)),
+            LabelSource::ServiceAccount => of_user(user.service_account()),
+            LabelSource::Owner => {
                 let mut ancestors = self.lineage().ancestors.iter();
                 match ancestors.find_map(|owner| value_of(owner.inherited_label(key))) {
                     Some(value) => Ok(Some(value)),
@@ -104,8 +105,10 @@ impl<'s> Sources<'s> {
                 }
             }
             // Only in a manifest does a namespaced object come without its namespace.
-            Source::Namespace if namespace.is_empty() && origin != Origin::Manifest => Ok(None),
-            Source::Namespace => match facts.ask(Question::Namespace(namespace)) {
+            LabelSource::Namespace if namespace.is_empty() && origin != Origin::Manifest => {
+                Ok(None)
+            }
+            LabelSource::Namespace => match facts.ask(Question::Namespace(namespace)) {
                 Ok(found) => Ok(found.and_then(|ns| value_of(ns.label(key)))),
                 Err(reason) => Err(Doubt {
                     source,
@@ -133,7 +136,7 @@ impl<'s> Sources<'s> {
         let is_readable = policy.target(gap.owner.group(), &gap.owner.kind).is_some()
             && !matches!(unavailable, Some(Unavailable::Forbidden { .. }));
         Some(Doubt {
-            source: Source::Owner,
+            source: LabelSource::Owner,
             reason: gap.to_string(),
             excuses: is_readable && unavailable.iter().any(|why| self.failed_to_read(why)),
             unavailable,

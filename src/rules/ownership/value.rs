@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::model::names::{MAX_LABEL_LENGTH, is_label_value};
-use crate::model::text::{SHORT_DIGEST_DIGITS, short_digest};
+use crate::object::names::{MAX_LABEL_LENGTH, is_label_value};
+use crate::text::{SHORT_DIGEST_DIGITS, short_digest};
 
 const STEM_LENGTH: usize = MAX_LABEL_LENGTH - SHORT_DIGEST_DIGITS - 1;
 

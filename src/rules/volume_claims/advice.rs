@@ -2,13 +2,13 @@
 //! loses no data, or says first what is lost. A kind on which none is known to work gets none.
 
 use super::update::Update;
-use crate::model::json::Json;
-use crate::model::names::{is_dns_label, is_dns_subdomain};
-use crate::model::quantity::Quantity;
-use crate::model::summary::OwnerRef;
-use crate::model::text::{clipped, quoted};
+use crate::object::json::Json;
+use crate::object::names::{is_dns_label, is_dns_subdomain};
+use crate::object::quantity::Quantity;
 use crate::policy::Migration;
+use crate::rules::summary::OwnerRef;
 use crate::rules::{Origin, Subject};
+use crate::text::{clipped, quoted};
 
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {

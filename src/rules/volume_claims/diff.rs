@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::slot::{Claim, Slot};
 use super::{meaning, shape, size, values};
-use crate::model::field::FieldPath;
-use crate::model::finding::Finding;
-use crate::model::names::is_dns_label;
-use crate::model::quantity::Quantity;
-use crate::model::summary::claim_size;
-use crate::model::text::clipped;
+use crate::object::field::FieldPath;
+use crate::object::names::is_dns_label;
+use crate::object::quantity::Quantity;
 use crate::policy::Policy;
+use crate::rules::finding::Finding;
+use crate::rules::summary::claim_size;
+use crate::text::clipped;
 
 pub struct Difference<'a> {
     /// As it is now, or as it was if it is removed.

@@ -4,9 +4,9 @@ use super::advice::{self, Goal};
 use super::diff::{Change, Difference};
 use super::update::Update;
 use super::{error, resize};
-use crate::model::field::FieldPath;
-use crate::model::finding::Findings;
-use crate::model::text::quoted;
+use crate::object::field::FieldPath;
+use crate::rules::finding::Findings;
+use crate::text::quoted;
 
 pub fn check(update: &Update, differences: &[Difference], findings: &mut Findings) {
     let (slot, kind) = (update.slot, update.subject.kind);

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use super::slot::Slot;
 use super::{is_declared, shape, slots};
-use crate::model::finding::{Finding, Findings};
-use crate::model::names::LAST_APPLIED_ANNOTATION;
+use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::policy::{Policy, Target};
 use crate::rules::Subject;
+use crate::rules::finding::{Finding, Findings};
 
 pub fn check(subject: &Subject, target: &Target, kept: &[Slot], findings: &mut Findings) {
     let policy = subject.policy;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{is_declared, schema};
-use crate::model::field::FieldPath;
-use crate::model::json::Json;
-use crate::model::quantity::Quantity;
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::quantity::Quantity;
 use crate::policy::{ClaimOptions, Filled, Policy};
 
 /// Every setting that can never change, with its value in one fixed spelling.

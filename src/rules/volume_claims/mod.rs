@@ -17,12 +17,12 @@ mod values;
 use self::slot::Slot;
 pub use self::update::check_update;
 use super::{Origin, Subject};
-use crate::model::facts::{Question, Unavailable};
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings, Rule, Severity};
-use crate::model::json::Json;
-use crate::model::summary::CLAIM_SIZE;
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
 use crate::policy::{ClaimOptions, Policy, Target};
+use crate::rules::facts::{Question, Unavailable};
+use crate::rules::finding::{Finding, Findings, Rule, Severity};
+use crate::rules::summary::CLAIM_SIZE;
 
 /// Checks the object as it stands.
 pub fn check(subject: &Subject, findings: &mut Findings) {

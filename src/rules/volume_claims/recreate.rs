@@ -4,10 +4,10 @@ use super::advice::Kubectl;
 use super::diff::{Change, Difference};
 use super::update::Update;
 use super::{error, size, warning};
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings};
-use crate::model::summary::deletes_claims;
-use crate::model::text::quoted;
+use crate::object::field::FieldPath;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::summary::deletes_claims;
+use crate::text::quoted;
 
 const RESTART: &str = "the operator will recreate its StatefulSet, so all its Pods restart";
 

@@ -4,11 +4,11 @@ use super::advice::{self, Goal};
 use super::slot::Claim;
 use super::update::Update;
 use super::{error, size, unless_autoscaled, warning};
-use crate::model::facts::Question;
-use crate::model::finding::Finding;
-use crate::model::quantity::Quantity;
-use crate::model::text::quoted;
+use crate::object::quantity::Quantity;
 use crate::rules::Origin;
+use crate::rules::facts::Question;
+use crate::rules::finding::Finding;
+use crate::text::quoted;
 
 /// Older than `storageClassName`, and stronger.
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";

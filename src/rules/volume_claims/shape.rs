@@ -2,11 +2,11 @@
 
 use super::schema::{self, Fields, Shape};
 use super::{error, size};
-use crate::model::field::FieldPath;
-use crate::model::finding::Finding;
-use crate::model::json::Json;
-use crate::model::quantity::Quantity;
-use crate::model::text::{nearest, quoted};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::quantity::Quantity;
+use crate::rules::finding::Finding;
+use crate::text::{nearest, quoted};
 
 /// A path that is only spelled out when there is something to report.
 #[derive(Clone, Copy)]

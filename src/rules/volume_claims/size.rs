@@ -1,12 +1,12 @@
 //! A claim's size, and what its author probably meant.
 
 use super::{error, warning};
-use crate::model::field::FieldPath;
-use crate::model::finding::Finding;
-use crate::model::json::Json;
-use crate::model::quantity::{Quantity, split_suffix};
-use crate::model::summary::CLAIM_SIZE;
-use crate::model::text::{nearest, quoted};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::quantity::{Quantity, split_suffix};
+use crate::rules::finding::Finding;
+use crate::rules::summary::CLAIM_SIZE;
+use crate::text::{nearest, quoted};
 
 /// Below this, a size with a fraction is a wrong unit. Above it, it is a rounding: `1.1Gi`.
 const SMALLEST_PLAUSIBLE: Quantity = Quantity::bytes(1 << 20);

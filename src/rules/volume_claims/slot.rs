@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::error;
-use crate::model::field::FieldPath;
-use crate::model::finding::{Finding, Findings};
-use crate::model::json::Json;
-use crate::model::summary::claim_name;
-use crate::model::text::quoted;
-use crate::policy::{ClaimOptions, Place, TargetPath};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::path::{PathPattern, Place};
+use crate::policy::ClaimOptions;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::summary::claim_name;
+use crate::text::quoted;
 
 pub struct Slot<'a> {
     pub place: Place<'a>,
@@ -28,12 +29,16 @@ pub struct Claim<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub fn all(path: &'a TargetPath, options: &'a ClaimOptions, object: &'a Json<'a>) -> Vec<Self> {
+    pub fn all(
+        path: &'a PathPattern,
+        options: &'a ClaimOptions,
+        object: &'a Json<'a>,
+    ) -> Vec<Self> {
         let places = path.places(object).into_iter();
         places.map(|place| Self { place, options }).collect()
     }
 
-    /// The claims, even where they are in the wrong container, so that one round of mending is enough.
+    /// The claims, even where they are in the wrong container, so that one round of fixes is enough.
     pub fn claims(&self) -> Vec<Claim<'a>> {
         let claim = |index, value| Claim {
             index,

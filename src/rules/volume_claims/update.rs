@@ -6,13 +6,15 @@ use std::sync::Arc;
 use super::diff::differences;
 use super::slot::Slot;
 use super::{in_place, recreate};
-use crate::model::facts::Question;
-use crate::model::finding::{Findings, Identity};
-use crate::model::json::Json;
-use crate::model::names::MAX_NAME_LENGTH;
-use crate::model::summary::Summary;
-use crate::policy::{Step, Target};
+use crate::object::identity::Identity;
+use crate::object::json::Json;
+use crate::object::names::MAX_NAME_LENGTH;
+use crate::object::path::Segment;
+use crate::policy::Target;
 use crate::rules::Subject;
+use crate::rules::facts::Question;
+use crate::rules::finding::Findings;
+use crate::rules::summary::Summary;
 
 pub fn check_update(subject: &Subject, findings: &mut Findings) {
     let (Some(target), Some(old)) = (subject.target(), subject.old) else {
@@ -23,7 +25,7 @@ pub fn check_update(subject: &Subject, findings: &mut Findings) {
         let mut after = Slot::all(path, options, subject.object);
         let mut before = Slot::all(path, options, old);
         // Storage that comes or goes as a whole has the StatefulSet recreated too.
-        if options.recreated_on_change && !path.steps().contains(&Step::EachItem) {
+        if options.recreated_on_change && !path.segments().contains(&Segment::EachItem) {
             for slots in [&mut after, &mut before]
                 .into_iter()
                 .filter(|slots| slots.is_empty())

@@ -1,12 +1,12 @@
 //! Values of the right type that Kubernetes cannot use, or that will hurt later.
 
 use super::{error, size, warning};
-use crate::model::field::FieldPath;
-use crate::model::finding::Finding;
-use crate::model::json::Json;
-use crate::model::names::is_dns_label;
-use crate::model::text::{nearest, quoted};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::names::is_dns_label;
 use crate::policy::{ClaimOptions, Filled};
+use crate::rules::finding::Finding;
+use crate::text::{nearest, quoted};
 
 /// Each with kubectl's abbreviation.
 const ACCESS_MODES: [(&str, &str); 4] = [

@@ -1,0 +1,99 @@
+//! What `/probe` says to the client of the self-check's dry run.
+
+use std::fmt;
+
+use crate::text::clipped;
+
+/// It travels as a warning. Replicas of different versions read each other's, so it only gains
+/// words, and free text comes last.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Echo {
+    pub nonce: String,
+    pub replica: String,
+    /// The digest of the registration that the answering replica wants.
+    pub wants: String,
+    /// The call came over a connection that was open already, so it says nothing about firewalls.
+    pub pooled: bool,
+    /// The generation of the routes that the replica serves.
+    pub routes: u32,
+    /// Why the replica refuses its policy file.
+    pub policy_error: Option<String>,
+}
+
+const PREFIX: &str = "doorward probe: ";
+const POLICY_ERROR: &str = " policy-error=";
+
+impl Echo {
+    /// 1 has `/validate`, `/mutate` and `/probe`. 2 adds `/mutate/require-node-labels`.
+    pub const ROUTES: u32 = 2;
+
+    /// Finds the echo in a `Warning` header.
+    pub fn find(header: &str) -> Option<Self> {
+        let (_, rest) = header.split_once(PREFIX)?;
+        // The header holds it as a quoted string, whose escapes JSON has too.
+        let text: String = serde_json::from_str(&format!("\"{rest}")).ok()?;
+        let (words, policy_error) = match text.split_once(POLICY_ERROR) {
+            Some((words, error)) => (words, Some(error.to_owned())),
+            None => (text.as_str(), None),
+        };
+        let value = |key: &str| {
+            let mut words = words.split(' ');
+            words.find_map(|word| Some(word.strip_prefix(key)?.to_owned()))
+        };
+        Some(Self {
+            nonce: value("nonce=")?,
+            replica: value("replica=")?,
+            wants: value("wants=")?,
+            pooled: value("pooled=").is_some_and(|value| value == "true"),
+            routes: value("routes=").map_or(Some(1), |value| value.parse().ok())?,
+            policy_error,
+        })
+    }
+}
+
+impl fmt::Display for Echo {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            nonce,
+            replica,
+            wants,
+            pooled,
+            routes,
+            policy_error,
+        } = self;
+        write!(
+            formatter,
+            "{PREFIX}nonce={nonce} replica={replica} wants={wants} pooled={pooled} routes={routes}"
+        )?;
+        // The first release reads only headers that are ASCII.
+        policy_error.iter().try_for_each(|error| {
+            let error = clipped(error, 600).replace(|c: char| !c.is_ascii(), "?");
+            write!(formatter, "{POLICY_ERROR}{error}")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_echo_of_the_first_release_is_read() {
+        let header = r#"299 - "doorward probe: nonce=n replica=r wants=w pooled=true""#;
+        let echo = Echo::find(header).unwrap();
+        assert_eq!(
+            (echo.pooled, echo.routes, echo.policy_error),
+            (true, 1, None)
+        );
+    }
+
+    #[test]
+    fn a_policy_error_stays_text() {
+        let echo = Echo {
+            policy_error: Some(r#"unknown key "a\b" routes=9"#.to_owned()),
+            ..Echo::default()
+        };
+        let header = format!("299 - {:?}", echo.to_string());
+        assert_eq!(Echo::find(&header), Some(echo));
+    }
+}

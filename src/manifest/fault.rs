@@ -1,0 +1,63 @@
+//! Why a document cannot be checked.
+
+use super::node::Span;
+use crate::text::{clipped, quoted};
+
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+pub const MAX_DEPTH: usize = 200;
+
+#[derive(Debug, PartialEq)]
+pub struct ReadError {
+    pub span: Span,
+    pub fault: Fault,
+    /// The document may be a Secret, so its text must not be shown.
+    pub is_sensitive: bool,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("syntax error: {}", clipped(.0, 200))]
+    Syntax(String),
+    #[error("the key {} is repeated; keep one of them, or put --- between two objects", quoted(.0))]
+    RepeatedKey(String),
+    #[error(
+        "this is an unrendered template; render it first, as in: helm template . | doorward check -"
+    )]
+    Template,
+    #[error("a key must be a single value, not a list or an object")]
+    CollectionAsKey,
+    #[error("<< can only merge an object, or a list of objects")]
+    BadMerge,
+    #[error("this alias is inside its own anchor")]
+    AliasOfItself,
+    #[error("aliases expand this document past the limit: 100 times its size, or a million values")]
+    AliasBomb,
+    #[error("nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("this document is larger than {} MiB; split it", MAX_DOCUMENT_BYTES >> 20)]
+    TooLarge,
+    #[error("this object has no {0}; add it, spelled just so")]
+    Lacks(&'static str),
+    #[error("the items of a list must be a list; start each with \"- \"")]
+    ItemsNotAList,
+    #[error("there is no kind {} in {}; did you mean {meant}?", quoted(.kind), quoted(.api_version))]
+    NoSuchKind {
+        api_version: String,
+        kind: String,
+        meant: String,
+    },
+    #[error("{} is not a kind; write one in ASCII letters and digits, such as StatefulSet", quoted(.0))]
+    NotAKind(String),
+    #[error("this is a no-break space (U+00A0), as web pages have them; replace each with a space")]
+    NoBreakSpace,
+}
+
+impl Fault {
+    pub(super) fn at(self, span: Span) -> ReadError {
+        ReadError {
+            span,
+            fault: self,
+            is_sensitive: false,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Objects as people write them: YAML or JSON, read as kubectl reads it, with positions.
+
+mod assess;
+mod batch;
+mod blame;
+mod classify;
+mod fault;
+mod json;
+mod node;
+mod scalar;
+mod screen;
+mod source;
+mod split;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+pub use self::assess::{Applier, Assessment, Explanation, MAX_EXPLAIN_BYTES};
+pub use self::batch::Batch;
+pub use self::fault::ReadError;
+use self::fault::{Fault, MAX_DOCUMENT_BYTES};
+pub use self::node::{Node, Span};
+pub use self::source::{Position, Source};
+use self::split::Syntax;
+use crate::object::names::api_group;
+use crate::rules::finding::Finding;
+
+pub enum Document<'a> {
+    Object(Box<Manifest<'a>>),
+    /// YAML that is no Kubernetes object, such as a values file.
+    Other,
+    Unreadable(ReadError),
+}
+
+pub struct Manifest<'a> {
+    pub api_version: String,
+    pub kind: String,
+    pub node: Node<'a>,
+    /// The `request`, for an object that was written inside an AdmissionReview.
+    pub request: Option<Node<'a>>,
+}
+
+impl<'a> Manifest<'a> {
+    pub fn group(&self) -> &str {
+        api_group(&self.api_version)
+    }
+
+    pub fn name(&self) -> &str {
+        match self.node.text(&["metadata", "name"]) {
+            "" => self.node.text(&["metadata", "generateName"]),
+            name => name,
+        }
+    }
+
+    pub fn namespace(&self) -> &str {
+        match (self.node.text(&["metadata", "namespace"]), &self.request) {
+            ("", Some(request)) => request.text(&["namespace"]),
+            (namespace, _) => namespace,
+        }
+    }
+
+    /// The `oldObject` of its AdmissionReview.
+    pub fn old(&self) -> Option<&Node<'a>> {
+        let old = self.request.as_ref()?.at(&["oldObject"])?;
+        (!old.entries().is_empty()).then_some(old)
+    }
+
+    /// The `userInfo` of its AdmissionReview.
+    pub fn user_info(&self) -> Option<&Node<'a>> {
+        self.request.as_ref()?.at(&["userInfo"])
+    }
+
+    pub fn locate(&self, finding: &Finding) -> Span {
+        self.node.locate(&finding.field, finding.blames_key)
+    }
+}
+
+/// Reads one document at a time. Lists are opened, at any depth.
+pub fn read(source: &Source) -> impl Iterator<Item = Document<'_>> {
+    let text = source.text();
+    split::documents(text).flat_map(move |(span, syntax)| {
+        let document = &text[span.clone()];
+        let nodes = match syntax {
+            _ if span.len() > MAX_DOCUMENT_BYTES => Err(Fault::TooLarge.at(span.start..span.start)),
+            Syntax::Json => json::parse(text, document).map(|node| vec![node]),
+            Syntax::Yaml => yaml::parse(document, span.start),
+        };
+        match nodes {
+            Ok(nodes) => classify::documents(&nodes),
+            Err(error) => vec![Document::Unreadable(blame::explain(text, span, error))],
+        }
+    })
+}

@@ -1,0 +1,88 @@
+//! Valid YAML that would pass only because the rules cannot make sense of it.
+
+use super::blame::is_helm;
+use super::fault::{Fault, ReadError};
+use super::node::{MapEntry, Node, Span};
+use super::{Document, Manifest};
+use crate::object::field::FieldPath;
+use crate::object::keys::REQUEST_ANNOTATIONS;
+use crate::object::names::BUILT_IN_GROUPS;
+use crate::object::selection::Selection;
+use crate::policy::Policy;
+
+impl Document<'_> {
+    /// An object is unreadable while it still holds a template, or if its kind is misspelt.
+    pub fn screened(self, policy: &Policy) -> Self {
+        let error = match &self {
+            Self::Object(manifest) if policy.covers(manifest.group(), &manifest.kind) => {
+                unrendered(manifest, policy)
+            }
+            Self::Object(manifest) => misspelt(manifest, policy).or_else(|| typeless(manifest)),
+            _ => None,
+        };
+        error.map_or(self, Self::Unreadable)
+    }
+}
+
+fn unrendered(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
+    // Text of several lines is a file, which may be some program's own template.
+    let is_placeholder = |text: &str| is_helm(text) && !text.contains('\n');
+    let span = braces_in(&manifest.node, &policy.object_fields)
+        .or_else(|| manifest.node.find_string(is_placeholder))?;
+    Some(Fault::Template.at(span))
+}
+
+/// Of what the rules read, only other people's annotations can rightly hold braces.
+fn braces_in(node: &Node, fields: &Selection) -> Option<Span> {
+    if node.text(&[]).contains("{{") {
+        return Some(node.span.clone());
+    }
+    let in_entry = |MapEntry { key, node, .. }: &MapEntry| match (&**key, fields.field(key)?) {
+        ("annotations", fields) => {
+            let mut requests = REQUEST_ANNOTATIONS.iter();
+            requests.find_map(|key| braces_in(node.at(&[key])?, fields))
+        }
+        (_, fields) => braces_in(node, fields),
+    };
+    let in_items = node
+        .items()
+        .iter()
+        .filter_map(|item| braces_in(item, fields));
+    let spans = in_items.chain(node.entries().iter().filter_map(in_entry));
+    spans.min_by_key(|span| span.start)
+}
+
+fn misspelt(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
+    let is_built_in = |group| BUILT_IN_GROUPS.contains(&group);
+    let letters = manifest.kind.trim_matches(|c: char| !c.is_alphanumeric());
+    let targets = policy.targets.iter().map(|t| (&*t.group, &*t.kind));
+    let mut covered = targets.chain(policy.labelled_kinds().map(|k| (k.group, k.kind)));
+    // Other people's groups may well have a kind that is called Service or Job.
+    let (group, kind) = covered.find(|(group, kind)| {
+        kind.eq_ignore_ascii_case(letters)
+            && (*group == manifest.group() || is_built_in(group) && is_built_in(manifest.group()))
+    })?;
+    let (field, meant) = match group {
+        _ if group == manifest.group() => ("kind", kind.to_owned()),
+        "" => ("apiVersion", format!("{kind} in v1")),
+        _ => ("apiVersion", format!("{kind} in {group}/v1")),
+    };
+    let fault = Fault::NoSuchKind {
+        api_version: manifest.api_version.clone(),
+        kind: manifest.kind.clone(),
+        meant,
+    };
+    Some(fault.at(manifest.node.locate(&FieldPath::new(field), false)))
+}
+
+/// Nobody can tell whether the rules would apply to such an object.
+fn typeless(manifest: &Manifest) -> Option<ReadError> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    let (field, fault) = match (&manifest.api_version, &manifest.kind) {
+        (api_version, _) if api_version.contains("{{") => ("apiVersion", Fault::Template),
+        (_, kind) if kind.contains("{{") => ("kind", Fault::Template),
+        (_, kind) if !kind.bytes().all(is_plain) => ("kind", Fault::NotAKind(kind.clone())),
+        _ => return None,
+    };
+    Some(fault.at(manifest.node.locate(&FieldPath::new(field), false)))
+}

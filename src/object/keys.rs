@@ -1,0 +1,35 @@
+//! The labels and annotations that doorward gives meaning to.
+
+use super::names::{is_label_key, is_label_value};
+
+/// The prefix of doorward's own keys.
+pub const OWN_PREFIX: &str = "doorward.dev/";
+/// The annotations that ask for node labels.
+pub const REQUEST_ANNOTATIONS: [&str; 2] = [
+    "eck.k8s.elastic.co/downward-node-labels",
+    "doorward.dev/downward-node-labels",
+];
+/// On a Pod: why some of its node labels were not delivered.
+pub const DELIVERY_ERROR_ANNOTATION: &str = "doorward.dev/node-labels-error";
+/// On a Namespace: Pods wait until their node labels can be delivered.
+pub const REQUIRE_NODE_LABELS_LABEL: &str = "doorward.dev/require-node-labels";
+/// On a Job that cannot be labelled: the labels for its Pods to inherit, as `key=value,...`.
+pub const HELD_LABELS_ANNOTATION: &str = "doorward.dev/labels";
+pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// On the self-check's ConfigMap; its value is the nonce.
+pub const PROBE_LABEL: &str = "doorward.dev/probe";
+
+/// The keys in a request annotation's value, sorted and without repeats.
+pub fn requested_keys(value: &str) -> Vec<&str> {
+    let entries = value.split(',').map(str::trim);
+    let mut keys: Vec<_> = entries.filter(|key| !key.is_empty()).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys
+}
+
+/// The valid labels in the value of [`HELD_LABELS_ANNOTATION`].
+pub fn held_labels(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = value.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.filter(|(key, value)| is_label_key(key) && is_label_value(value))
+}

@@ -1,0 +1,86 @@
+//! The annotation in which a replica says what it wrote.
+//!
+//! Replicas of different versions read each other's stamps, so neither the fields nor the way
+//! that `entries` is computed may change.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use serde::{Deserialize, Serialize};
+
+use super::configuration::{Configuration, FailurePolicy, WebhookEntry};
+use super::entries::{DesiredWebhooks, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use crate::admission::mode::FailureMode;
+use crate::object::Labels;
+use crate::text::short_digest;
+
+pub const STAMP_ANNOTATION: &str = "doorward.dev/registration";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stamp {
+    /// The digest of the entries as written.
+    entries: String,
+    /// The digest of all that the writer wants. Its probe answers carry it too.
+    pub wants: String,
+    /// The writer's `--failure-mode`.
+    pub failure_mode: FailureMode,
+    /// The writer's `--object-labels`, which `doctor` needs for its probe.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub object_labels: Labels,
+    /// The `namespaceSelector` terms that are the writer's. Any others are somebody else's.
+    pub terms: Vec<LabelSelectorRequirement>,
+}
+
+impl Stamp {
+    pub fn of(configuration: &Configuration) -> Option<Self> {
+        serde_json::from_str(configuration.annotation(STAMP_ANNOTATION)?).ok()
+    }
+
+    /// `entries` hold none of other people's terms yet.
+    pub fn new(desired: &DesiredWebhooks, entries: &[WebhookEntry]) -> Self {
+        let mut terms = Vec::new();
+        for term in entries.iter().flat_map(terms_of) {
+            if !terms.contains(term) {
+                terms.push(term.clone());
+            }
+        }
+        Self {
+            entries: digest(entries, &terms),
+            wants: desired.digest.clone(),
+            failure_mode: desired.failure_mode,
+            object_labels: desired.object_labels.clone(),
+            terms,
+        }
+    }
+
+    pub fn describes(&self, entries: &[WebhookEntry]) -> bool {
+        self.entries == digest(entries, &self.terms)
+    }
+}
+
+pub fn terms_of(entry: &WebhookEntry) -> &[LabelSelectorRequirement] {
+    entry
+        .namespace_selector
+        .match_expressions
+        .as_deref()
+        .unwrap_or_default()
+}
+
+/// Leaves out what any replica keeps up to date, and what belongs to other managers.
+fn digest(entries: &[WebhookEntry], own_terms: &[LabelSelectorRequirement]) -> String {
+    let mut entries = entries.to_vec();
+    for entry in &mut entries {
+        let own = own_terms
+            .iter()
+            .filter(|term| terms_of(entry).contains(term))
+            .cloned();
+        entry.namespace_selector = LabelSelector {
+            match_expressions: Some(own.collect()),
+            match_labels: None,
+        };
+        entry.client_config.ca_bundle = None;
+        if [VALIDATING_ENTRY, REQUIRED_DELIVERY_ENTRY].contains(&entry.name.as_str()) {
+            entry.failure_policy = FailurePolicy::Ignore;
+        }
+    }
+    short_digest(&serde_json::to_vec(&entries).unwrap_or_default())
+}

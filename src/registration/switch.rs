@@ -1,0 +1,80 @@
+//! The failure-mode switch: an annotation on the validating configuration.
+
+use clap::ValueEnum;
+
+use super::configuration::{
+    Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
+    WebhookEntry,
+};
+use super::entries::{REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::stamp::Stamp;
+use crate::admission::mode::{FailureMode, Modes};
+
+const SWITCH_ANNOTATION: &str = "doorward.dev/failure-mode";
+
+impl Configurations {
+    /// `configured` applies until a replica has stamped the configuration with its own flag.
+    pub fn modes(&self, configured: FailureMode) -> Modes {
+        let validating = self.validating.as_ref();
+        let entry = validating.and_then(|configuration| configuration.entry(VALIDATING_ENTRY));
+        Modes {
+            configured: validating
+                .and_then(Stamp::of)
+                .map_or(configured, |stamp| stamp.failure_mode),
+            switch: self.switch().ok().flatten(),
+            in_force: match entry.map(|entry| entry.failure_policy) {
+                Some(FailurePolicy::Fail) => FailureMode::Closed,
+                _ => FailureMode::Open,
+            },
+        }
+    }
+
+    /// The error is the annotation's text, if that is no mode.
+    pub fn switch(&self) -> Result<Option<FailureMode>, &str> {
+        match self
+            .validating
+            .as_ref()
+            .and_then(|found| found.annotation(SWITCH_ANNOTATION))
+        {
+            None | Some("" | "default") => Ok(None),
+            Some(text) => FailureMode::from_str(text.trim(), true)
+                .map(Some)
+                .map_err(|_| text),
+        }
+    }
+}
+
+/// What to write to set the switch, in that order. `open` takes effect by itself, and anything
+/// else is for a replica to carry out.
+pub fn switch_to(
+    live: &Configurations,
+    mode: Option<FailureMode>,
+) -> Vec<(&Configuration, ConfigurationPatch)> {
+    let changes = live
+        .validating
+        .iter()
+        .chain(&live.mutating)
+        .filter_map(|found| {
+            let is_switch = found.kind == ConfigurationKind::Validating;
+            let change = ConfigurationPatch {
+                entries: opened(found).filter(|_| mode == Some(FailureMode::Open)),
+                annotation: is_switch
+                    .then(|| (SWITCH_ANNOTATION, mode.map(|mode| mode.to_string()))),
+            };
+            (is_switch || change.entries.is_some()).then_some((found, change))
+        });
+    changes.collect()
+}
+
+/// Its entries with the switchable ones open, if that changes them.
+fn opened(configuration: &Configuration) -> Option<Vec<WebhookEntry>> {
+    let mut entries = configuration.entries.clone();
+    for entry in &mut entries {
+        if configuration.kind == ConfigurationKind::Validating
+            || entry.name == REQUIRED_DELIVERY_ENTRY
+        {
+            entry.failure_policy = FailurePolicy::Ignore;
+        }
+    }
+    (entries != configuration.entries).then_some(entries)
+}

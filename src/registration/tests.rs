@@ -1,0 +1,288 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
+
+use super::configuration::{
+    Configuration, ConfigurationKind, Configurations, FailurePolicy, WebhookEntry,
+};
+use super::stamp::terms_of;
+use super::*;
+use crate::admission::mode::FailureMode::{self, Closed, Open};
+use crate::policy::Policy;
+
+fn desired(policy: &str, failure_mode: FailureMode) -> DesiredWebhooks {
+    wanted_at(&Destination::Service, policy, failure_mode)
+}
+
+fn wanted_at(
+    destination: &Destination,
+    policy: &str,
+    failure_mode: FailureMode,
+) -> DesiredWebhooks {
+    DesiredWebhooks::new(&RegistrationInputs {
+        policy: &Policy::parse(policy.as_bytes(), "own").unwrap(),
+        namespace: "own",
+        name: "doorward",
+        destination,
+        failure_mode,
+        object_labels: &BTreeMap::new(),
+        served_versions: &BTreeMap::new(),
+    })
+}
+
+fn inputs(desired: &DesiredWebhooks) -> PlanInputs<'_> {
+    PlanInputs {
+        desired,
+        takes_over: false,
+        keeps_shape: false,
+        proven_address: None,
+        all_serve_new_routes: false,
+        is_reachable: true,
+        may_close: true,
+        bundle: b"ca",
+        keeps_live_bundle: false,
+    }
+}
+
+fn shells() -> Configurations {
+    let mut live = Configurations::default();
+    for kind in ConfigurationKind::BOTH {
+        live.set(Configuration {
+            kind,
+            metadata: Default::default(),
+            entries: Vec::new(),
+        });
+    }
+    live
+}
+
+/// Applies the plan, checks that it then rests, and returns the number of writes.
+fn settle(live: &mut Configurations, inputs: PlanInputs) -> usize {
+    let changes = plan(live, &inputs);
+    let writes = changes.len();
+    for (kind, change) in changes {
+        let mut found = live.get(kind).unwrap().clone();
+        found.entries = change.entries.unwrap_or(found.entries);
+        if let Some((key, Some(value))) = change.annotation {
+            found
+                .metadata
+                .annotations
+                .get_or_insert_default()
+                .insert(key.to_owned(), value);
+        }
+        live.set(found);
+    }
+    assert!(plan(live, &inputs).is_empty(), "it writes again");
+    writes
+}
+
+fn validating(live: &mut Configurations) -> &mut WebhookEntry {
+    &mut live.validating.as_mut().unwrap().entries[0]
+}
+
+#[test]
+fn only_the_probe_is_registered_until_a_self_check_passes_and_then_never_less() {
+    let desired = desired("", Closed);
+    let unproven = PlanInputs {
+        is_reachable: false,
+        may_close: false,
+        takes_over: true,
+        ..inputs(&desired)
+    };
+    let mut live = shells();
+    settle(&mut live, unproven);
+    assert!(live.entries().map(|entry| &entry.name).eq([PROBE_ENTRY]));
+    settle(&mut live, inputs(&desired));
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Fail);
+    assert_eq!(settle(&mut live, unproven), 0);
+}
+
+#[test]
+fn entries_use_no_wildcards_and_time_out_within_three_seconds() {
+    let desired = desired("targets: [{group: a.io, kind: A, resource: as}]", Open);
+    for entry in ConfigurationKind::BOTH
+        .iter()
+        .flat_map(|kind| desired.entries(*kind))
+    {
+        let rules = serde_json::to_string(&entry.rules).unwrap();
+        assert!(!rules.contains('*') && !rules.contains("nodes") && !rules.contains("leases"));
+        assert!(entry.timeout_seconds <= 3);
+    }
+}
+
+#[test]
+fn a_replica_leaves_anothers_entries_alone_but_keeps_their_bundle_current() {
+    let (theirs, mine) = (desired("exempt: {users: [a]}", Closed), desired("", Open));
+    let mut live = shells();
+    settle(&mut live, inputs(&theirs));
+    assert_eq!(settle(&mut live, inputs(&mine)), 0);
+    assert_eq!(
+        settle(
+            &mut live,
+            PlanInputs {
+                bundle: b"new",
+                ..inputs(&mine)
+            }
+        ),
+        2
+    );
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Fail);
+    assert_eq!(
+        settle(
+            &mut live,
+            PlanInputs {
+                bundle: b"new",
+                ..inputs(&theirs)
+            }
+        ),
+        0
+    );
+    settle(
+        &mut live,
+        PlanInputs {
+            takes_over: true,
+            ..inputs(&mine)
+        },
+    );
+    assert_eq!(validating(&mut live).failure_policy, FailurePolicy::Ignore);
+}
+
+#[test]
+fn other_managers_terms_stay_and_edits_to_doorwards_own_do_not() {
+    let (before, after) = (
+        desired("exempt: {namespaces: [old]}", Open),
+        desired("", Open),
+    );
+    let mut live = shells();
+    settle(&mut live, inputs(&before));
+    let theirs = LabelSelectorRequirement {
+        key: "kubernetes.io/metadata.name".into(),
+        operator: "NotIn".into(),
+        values: Some(vec!["aks".into()]),
+    };
+    let terms = validating(&mut live)
+        .namespace_selector
+        .match_expressions
+        .as_mut()
+        .unwrap();
+    terms.insert(0, theirs.clone());
+    assert_eq!(settle(&mut live, inputs(&before)), 0);
+
+    settle(
+        &mut live,
+        PlanInputs {
+            takes_over: true,
+            ..inputs(&after)
+        },
+    );
+    let expected = [
+        terms_of(&after.entries(ConfigurationKind::Validating)[0])[0].clone(),
+        theirs,
+    ];
+    assert_eq!(terms_of(validating(&mut live)), expected);
+
+    let terms = validating(&mut live)
+        .namespace_selector
+        .match_expressions
+        .as_mut()
+        .unwrap();
+    terms[0].values.as_mut().unwrap().push("mine".into());
+    assert_eq!(settle(&mut live, inputs(&after)), 1);
+    assert_eq!(terms_of(validating(&mut live)), expected);
+}
+
+#[test]
+fn an_injected_bundle_is_kept() {
+    let desired = desired("", Open);
+    let mut live = shells();
+    settle(
+        &mut live,
+        PlanInputs {
+            bundle: b"injected",
+            ..inputs(&desired)
+        },
+    );
+    validating(&mut live).timeout_seconds = 30;
+    settle(
+        &mut live,
+        PlanInputs {
+            bundle: b"older",
+            keeps_live_bundle: true,
+            ..inputs(&desired)
+        },
+    );
+    assert!(
+        live.entries()
+            .all(|entry| entry.bundle() == b"injected" && entry.timeout_seconds <= 3)
+    );
+}
+
+#[test]
+fn only_the_probe_moves_to_an_address_that_is_not_proven() {
+    let elsewhere = wanted_at(
+        &Destination::Url("https://elsewhere".parse().unwrap()),
+        "",
+        Closed,
+    );
+    let mut live = shells();
+    settle(&mut live, inputs(&desired("", Closed)));
+    settle(
+        &mut live,
+        PlanInputs {
+            takes_over: true,
+            ..inputs(&elsewhere)
+        },
+    );
+    let moved = |live: &Configurations| {
+        live.entries()
+            .filter(|entry| entry.client_config.url.is_some())
+            .count()
+    };
+    assert_eq!(moved(&live), 1);
+    let proven = live.entries().find_map(WebhookEntry::address);
+    settle(
+        &mut live,
+        PlanInputs {
+            proven_address: proven.as_ref(),
+            ..inputs(&elsewhere)
+        },
+    );
+    assert_eq!(moved(&live), live.entries().count());
+}
+
+#[test]
+fn what_the_switch_opened_stays_open_without_the_validating_configuration() {
+    let desired = desired("", Open);
+    let mut live = shells();
+    settle(&mut live, inputs(&desired));
+    live.validating = None;
+    live.mutating.as_mut().unwrap().entries[3].failure_policy = FailurePolicy::Ignore;
+    assert_eq!(settle(&mut live, inputs(&desired)), 0);
+}
+
+#[test]
+fn an_entry_keeps_its_old_route_until_every_replica_serves_the_new_one() {
+    let desired = desired("", Open);
+    let mut live = shells();
+    settle(&mut live, inputs(&desired));
+    assert!(!live.entries().any(has_old_route));
+
+    let required = &mut live.mutating.as_mut().unwrap().entries[3];
+    required.client_config.service.as_mut().unwrap().path = Some("/mutate".to_owned());
+    settle(
+        &mut live,
+        PlanInputs {
+            takes_over: true,
+            ..inputs(&desired)
+        },
+    );
+    assert!(live.entries().any(has_old_route));
+    settle(
+        &mut live,
+        PlanInputs {
+            all_serve_new_routes: true,
+            ..inputs(&desired)
+        },
+    );
+    assert!(!live.entries().any(has_old_route));
+}

@@ -1,0 +1,17 @@
+//! A running server: its certificates, its policy, its place in the cluster, and the tasks that keep them.
+
+mod certificates;
+mod config;
+mod diagnostics;
+mod error;
+mod first_policy;
+mod poll;
+mod reconciler;
+mod reload;
+mod shared;
+mod status;
+mod supervisor;
+
+pub use config::ReplicaConfig;
+pub use error::ReplicaError;
+pub use supervisor::Supervisor;

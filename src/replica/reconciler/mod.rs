@@ -1,0 +1,176 @@
+//! Reconciles the Secret and the webhook configurations, and runs the self-check.
+//!
+//! There is no leader. Each replica runs the same pass whenever something changes: read both
+//! configurations and the Secret afresh, take the steps that are due, write by compare-and-swap.
+//! Watches only say when; nothing is decided from a cache.
+
+mod events;
+mod replica_tracker;
+mod self_check;
+mod webhooks;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::{FutureExt, StreamExt};
+use tokio::sync::{Notify, watch};
+
+use self::webhooks::WebhookReconciler;
+use super::certificates::{CertificateReconciler, ServingCertificate};
+use super::config::ReplicaConfig;
+use super::error::ReplicaError;
+use super::shared::Shared;
+use crate::cluster::Cluster;
+use crate::diagnosis::Cause;
+use crate::pki::State;
+use crate::policy::Policy;
+use crate::registration::Address;
+
+/// Makes up for a missed event, and finds the versions of a new CRD.
+const RESYNC: Duration = Duration::from_secs(15);
+/// Bounds the writes if another controller does fight doorward.
+const LEAST_PAUSE: Duration = Duration::from_millis(50);
+const CONTENDED_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
+
+pub struct Reconciler {
+    pub cluster: Cluster,
+    pub config: Arc<ReplicaConfig>,
+    pub shared: Shared,
+    pub policy: watch::Receiver<Arc<Policy>>,
+    pub serving: ServingCertificate,
+}
+
+/// What the self-check tells the pass.
+#[derive(Debug, Clone, Default)]
+struct SelfCheckResults {
+    /// When the last self-check began, if it passed.
+    passed_at: Option<Instant>,
+    /// Where the probe was last answered.
+    proven_address: Option<Address>,
+    /// A digest that no live replica wants any more.
+    abandoned: Option<String>,
+    /// No replica of an older version answers any more.
+    all_serve_new_routes: bool,
+}
+
+/// How the pass and the self-check, which run side by side, reach each other.
+#[derive(Default)]
+struct Channels {
+    results: watch::Sender<SelfCheckResults>,
+    /// Another replica's digest on the configurations, and since when.
+    other_writer: watch::Sender<Option<(String, Instant)>>,
+    /// An entry is kept on the route that older versions serve.
+    has_old_route: watch::Sender<bool>,
+    check_now: Notify,
+}
+
+impl Reconciler {
+    /// Fails if this replica must not register at all.
+    pub async fn check_takeover(&self) -> Result<(), ReplicaError> {
+        match self.cluster.configurations().await {
+            Ok(live) => webhooks::check_takeover(&live, &self.config.destination),
+            Err(_) => Ok(()),
+        }
+    }
+
+    pub async fn run(self) {
+        let channels = Channels::default();
+        tokio::join!(
+            self.reconcile_forever(&channels),
+            self_check::run(&self, &channels),
+            events::policy_changes(&self),
+        );
+    }
+
+    async fn reconcile_forever(&self, channels: &Channels) {
+        let mut certificates = CertificateReconciler::new(
+            self.cluster.clone(),
+            self.config.clone(),
+            self.serving.clone(),
+        );
+        let mut webhooks = WebhookReconciler::default();
+        let (mut policy, mut results) = (self.policy.clone(), channels.results.subscribe());
+        let mut changes = self.cluster.changes(self.config.lifetimes.is_some());
+        let backoff = backoff(LEAST_PAUSE * 2, LONGEST_RETRY);
+        let mut retries = backoff.build();
+        loop {
+            let was_warm = self.shared.warm.is_cancelled();
+            let rest = match self.pass(&mut certificates, &mut webhooks, channels).await {
+                Ok(rest) => {
+                    self.report(None, channels);
+                    retries = backoff.build();
+                    rest.min(RESYNC)
+                }
+                Err(ReplicaError::Api(error)) if error.is_conflict() => Duration::ZERO,
+                Err(error) => {
+                    self.report(Some(error), channels);
+                    retries.next().unwrap_or(LONGEST_RETRY)
+                }
+            };
+            let pause = if webhooks.is_contended() {
+                CONTENDED_PAUSE
+            } else {
+                LEAST_PAUSE
+            };
+            tokio::time::sleep(pause).await;
+            tokio::select! {
+                () = tokio::time::sleep(rest.saturating_sub(pause)) => {}
+                Some(()) = changes.next() => {}
+                () = self.shared.warm.cancelled(), if !was_warm => {}
+                Ok(()) = policy.changed() => {}
+                Ok(()) = results.changed() => {}
+            }
+            while let Some(Some(())) = changes.next().now_or_never() {}
+        }
+    }
+
+    fn report(&self, error: Option<ReplicaError>, channels: &Channels) {
+        let fault = error.map(|error| match &error {
+            ReplicaError::Api(api) if api.is_forbidden() => (Cause::Forbidden, error.to_string()),
+            _ => (Cause::Unknown, error.to_string()),
+        });
+        if self.shared.status.borrow().reconcile_error != fault {
+            fault
+                .iter()
+                .for_each(|(_, message)| tracing::error!("{message}"));
+            self.shared
+                .status
+                .send_modify(|status| status.reconcile_error = fault);
+            channels.check_now.notify_one();
+        }
+    }
+
+    /// Returns how long it may rest.
+    async fn pass(
+        &self,
+        certificates: &mut CertificateReconciler,
+        webhooks: &mut WebhookReconciler,
+        channels: &Channels,
+    ) -> Result<Duration, ReplicaError> {
+        // The configurations come first: a patch guarded by their versions then never carries a
+        // bundle that is older than the one it replaces.
+        let live = self.cluster.configurations().await?;
+        webhooks::check_takeover(&live, &self.config.destination)?;
+        let kept = match self.config.lifetimes {
+            Some(lifetimes) => certificates.reconcile(&live, lifetimes).await,
+            None => Ok(RESYNC),
+        };
+        // A Secret that cannot be read or written must not hold up the switch.
+        let bundle = certificates.just_confirmed().map(State::bundle_pem);
+        if !matches!(&kept, Err(ReplicaError::Api(error)) if error.is_conflict()) {
+            webhooks
+                .register(self, live, bundle.as_deref(), channels)
+                .await?;
+        }
+        kept
+    }
+}
+
+fn backoff(first: Duration, longest: Duration) -> ExponentialBuilder {
+    ExponentialBuilder::new()
+        .with_min_delay(first)
+        .with_max_delay(longest)
+        .without_max_times()
+}

@@ -1,0 +1,269 @@
+//! Carries the registration plan out, and remembers what it needs between passes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Channels, Reconciler};
+use crate::admission::mode::FailureMode;
+use crate::cluster::ApiError;
+use crate::policy::Policy;
+use crate::registration::Address;
+use crate::registration::Destination;
+use crate::registration::{ConfigurationPatch, Configurations, WebhookEntry};
+use crate::registration::{
+    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, has_old_route, plan,
+};
+use crate::registration::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
+use crate::replica::ReplicaError;
+
+/// More writes than this within the window are no longer repairs.
+const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
+
+#[derive(Default)]
+pub struct WebhookReconciler {
+    /// The digest that this replica last saw to it that the configurations held.
+    taken_over: Option<String>,
+    /// Since when `closed` has been asked for.
+    closing_since: Option<Instant>,
+    /// It has been closed since then, so an `Ignore` is drift.
+    has_closed: bool,
+    /// With `--external-certs`, for entries that are new or were wiped.
+    last_live_bundle: Vec<u8>,
+    served_versions: BTreeMap<String, Vec<String>>,
+    /// The policy file that this replica last saw to it that the cluster kept.
+    kept_policy: Option<Arc<str>>,
+    seen_versions: Vec<Option<String>>,
+    recent_writes: VecDeque<Instant>,
+}
+
+impl WebhookReconciler {
+    /// Without a `bundle` of its own, the live one stays.
+    pub async fn register(
+        &mut self,
+        reconciler: &Reconciler,
+        mut live: Configurations,
+        bundle: Option<&str>,
+        channels: &Channels,
+    ) -> Result<(), ApiError> {
+        let desired = self.desired(reconciler).await;
+        reconciler.shared.status.send_if_modified(|status| {
+            std::mem::replace(&mut status.wants, desired.digest.clone()) != desired.digest
+        });
+        self.observe(reconciler, &live);
+
+        let results = channels.results.borrow().clone();
+        let writer_is_gone = other_writer(&live, &desired)
+            .is_some_and(|other_writer| Some(other_writer) == results.abandoned);
+        let takes_over = writer_is_gone || self.taken_over.as_ref() != Some(&desired.digest);
+        let is_fresh = results
+            .passed_at
+            .zip(self.closing_since)
+            .is_some_and(|(passed, asked)| passed >= asked);
+        // A replica takes over the registration only while it is ready and not draining.
+        let is_listed =
+            reconciler.shared.warm.is_cancelled() && !reconciler.shared.draining.is_cancelled();
+        let last_live_bundle = self.last_live_bundle.clone();
+        let inputs = PlanInputs {
+            desired: &desired,
+            takes_over: takes_over && is_listed,
+            keeps_shape: false,
+            proven_address: results.proven_address.as_ref(),
+            all_serve_new_routes: results.all_serve_new_routes,
+            is_reachable: results.passed_at.is_some(),
+            may_close: self.has_closed || is_fresh,
+            bundle: bundle.map_or(&last_live_bundle, str::as_bytes),
+            keeps_live_bundle: bundle.is_none(),
+        };
+        if let Err(error) = self.write(reconciler, &mut live, &inputs).await {
+            // Entries that the API server rejects must not hold up a rotation, or the switch.
+            if !error.is_conflict() {
+                self.write(
+                    reconciler,
+                    &mut live,
+                    &PlanInputs {
+                        keeps_shape: true,
+                        ..inputs
+                    },
+                )
+                .await?;
+            }
+            return Err(error);
+        }
+        match other_writer(&live, &desired) {
+            None => self.keep_policy(reconciler, &mut live).await?,
+            Some(_) => self.kept_policy = None,
+        }
+
+        self.observe(reconciler, &live);
+        channels
+            .has_old_route
+            .send_replace(live.entries().any(has_old_route));
+        let versions = [&live.mutating, &live.validating]
+            .map(|found| found.as_ref()?.metadata.resource_version.clone());
+        if self.seen_versions != versions {
+            self.seen_versions = versions.into();
+            channels.check_now.notify_one();
+        }
+        let other_writer = other_writer(&live, &desired);
+        if channels
+            .other_writer
+            .borrow()
+            .as_ref()
+            .map(|(digest, _)| digest)
+            != other_writer.as_ref()
+        {
+            channels
+                .other_writer
+                .send_replace(other_writer.map(|digest| (digest, Instant::now())));
+        }
+        if writer_is_gone {
+            channels
+                .results
+                .send_modify(|results| results.abandoned = None);
+        }
+        if is_listed {
+            self.taken_over = Some(desired.digest);
+        }
+        Ok(())
+    }
+
+    async fn write(
+        &mut self,
+        reconciler: &Reconciler,
+        live: &mut Configurations,
+        inputs: &PlanInputs<'_>,
+    ) -> Result<(), ApiError> {
+        for (kind, change) in plan(live, inputs) {
+            let Some(read) = live.get(kind) else { continue };
+            let written = reconciler.cluster.change(read, change).await?;
+            tracing::info!(
+                entries = written.entries.len(),
+                "updated the {}",
+                kind.name()
+            );
+            self.recent_writes.truncate(CONTENTION.0 - 1);
+            self.recent_writes.push_front(Instant::now());
+            live.set(written);
+        }
+        Ok(())
+    }
+
+    /// Once for each file, since the kubelets deliver a new one to the replicas at different times.
+    async fn keep_policy(
+        &mut self,
+        reconciler: &Reconciler,
+        live: &mut Configurations,
+    ) -> Result<(), ApiError> {
+        let (text, is_current) = {
+            let status = reconciler.shared.status.borrow();
+            (status.policy_text.clone(), status.policy_error.is_none())
+        };
+        let (Some(text), Some(read)) = (text, &live.validating) else {
+            return Ok(());
+        };
+        let is_news = is_current && self.kept_policy.as_ref() != Some(&text);
+        let desired = Some(&*text).filter(|text| text.len() <= MAX_KEPT_POLICY_BYTES);
+        if is_news && desired.is_none() {
+            tracing::warn!(
+                "the policy is over {} KiB, too large to be kept for a replica that starts on a bad one",
+                MAX_KEPT_POLICY_BYTES >> 10
+            );
+        }
+        let kept = live.last_good_policy();
+        if kept != desired && (is_news || kept.is_none()) {
+            let change = ConfigurationPatch {
+                entries: None,
+                annotation: Some((LAST_GOOD_POLICY_ANNOTATION, desired.map(str::to_owned))),
+            };
+            live.set(reconciler.cluster.change(read, change).await?);
+        }
+        self.kept_policy = Some(text);
+        Ok(())
+    }
+
+    pub fn is_contended(&self) -> bool {
+        self.recent_writes
+            .get(CONTENTION.0 - 1)
+            .is_some_and(|oldest| oldest.elapsed() < CONTENTION.1)
+    }
+
+    fn observe(&mut self, reconciler: &Reconciler, live: &Configurations) {
+        let modes = live.modes(reconciler.config.failure_mode);
+        if modes.asked() == FailureMode::Closed {
+            self.closing_since.get_or_insert_with(Instant::now);
+            self.has_closed |= modes.in_force == FailureMode::Closed;
+        } else {
+            (self.closing_since, self.has_closed) = (None, false);
+        }
+        reconciler
+            .shared
+            .status
+            .send_if_modified(|status| std::mem::replace(&mut status.modes, modes) != modes);
+
+        if let Some(bundle) = live
+            .entries()
+            .map(WebhookEntry::bundle)
+            .find(|bundle| !bundle.is_empty())
+        {
+            self.last_live_bundle = bundle.to_vec();
+        }
+    }
+
+    async fn desired(&mut self, reconciler: &Reconciler) -> DesiredWebhooks {
+        let policy = reconciler.policy.borrow().clone();
+        self.discover_versions(reconciler, &policy).await;
+        DesiredWebhooks::new(&RegistrationInputs {
+            policy: &policy,
+            namespace: &reconciler.cluster.namespace,
+            name: &reconciler.cluster.name,
+            destination: &reconciler.config.destination,
+            failure_mode: reconciler.config.failure_mode,
+            object_labels: &reconciler.config.object_labels,
+            served_versions: &self.served_versions,
+        })
+    }
+
+    /// If discovery fails, the versions from before stay.
+    async fn discover_versions(&mut self, reconciler: &Reconciler, policy: &Policy) {
+        if policy
+            .targets
+            .iter()
+            .any(|target| target.versions.is_empty())
+            && let Ok(versions) = reconciler.cluster.served_versions().await
+        {
+            self.served_versions = versions;
+        }
+    }
+}
+
+fn other_writer(live: &Configurations, desired: &DesiredWebhooks) -> Option<String> {
+    live.iter()
+        .filter_map(Stamp::of)
+        .map(|stamp| stamp.wants)
+        .find(|wants| *wants != desired.digest)
+}
+
+/// A developer's laptop must not quietly become the webhook of a real installation.
+pub fn check_takeover(
+    live: &Configurations,
+    destination: &Destination,
+) -> Result<(), ReplicaError> {
+    for configuration in live
+        .iter()
+        .filter(|_| matches!(destination, Destination::Url(_)))
+    {
+        let mut addresses = configuration
+            .entries
+            .iter()
+            .filter_map(WebhookEntry::address);
+        if let Some(service) = addresses.find(|address| matches!(address, Address::Service { .. }))
+        {
+            return Err(ReplicaError::PointsAtService {
+                kind: configuration.kind.name(),
+                service,
+            });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! What the parts of a replica share, and what its routes see of that.
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::diagnostics::diagnostics;
+use super::status::Status;
+use crate::admission::mode::{FailureMode, Modes};
+use crate::admission::probe::Echo;
+use crate::diagnosis::Diagnostics;
+use crate::server::StatusSource;
+
+#[derive(Clone)]
+pub struct Shared {
+    /// This replica's.
+    pub name: String,
+    pub status: watch::Sender<Status>,
+    /// Cancelled once the caches are filled.
+    pub warm: CancellationToken,
+    /// Cancelled once the replica has been told to stop.
+    pub draining: CancellationToken,
+    in_cluster: bool,
+}
+
+impl Shared {
+    pub fn new(name: String, configured: FailureMode, in_cluster: bool) -> Self {
+        let modes = Modes {
+            configured,
+            switch: None,
+            // In a cluster, what is in force is what the live entry says.
+            in_force: if in_cluster {
+                FailureMode::Open
+            } else {
+                configured
+            },
+        };
+        Self {
+            name,
+            status: watch::Sender::new(Status {
+                modes,
+                ..Status::default()
+            }),
+            warm: CancellationToken::new(),
+            draining: CancellationToken::new(),
+            in_cluster,
+        }
+    }
+}
+
+impl StatusSource for Shared {
+    /// The self-check has no say here: it needs the endpoints that readiness grants.
+    fn readiness(&self) -> Result<(), &'static str> {
+        if self.is_draining() {
+            Err("shutting down")
+        } else if self.status.borrow().serving_certificate().is_none() {
+            Err("no serving certificate yet")
+        } else if !self.warm.is_cancelled() {
+            Err("filling caches")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn is_draining(&self) -> bool {
+        self.draining.is_cancelled()
+    }
+
+    fn modes(&self) -> Modes {
+        self.status.borrow().modes
+    }
+
+    fn echo(&self) -> Echo {
+        let status = self.status.borrow();
+        Echo {
+            replica: self.name.clone(),
+            wants: status.wants.clone(),
+            routes: Echo::ROUTES,
+            policy_error: status.policy_error.clone(),
+            ..Echo::default()
+        }
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        diagnostics(self.status.borrow().clone(), &self.name, self.in_cluster)
+    }
+}

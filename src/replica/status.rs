@@ -1,0 +1,36 @@
+//! What a running replica knows about itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::admission::mode::Modes;
+use crate::diagnosis::{Cause, CertificateDates, Report};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Status {
+    pub modes: Modes,
+    /// The digest of the registration that this replica wants.
+    pub wants: String,
+    /// The last self-check. None before the first, and standalone.
+    pub report: Option<Report>,
+    pub reachable: bool,
+    pub last_success: Option<Timestamp>,
+    pub round_trip: Option<Duration>,
+    pub certificates: Vec<CertificateDates>,
+    /// Why the Secret or the configurations cannot be kept in order.
+    pub reconcile_error: Option<(Cause, String)>,
+    /// Why the policy file was not taken over.
+    pub policy_error: Option<String>,
+    /// The file that the policy in force was read from. None for the built-in policy.
+    pub policy_text: Option<Arc<str>>,
+}
+
+impl Status {
+    pub fn serving_certificate(&self) -> Option<&CertificateDates> {
+        self.certificates
+            .iter()
+            .find(|dates| dates.role == "serving")
+    }
+}

@@ -1,0 +1,196 @@
+//! The little that the rules read of objects other than the one under review.
+
+use std::sync::LazyLock;
+
+use crate::object::json::Json;
+use crate::object::keys::{
+    HELD_LABELS_ANNOTATION, REQUEST_ANNOTATIONS, held_labels, requested_keys,
+};
+use crate::object::names::api_group;
+use crate::object::quantity::Quantity;
+use crate::object::selection::Selection;
+
+const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+
+/// The fields that [`Summary::of`] reads, and those that identify the object.
+pub static SUMMARY_FIELDS: LazyLock<Selection> = LazyLock::new(|| {
+    Selection::of(&[
+        "metadata.name",
+        "metadata.namespace",
+        "metadata.uid",
+        "metadata.resourceVersion",
+        "metadata.creationTimestamp",
+        "metadata.labels",
+        "metadata.annotations",
+        "metadata.ownerReferences",
+        "spec.selector",
+        "spec.volumeClaimTemplates.metadata.name",
+        "spec.volumeClaimTemplates.spec.resources.requests.storage",
+        "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
+        "provisioner",
+        "allowVolumeExpansion",
+    ])
+});
+
+/// It holds no name or UID, so that siblings can share one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Summary {
+    pub labels: Vec<(String, String)>,
+    /// Those that a Job holds for its Pods.
+    pub held_labels: Vec<(String, String)>,
+    /// Sorted.
+    pub annotation_keys: Vec<String>,
+    pub controller: Option<OwnerRef>,
+    /// The node labels that its own annotations ask for.
+    pub requested: Vec<String>,
+    pub selector: Vec<SelectorTerm>,
+    /// A StatefulSet's claim templates.
+    pub claims: Vec<(String, Option<Quantity>)>,
+    /// A StatefulSet takes its claims with it when it is deleted.
+    pub deletes_claims: bool,
+    pub storage_class: Option<Box<StorageClass>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct OwnerRef {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SelectorTerm {
+    pub key: String,
+    /// None for a term of `matchExpressions`.
+    pub equals: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct StorageClass {
+    pub name: String,
+    pub expandable: bool,
+    /// For a default class, its creation time.
+    pub default_since: Option<String>,
+}
+
+impl Summary {
+    pub fn of(object: &Json) -> Self {
+        let metadata = object.get("metadata");
+        let annotations = metadata.get("annotations");
+        let held = held_labels(annotations.get(HELD_LABELS_ANNOTATION).text());
+        let labels = metadata.get("labels").string_entries();
+        let claims = object.at(&["spec", "volumeClaimTemplates"]).items().iter();
+        let requests = REQUEST_ANNOTATIONS
+            .iter()
+            .map(|key| annotations.get(key).text());
+        Self {
+            labels: labels.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
+            held_labels: held.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
+            annotation_keys: annotations
+                .entries()
+                .iter()
+                .map(|e| e.0.to_string())
+                .collect(),
+            controller: OwnerRef::controller_of(object),
+            requested: requests
+                .flat_map(requested_keys)
+                .map(str::to_owned)
+                .collect(),
+            selector: selector_terms(object.at(&["spec", "selector"])),
+            claims: claims
+                .map(|claim| (claim_name(claim).to_owned(), claim_size(claim)))
+                .collect(),
+            deletes_claims: deletes_claims(
+                object.at(&["spec", "persistentVolumeClaimRetentionPolicy"]),
+            ),
+            storage_class: StorageClass::of(object).map(Box::new),
+        }
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let (_, value) = self.labels.iter().find(|(name, _)| name == key)?;
+        Some(value)
+    }
+
+    /// The value that its children inherit.
+    pub fn inherited_label(&self, key: &str) -> Option<&str> {
+        let held = || self.held_labels.iter().find(|(name, _)| name == key);
+        self.label(key).or_else(|| Some(&held()?.1))
+    }
+
+    /// The class that a claim without one gets: the newest default, then the first by name.
+    pub fn default_class<S: AsRef<Self>>(classes: impl IntoIterator<Item = S>) -> Option<S> {
+        let ranked = classes.into_iter().filter_map(|summary| {
+            let class = summary.as_ref().storage_class.clone()?;
+            Some((
+                (class.default_since?, std::cmp::Reverse(class.name)),
+                summary,
+            ))
+        });
+        ranked.max_by(|a, b| a.0.cmp(&b.0)).map(|(_, class)| class)
+    }
+}
+
+impl OwnerRef {
+    pub fn controller_of(object: &Json) -> Option<Self> {
+        let owners = object.at(&["metadata", "ownerReferences"]).items();
+        let owner = owners.iter().find(|o| o.get("controller").is_true())?;
+        let text = |key| owner.get(key).text().to_owned();
+        Some(Self {
+            api_version: text("apiVersion"),
+            kind: text("kind"),
+            name: text("name"),
+            uid: text("uid"),
+        })
+    }
+
+    pub fn group(&self) -> &str {
+        api_group(&self.api_version)
+    }
+}
+
+impl StorageClass {
+    fn of(object: &Json) -> Option<Self> {
+        object.entry("provisioner")?;
+        let metadata = object.get("metadata");
+        let says_default = |key: &&str| metadata.get("annotations").get(key).text() == "true";
+        Some(Self {
+            name: metadata.get("name").text().to_owned(),
+            expandable: object.get("allowVolumeExpansion").is_true(),
+            default_since: (DEFAULT_CLASS_ANNOTATIONS.iter().any(says_default))
+                .then(|| metadata.get("creationTimestamp").text().to_owned()),
+        })
+    }
+}
+
+pub const CLAIM_SIZE: [&str; 4] = ["spec", "resources", "requests", "storage"];
+
+pub fn claim_name<'a>(claim: &'a Json) -> &'a str {
+    claim.at(&["metadata", "name"]).text()
+}
+
+pub fn claim_size(claim: &Json) -> Option<Quantity> {
+    Quantity::from_json(claim.at(&CLAIM_SIZE)).ok()
+}
+
+pub fn deletes_claims(retention_policy: &Json) -> bool {
+    retention_policy.get("whenDeleted").text() == "Delete"
+}
+
+/// Reads a LabelSelector, or the plain map of a ReplicationController.
+fn selector_terms(selector: &Json) -> Vec<SelectorTerm> {
+    let labels = selector.get("matchLabels").string_entries();
+    let equalities = labels.chain(selector.string_entries());
+    let expressions = selector.get("matchExpressions").items().iter();
+    (equalities.map(|(key, value)| (key, Some(value))))
+        .chain(expressions.map(|term| (term.get("key").text(), None)))
+        .map(|(key, equals)| SelectorTerm {
+            key: key.to_owned(),
+            equals: equals.map(str::to_owned),
+        })
+        .collect()
+}

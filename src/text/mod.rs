@@ -1,0 +1,11 @@
+//! Text that came from somebody else.
+
+mod decode;
+mod digest;
+mod display;
+mod suggest;
+
+pub use decode::{NotText, decode};
+pub use digest::{SHORT_DIGEST_DIGITS, short_digest};
+pub use display::{clipped, counted, is_unprintable, printable, quoted, shell_word, with_causes};
+pub use suggest::nearest;
