@@ -10,7 +10,7 @@ use crate::admission::{Gate, Stage, response};
 use crate::manifest::{Applier, Source};
 use crate::object::quantity::Quantity;
 pub use crate::pki::crypto_provider;
-use crate::policy::{DEFAULT_NAMESPACE, Policy};
+use crate::policy::{DEFAULT_NAMESPACE, Policy, PolicyFile};
 use crate::rules::facts::NoCluster;
 
 /// A standalone server without its network.
@@ -68,4 +68,12 @@ pub(crate) fn panic_if_told_to(object_name: &str) {
     static DOOMED: LazyLock<Option<String>> =
         LazyLock::new(|| std::env::var("DOORWARD_TEST_PANIC_ON").ok());
     assert!(DOOMED.as_deref() != Some(object_name), "told to panic");
+}
+
+/// Each rule's name, with its examples in YAML.
+pub fn examples() -> Vec<(&'static str, &'static str)> {
+    let file = PolicyFile::default();
+    file.rules()
+        .map(|rule| (rule.name(), rule.examples()))
+        .collect()
 }

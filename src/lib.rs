@@ -3,6 +3,7 @@
 //! The product is the `doorward` command, and [`run`] is all that this library offers.
 
 mod admission;
+mod cel;
 mod cli;
 mod cluster;
 mod diagnosis;
@@ -10,6 +11,7 @@ mod files;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+mod kinds;
 mod manifest;
 mod object;
 mod pki;
@@ -31,4 +33,18 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
+}
+
+/// With `UPDATE_DOCS` set, it writes the file first.
+#[cfg(test)]
+fn assert_generated(path: &str, generated: &str) {
+    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, generated).unwrap();
+    }
+    let written = std::fs::read_to_string(&path).unwrap_or_default();
+    assert!(
+        written == generated,
+        "{path} is out of date; run scripts/regenerate"
+    );
 }

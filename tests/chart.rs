@@ -147,6 +147,22 @@ impl Release {
     }
 }
 
+/// The targets of every operator.
+fn catalog() -> Vec<Value> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/kinds/catalog");
+    let paths = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let files = paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml")
+    });
+    let operators = files.map(|path| yaml(&std::fs::read_to_string(path).unwrap()));
+    operators
+        .flat_map(|operator| items(&operator["targets"]).to_vec())
+        .collect()
+}
+
 fn rights_to(verbs: &[&str], what: &str) -> BTreeSet<String> {
     verbs.iter().map(|verb| format!("{verb} {what}")).collect()
 }
@@ -231,7 +247,7 @@ fn no_manifest_holds_what_the_server_writes_or_a_hook() {
 #[test]
 fn the_cluster_wide_rights_are_its_configurations_and_reading_what_the_rules_need() {
     let mut expected = BTreeSet::new();
-    for target in items(&yaml(&read("src/policy/built-in-targets.yaml"))) {
+    for target in catalog() {
         let [group, resource] = ["group", "resource"].map(|key| target[key].as_str().unwrap());
         expected.extend(rights_to(&READ, &format!("{group}/{resource}")));
     }

@@ -4,14 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::review::{NotAReview, Request, Review, review_fields};
-use super::verdict::{Verdict, may_be_refused, mutate, validate};
-use crate::admission::mode::{FailureMode, Modes};
-use crate::object::selection::Selection;
-use crate::policy::{COMMON_FIELDS, Policy};
+use super::case::Case;
+use super::mode::{FailureMode, Modes};
+use super::review::{NotAReview, Request, Review, ReviewFields};
+use super::verdict::Verdict;
+use crate::policy::Policy;
 use crate::rules::facts::{FactSource, Facts, with_facts};
-use crate::rules::node_labels::delivery::Terms;
-use crate::rules::{Origin, Subject};
+use crate::rules::{Origin, Terms};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,28 +31,22 @@ impl Stage {
 pub struct Gate {
     pub policy: Arc<Policy>,
     pub facts: Arc<dyn FactSource>,
-    validate_fields: Selection,
-    mutate_fields: Selection,
 }
 
 impl Gate {
     pub fn new(policy: Arc<Policy>, facts: Arc<dyn FactSource>) -> Self {
-        Self {
-            validate_fields: review_fields(&policy.object_fields),
-            mutate_fields: review_fields(&Selection::of(&COMMON_FIELDS)),
-            policy,
-            facts,
-        }
+        Self { policy, facts }
     }
 
     pub fn parse<'a>(&self, stage: Stage, body: &'a [u8]) -> Result<Review<'a>, NotAReview> {
-        Review::parse(
-            body,
-            match stage {
-                Stage::Validate => &self.validate_fields,
-                Stage::Mutate => &self.mutate_fields,
-            },
-        )
+        let of_kind = |group: &str, kind: &str| {
+            let (_, coverage) = self.policy.coverage(group, kind)?;
+            Some(match stage {
+                Stage::Validate => &coverage.validate_fields,
+                Stage::Mutate => &coverage.mutate_fields,
+            })
+        };
+        Review::parse(body, &ReviewFields::new(&of_kind))
     }
 
     /// Lookups that are not done by `deadline` count as facts that cannot be had.
@@ -75,16 +68,20 @@ impl Gate {
         // Apart from that, adding labels always fails open.
         let holds_pod = terms.is_required && !terms.is_emergency;
         with_facts(&*self.facts, deadline, |facts| {
-            let subject = self.subject(request, facts);
-            let can_refuse = || stage == Stage::Validate && may_be_refused(&subject);
+            let case = self.case(request, terms, facts);
+            let can_refuse =
+                || stage == Stage::Validate && case.is_some_and(|case| case.may_be_refused());
             if let Some(limit) = request.unreadable {
                 return Verdict::failed(
                     format!("doorward cannot read this object: {limit}"),
                     holds_pod || can_refuse(),
                 );
             }
+            let Some(case) = &case else {
+                return Verdict::default();
+            };
             // The rules hold no state, so nothing is left half done.
-            catch_unwind(AssertUnwindSafe(|| apply(stage, &subject, terms))).unwrap_or_else(|_| {
+            catch_unwind(AssertUnwindSafe(|| apply(stage, case))).unwrap_or_else(|_| {
                 let refuses = holds_pod || modes.in_force == FailureMode::Closed && can_refuse();
                 let outcome = if refuses {
                     "fails closed"
@@ -100,27 +97,34 @@ impl Gate {
         .await
     }
 
-    fn subject<'a>(&'a self, request: &'a Request<'a>, facts: &'a dyn Facts) -> Subject<'a> {
-        Subject {
-            policy: &self.policy,
+    fn case<'a>(
+        &'a self,
+        request: &'a Request<'a>,
+        terms: Terms,
+        facts: &'a dyn Facts,
+    ) -> Option<Case<'a>> {
+        let covered = self.policy.coverage(request.group, request.kind)?;
+        let mut case = Case::new(
+            &self.policy,
+            covered,
+            Origin::Review,
+            &request.user,
+            request.object,
             facts,
-            origin: Origin::Review,
-            user: &request.user,
-            field_manager: request.field_manager,
-            group: request.group,
-            kind: request.kind,
-            namespace: request.namespace,
-            object: request.object,
-            old: request.old,
-        }
+        );
+        case.subject.field_manager = request.field_manager;
+        case.subject.terms = terms;
+        case.subject.namespace = request.namespace;
+        case.subject.old = request.old;
+        Some(case)
     }
 }
 
-fn apply(stage: Stage, subject: &Subject, terms: Terms) -> Verdict {
+fn apply(stage: Stage, case: &Case) -> Verdict {
     #[cfg(feature = "internals")]
-    crate::internals::panic_if_told_to(subject.name());
+    crate::internals::panic_if_told_to(case.subject.name());
     match stage {
-        Stage::Validate => validate(subject).into(),
-        Stage::Mutate => mutate(subject, terms),
+        Stage::Validate => case.validate().into(),
+        Stage::Mutate => case.mutate(),
     }
 }

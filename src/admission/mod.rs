@@ -1,5 +1,6 @@
 //! Applies the rules to an object: reviews in, verdicts and patches out.
 
+mod case;
 mod gate;
 pub mod mode;
 mod owned;
@@ -13,10 +14,11 @@ mod stored;
 mod tests;
 mod verdict;
 
+pub use case::Case;
 pub use gate::{Gate, Stage};
 pub use owned::{Owned, validate_unattributed};
 pub use patch::Add;
 pub use response::{probe_response, response};
 pub use review::Request;
 pub use stored::StoredObject;
-pub use verdict::{Outcome, Verdict, mutate};
+pub use verdict::{Outcome, Verdict};

@@ -3,10 +3,10 @@
 //! The API server keeps an operator's objects from doorward and sends everybody else's, whatever
 //! owner they name. A file or a stored object does not say which of the two it is.
 
-use super::verdict::validate;
+use super::case::Case;
+use crate::kinds::Kind;
 use crate::object::names::BUILT_IN_GROUPS;
-use crate::policy::{Policy, Target};
-use crate::rules::Subject;
+use crate::policy::Policy;
 use crate::rules::facts::Facts;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::lineage::{GapCause, Lineage};
@@ -14,10 +14,10 @@ use crate::rules::summary::OwnerRef;
 use crate::text::{clipped, quoted};
 
 /// What `/validate` would say, as warnings if an operator may be the author.
-pub fn validate_unattributed(subject: &Subject) -> Vec<Finding> {
-    let mut findings = validate(subject);
+pub fn validate_unattributed(case: &Case) -> Vec<Finding> {
+    let (subject, mut findings) = (&case.subject, case.validate());
     let owner = OwnerRef::controller_of(subject.object);
-    if let Some(owner) = owner.filter(|_| BUILT_IN_GROUPS.contains(&subject.group)) {
+    if let Some(owner) = owner.filter(|_| subject.kind.is_built_in()) {
         let (kind, name) = (clipped(&owner.kind, 63), quoted(&owner.name));
         for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
             finding.severity = Severity::Warning;
@@ -40,9 +40,13 @@ impl Owned<'_> {
     /// Whether its owner is judged for the same mistakes, and so is the place to fix them.
     /// `judged` holds the objects of this run.
     pub fn is_left_to_owner(&self, policy: &Policy, judged: &dyn Facts) -> bool {
-        let has_claims = |target: &Target| !target.claim_templates.is_empty();
-        let needs_claims = policy.target(self.group, self.kind).is_some_and(has_claims);
+        let has_claims = |kind: &Kind| !kind.claims.is_empty();
+        let needs_claims = policy
+            .kinds
+            .target(self.group, self.kind)
+            .is_some_and(has_claims);
         let can_be_the_source = policy
+            .kinds
             .target(self.controller.group(), &self.controller.kind)
             .is_some_and(|owner| has_claims(owner) || !needs_claims);
         if !BUILT_IN_GROUPS.contains(&self.group) || !can_be_the_source {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::object::json::Json;
-use crate::rules::Addition;
+use crate::rules::{Addition, Additions};
 
 /// doorward only ever adds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,16 +35,9 @@ impl Add {
     }
 }
 
-pub fn no_labels() -> Add {
-    Add {
-        path: PointerBuf::from_tokens(["metadata", "labels"]),
-        value: Value::Object(Default::default()),
-    }
-}
-
-pub fn build(object: &Json, labels: &[Addition], annotations: &[Addition]) -> Vec<Add> {
+pub fn build(object: &Json, all: &Additions) -> Vec<Add> {
     let metadata = object.get("metadata");
-    let maps = [("labels", labels), ("annotations", annotations)];
+    let maps = [("labels", &all.labels), ("annotations", &all.annotations)];
     let maps = maps
         .into_iter()
         .filter(|(_, additions)| !additions.is_empty());
@@ -75,6 +68,9 @@ pub fn build(object: &Json, labels: &[Addition], annotations: &[Addition]) -> Ve
                 _ => {}
             }
         }
+    }
+    if all.resets_labels {
+        add(&["metadata", "labels"], whole(&all.labels));
     }
     patch
 }

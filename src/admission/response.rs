@@ -106,7 +106,7 @@ fn refusal<'a>(request: &Request, verdict: &'a Verdict) -> Status<'a> {
     }
     let causes = listed.iter().map(|finding| StatusCause {
         reason: "FieldValueInvalid",
-        message: format!("[{}] {}", finding.rule.name(), finding.message()),
+        message: format!("[{}] {}", finding.rule, finding.message()),
         field: &finding.field,
     });
     Status {

@@ -1,8 +1,11 @@
 //! The AdmissionReview that comes in.
 
-use crate::object::json::Json;
+use std::sync::LazyLock;
+
+use crate::object::json::{Json, Member};
 use crate::object::keys::PROBE_LABEL;
-use crate::object::selection::Selection;
+use crate::object::selection::{self, Select, Selection};
+use crate::policy::common_fields;
 use crate::rules::user::User;
 use crate::text::{clipped, quoted};
 
@@ -22,27 +25,65 @@ pub enum NotAReview {
     },
 }
 
-const ENVELOPE: [&str; 12] = [
+const REQUEST_FIELDS: [&str; 10] = [
+    "uid",
     "kind",
-    "apiVersion",
-    "request.uid",
-    "request.kind",
-    "request.subResource",
-    "request.name",
-    "request.namespace",
-    "request.operation",
-    "request.userInfo.username",
-    "request.userInfo.groups",
-    "request.dryRun",
-    "request.options.fieldManager",
+    "subResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo.username",
+    "userInfo.groups",
+    "dryRun",
+    "options.fieldManager",
 ];
 
-/// The fields of a review to read, given those to read of its objects.
-pub fn review_fields(object_fields: &Selection) -> Selection {
-    let mut fields = Selection::of(&ENVELOPE);
-    fields.set(["request", "object"], object_fields.clone());
-    fields.set(["request", "oldObject"], object_fields.clone());
+static REQUEST: LazyLock<Selection> = LazyLock::new(|| Selection::of(&REQUEST_FIELDS));
+static ENVELOPE: LazyLock<Selection> = LazyLock::new(|| {
+    let mut fields = Selection::of(&["kind", "apiVersion"]);
+    fields.set(["request"], REQUEST.clone());
     fields
+});
+static OF_UNCOVERED_KINDS: LazyLock<Selection> = LazyLock::new(common_fields);
+
+/// The fields to read of an object of some group and kind, if the policy covers that.
+type FieldsOfKind<'f, 'p> = &'f dyn Fn(&str, &str) -> Option<&'p Selection>;
+
+/// Reads a review in one pass, and of its objects only what is needed of their kind.
+pub struct ReviewFields<'f, 'p>(RequestFields<'f, 'p>);
+
+struct RequestFields<'f, 'p>(FieldsOfKind<'f, 'p>);
+
+impl<'f, 'p> ReviewFields<'f, 'p> {
+    pub fn new(of_kind: FieldsOfKind<'f, 'p>) -> Self {
+        Self(RequestFields(of_kind))
+    }
+}
+
+impl Select for ReviewFields<'_, '_> {
+    fn select(&self, key: &str, before: &[Member]) -> Option<&dyn Select> {
+        match key {
+            "request" => Some(&self.0),
+            _ => ENVELOPE.select(key, before),
+        }
+    }
+}
+
+impl Select for RequestFields<'_, '_> {
+    fn select(&self, key: &str, before: &[Member]) -> Option<&dyn Select> {
+        let is_about_kind = matches!(key, "object" | "oldObject" | "kind");
+        let kind = is_about_kind.then(|| before.iter().find(|(name, _)| name == "kind"));
+        match (key, kind.flatten()) {
+            ("object" | "oldObject", Some((_, kind))) => {
+                let fields = self.0(kind.get("group").text(), kind.get("kind").text());
+                Some(fields.unwrap_or(&OF_UNCOVERED_KINDS))
+            }
+            // The API server names the kind first, and once. Other callers may not.
+            ("object" | "oldObject", None) => Some(&Selection::All),
+            ("kind", Some(_)) => None,
+            _ => REQUEST.select(key, before),
+        }
+    }
 }
 
 /// The selected fields of a review, borrowed from its body.
@@ -78,11 +119,11 @@ impl Request<'_> {
 }
 
 impl<'a> Review<'a> {
-    pub(super) fn parse(body: &'a [u8], fields: &Selection) -> Result<Self, NotAReview> {
-        let (tree, unreadable) = match fields.parse(body) {
+    pub(super) fn parse(body: &'a [u8], fields: &ReviewFields) -> Result<Self, NotAReview> {
+        let (tree, unreadable) = match selection::parse(fields, body) {
             Ok(tree) => (tree, None),
             // The envelope alone may be sound, and then the API server is owed an answer.
-            Err(error) => (Selection::of(&ENVELOPE).parse(body)?, Some(error)),
+            Err(error) => (ENVELOPE.parse(body)?, Some(error)),
         };
         let review = Self { tree, unreadable };
         review.expect("kind", "\"AdmissionReview\"", |v| {

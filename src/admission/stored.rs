@@ -2,16 +2,15 @@
 
 use std::time::Instant;
 
-use super::Gate;
+use super::case::Case;
+use super::gate::Gate;
 use super::owned::{Owned, validate_unattributed};
 use crate::object::json::Json;
-use crate::policy::Action;
+use crate::rules::Origin;
 use crate::rules::facts::with_facts;
 use crate::rules::finding::Finding;
-use crate::rules::node_labels::delivery;
 use crate::rules::summary::OwnerRef;
 use crate::rules::user::User;
-use crate::rules::{Origin, Subject, ownership};
 
 /// What Kubernetes puts into a cluster by itself, without naming an owner.
 const MADE_BY_KUBERNETES: [(&str, &str); 3] = [
@@ -46,19 +45,11 @@ impl Gate {
             true => &kubernetes,
             false => &somebody,
         };
+        let Some(covered) = self.policy.coverage(group, kind) else {
+            return Vec::new();
+        };
         with_facts(&*self.facts, deadline, |facts| {
-            let subject = Subject {
-                policy: &self.policy,
-                facts,
-                origin: Origin::Stored,
-                user,
-                field_manager: "",
-                group,
-                kind,
-                namespace,
-                object,
-                old: None,
-            };
+            let by = |user| Case::new(&self.policy, covered, Origin::Stored, user, object, facts);
             let is_left_to_owner = controller.as_ref().is_some_and(|controller| {
                 let owned = Owned {
                     group,
@@ -70,17 +61,9 @@ impl Gate {
             });
             let mut findings = match is_built_in || is_left_to_owner {
                 true => Vec::new(),
-                false => validate_unattributed(&Subject {
-                    user: &somebody,
-                    ..subject
-                }),
+                false => validate_unattributed(&by(&somebody)),
             };
-            if !subject.is_being_deleted() {
-                if subject.is_core("Pod") && self.policy.file.node_labels.action != Action::Off {
-                    findings.extend(delivery::undelivered(&subject));
-                }
-                findings.extend(ownership::unlabelled(&subject));
-            }
+            findings.extend(by(user).missed());
             findings
         })
         .await

@@ -14,10 +14,11 @@ use super::output::{self, BOLD, JsonFindings, RED, Tally, YELLOW};
 use super::{Error, Exit, values};
 use crate::admission::{Gate, StoredObject};
 use crate::cluster::{Cluster, ClusterFacts};
+use crate::kinds::Kind;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
-use crate::policy::Policy;
+use crate::policy::{Coverage, Policy};
 use crate::rules::finding::Finding;
 use crate::rules::summary::OwnerRef;
 use crate::text::{counted, printable};
@@ -82,18 +83,13 @@ pub async fn run(mut args: Args) -> Result<Exit, Error> {
         progress: ProgressBar::new_spinner(),
     };
 
-    let targets = policy
-        .targets
-        .iter()
-        .map(|target| (&*target.group, &*target.kind, &*target.resource));
-    let labelled = policy
-        .labelled_kinds()
-        .filter(|kind| policy.target(kind.group, kind.kind).is_none());
     let mut not_listed = Vec::new();
-    for (group, kind, resource) in
-        targets.chain(labelled.map(|kind| (kind.group, kind.kind, kind.resource)))
+    for (kind, coverage) in policy
+        .covered()
+        .filter(|(_, coverage)| coverage.is_of_stored_objects())
     {
-        for error in audit.kind(group, kind, resource, &args.only).await? {
+        for error in audit.kind(kind, coverage, &args.only).await? {
+            let kind = &kind.name;
             audit
                 .progress
                 .suspend(|| output::complain("error", &format!("{kind} was not audited: {error}")));
@@ -166,19 +162,24 @@ impl<W: Write> Audit<W> {
     /// Returns the listings that failed.
     async fn kind(
         &mut self,
-        group: &str,
-        kind: &str,
-        resource: &str,
+        covered: &Kind,
+        coverage: &Coverage,
         only: &[String],
     ) -> Result<Vec<Error>, Error> {
+        let Kind {
+            group,
+            name: kind,
+            resource,
+            ..
+        } = covered;
         let served = match self.cluster.served(group, resource).await {
             Ok(Some(served)) if served.is_namespaced || only.is_empty() => served,
             Ok(_) => return Ok(Vec::new()),
             Err(error) => return Ok(vec![error.into()]),
         };
         let mut fields = Selection::of(&["metadata.continue"]);
-        fields.set(["items"], self.gate.policy.object_fields.clone());
-        let metadata_only = self.gate.policy.target(group, kind).is_none();
+        fields.set(["items"], coverage.all_fields.clone());
+        let metadata_only = !covered.is_target;
         let everywhere = only.is_empty().then_some(None);
 
         let mut failed = Vec::new();

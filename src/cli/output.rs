@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::{Error, Exit};
-use crate::rules::finding::{Finding, Rule, Severity};
+use crate::rules::finding::{Finding, Severity};
 use crate::text::{counted, printable};
 
 pub const BOLD: Style = Style::new().bold();
@@ -49,7 +49,7 @@ struct Row<'a, P> {
     #[serde(flatten)]
     place: P,
     severity: Severity,
-    rule: Rule,
+    rule: &'a str,
     field: &'a str,
     message: String,
 }
@@ -67,11 +67,10 @@ impl JsonFindings {
             "{\"findings\":["
         };
         writeln!(out, "{opening}")?;
-        let Finding { severity, rule, .. } = *finding;
         let row = Row {
             place,
-            severity,
-            rule,
+            severity: finding.severity,
+            rule: &finding.rule,
             field: finding.field.as_str(),
             message: finding.message(),
         };

@@ -6,16 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Batch, Document, Manifest, Node, Position, Source, read};
 use crate::admission::Add;
+use crate::admission::Case;
 use crate::admission::Gate;
-use crate::admission::mutate;
 use crate::admission::validate_unattributed;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
+use crate::rules::Origin;
 use crate::rules::facts::with_facts;
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::node_labels::delivery::Terms;
 use crate::rules::user::User;
-use crate::rules::{Origin, Subject};
 
 /// Twice what the API server takes in one request, for an object and its old version.
 pub const MAX_EXPLAIN_BYTES: usize = 6 << 20;
@@ -84,7 +83,11 @@ impl Gate {
         applier: Applier<'_>,
         deadline: Instant,
     ) -> Assessment {
-        let fields = &self.policy.object_fields;
+        let Some(covered @ (_, coverage)) = self.policy.coverage(manifest.group(), &manifest.kind)
+        else {
+            return Assessment::default();
+        };
+        let fields = &coverage.all_fields;
         let object = manifest.node.to_json(fields);
         let old = old.or(manifest.old()).map(|old| old.to_json(fields));
         let user_info = manifest
@@ -101,25 +104,25 @@ impl Gate {
                 .collect(),
         };
         with_facts(&*self.facts, deadline, |facts| {
-            let subject = Subject {
-                policy: &self.policy,
-                facts: &batch.applied_to(facts),
-                origin: Origin::Manifest,
-                user: &user,
-                field_manager: "",
-                group: manifest.group(),
-                kind: &manifest.kind,
-                namespace: Some(manifest.namespace())
-                    .filter(|ns| !ns.is_empty())
-                    .unwrap_or(applier.namespace),
-                object: &object,
-                old: old.as_ref(),
+            let facts = batch.applied_to(facts);
+            let mut case = Case::new(
+                &self.policy,
+                covered,
+                Origin::Manifest,
+                &user,
+                &object,
+                &facts,
+            );
+            case.subject.old = old.as_ref();
+            case.subject.namespace = match manifest.namespace() {
+                "" => applier.namespace,
+                named => named,
             };
-            let mutation = mutate(&subject, Terms::default());
+            let mutation = case.mutate();
             let (refusals, notes): (Vec<_>, _) =
                 mutation.findings.into_iter().partition(Finding::is_error);
             Assessment {
-                findings: [validate_unattributed(&subject), refusals].concat(),
+                findings: [validate_unattributed(&case), refusals].concat(),
                 patch: mutation.patch,
                 notes: notes.iter().map(Finding::message).collect(),
             }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::Manifest;
 use crate::admission::Owned;
+use crate::kinds::Kind;
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
@@ -22,15 +23,13 @@ pub struct Batch {
 impl Batch {
     pub fn add(&mut self, manifest: &Manifest, policy: &Policy) {
         let (group, kind, namespace) = (manifest.group(), &*manifest.kind, manifest.namespace());
-        if policy.target(group, kind).is_some() {
+        if policy.kinds.target(group, kind).is_some() {
             let key = Identity::of((group, kind, namespace, manifest.name()));
             self.targets.insert(key, controller_of(manifest));
         }
-        let autoscalers = policy
-            .targets
-            .iter()
-            .flat_map(|target| &target.claims.autoscaler);
-        for autoscaler in autoscalers.filter(|known| known.kind == kind && known.group == group) {
+        let autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
+        for autoscaler in autoscalers.filter(|known| *known.kind == *kind && *known.group == *group)
+        {
             let object = manifest.node.to_json(&Selection::All);
             let key = Identity::of((autoscaler, namespace, autoscaler.target_of(&object)));
             self.autoscalers.insert(key);
@@ -39,9 +38,9 @@ impl Batch {
 
     /// Whether the verdict on `manifest` has to wait until the whole batch is known.
     pub fn bears_on(manifest: &Manifest, is_update: bool, policy: &Policy) -> bool {
-        let target = policy.target(manifest.group(), &manifest.kind);
+        let target = policy.kinds.target(manifest.group(), &manifest.kind);
         controller_of(manifest).is_some()
-            || is_update && target.is_some_and(|target| target.claims.autoscaler.is_some())
+            || is_update && target.is_some_and(|target| target.autoscalers().next().is_some())
     }
 
     /// The facts of `cluster`, as if the batch's autoscalers were in it already.

@@ -13,22 +13,22 @@ use crate::policy::Policy;
 impl Document<'_> {
     /// An object is unreadable while it still holds a template, or if its kind is misspelt.
     pub fn screened(self, policy: &Policy) -> Self {
-        let error = match &self {
-            Self::Object(manifest) if policy.covers(manifest.group(), &manifest.kind) => {
-                unrendered(manifest, policy)
-            }
-            Self::Object(manifest) => misspelt(manifest, policy).or_else(|| typeless(manifest)),
-            _ => None,
+        let Self::Object(manifest) = &self else {
+            return self;
+        };
+        let error = match policy.coverage(manifest.group(), &manifest.kind) {
+            Some((_, coverage)) => unrendered(manifest, &coverage.all_fields),
+            None => misspelt(manifest, policy).or_else(|| typeless(manifest)),
         };
         error.map_or(self, Self::Unreadable)
     }
 }
 
-fn unrendered(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
+fn unrendered(manifest: &Manifest, fields: &Selection) -> Option<ReadError> {
     // Text of several lines is a file, which may be some program's own template.
     let is_placeholder = |text: &str| is_helm(text) && !text.contains('\n');
-    let span = braces_in(&manifest.node, &policy.object_fields)
-        .or_else(|| manifest.node.find_string(is_placeholder))?;
+    let span =
+        braces_in(&manifest.node, fields).or_else(|| manifest.node.find_string(is_placeholder))?;
     Some(Fault::Template.at(span))
 }
 
@@ -55,8 +55,11 @@ fn braces_in(node: &Node, fields: &Selection) -> Option<Span> {
 fn misspelt(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
     let is_built_in = |group| BUILT_IN_GROUPS.contains(&group);
     let letters = manifest.kind.trim_matches(|c: char| !c.is_alphanumeric());
-    let targets = policy.targets.iter().map(|t| (&*t.group, &*t.kind));
-    let mut covered = targets.chain(policy.labelled_kinds().map(|k| (k.group, k.kind)));
+    let mut covered = policy
+        .kinds
+        .all()
+        .iter()
+        .map(|kind| (&*kind.group, &*kind.name));
     // Other people's groups may well have a kind that is called Service or Job.
     let (group, kind) = covered.find(|(group, kind)| {
         kind.eq_ignore_ascii_case(letters)

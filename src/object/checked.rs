@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::path::is_field_name;
 use crate::object::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
+use crate::object::quantity::Quantity;
 use crate::text::quoted;
 
 macro_rules! checked_string {
     ($name:ident, $is_valid:expr, $expected:literal) => {
         #[derive(
-            Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+            Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
         )]
         #[serde(try_from = "String")]
         #[schemars(inline)]
@@ -76,3 +77,8 @@ checked_string!(
     "an API version, such as v1 or v1beta1"
 );
 checked_string!(FieldName, is_field_name, "a field's name");
+checked_string!(
+    Size,
+    |size| size.parse::<Quantity>().is_ok(),
+    "a size, such as 10Gi"
+);

@@ -58,6 +58,15 @@ impl FieldPath {
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
+    /// The rest of this path after `outer`, if it is within that.
+    pub fn below(&self, outer: &Self) -> Option<Self> {
+        let rest = self
+            .0
+            .strip_prefix(&outer.0)
+            .filter(|_| self.is_within(outer))?;
+        Some(Self::new(rest.trim_start_matches('.')))
+    }
+
     /// The paths that this one is inside of, up to its first key or index.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         let fields = self.0.split_inclusive('[').next().unwrap_or_default();

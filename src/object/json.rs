@@ -55,6 +55,20 @@ impl<'a> Json<'a> {
         path.iter().fold(self, |value, key| value.get(key))
     }
 
+    /// With `value` at `path`. What is no map on the way becomes one.
+    pub fn with(self, path: &[&'a str], value: Self) -> Self {
+        let Some((key, rest)) = path.split_first() else {
+            return value;
+        };
+        let inner = self.get(key).clone().with(rest, value);
+        let mut entries = match self {
+            Self::Map(entries) => entries,
+            _ => Vec::new(),
+        };
+        entries.push(((*key).into(), inner));
+        Self::map(entries)
+    }
+
     pub fn entries(&self) -> &[Member<'a>] {
         match self {
             Self::Map(entries) => entries,

@@ -1,5 +1,6 @@
 //! Paths into an object, such as `spec.nodeSets[].podTemplate`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -10,14 +11,14 @@ use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::text::quoted;
 
-const MAX_SEGMENTS: usize = 16;
+const MAX_FIELDS: usize = 16;
 
 /// Field names joined by dots; `[]` after a name stands for each item of that list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct PathPattern(Vec<Segment>);
 
-#[derive(Debug, Clone, PartialEq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Segment {
     Field(String),
     EachItem,
@@ -27,14 +28,25 @@ pub enum Segment {
 #[derive(Debug, Clone)]
 pub struct Place<'a> {
     path: &'a PathPattern,
-    /// For each list on the way: the item's position, and its `name` if it has one.
-    items: Vec<(usize, &'a str)>,
+    /// For each list on the way: the item's position, and what names it.
+    items: Vec<(usize, &'a Json<'a>)>,
     /// The map that holds `value`.
     pub parent: &'a Json<'a>,
     pub value: &'a Json<'a>,
 }
 
 impl PathPattern {
+    /// For paths written in the code.
+    pub fn of(dotted: &str) -> Self {
+        let segments = dotted
+            .split('.')
+            .flat_map(|part| match part.strip_suffix("[]") {
+                Some(name) => vec![Segment::Field(name.to_owned()), Segment::EachItem],
+                None => vec![Segment::Field(part.to_owned())],
+            });
+        Self(segments.collect())
+    }
+
     pub fn segments(&self) -> &[Segment] {
         &self.0
     }
@@ -48,6 +60,29 @@ impl PathPattern {
 
     pub fn then(&self, field: &str) -> Self {
         Self([&self.0[..], &[Segment::Field(field.to_owned())]].concat())
+    }
+
+    pub fn join(&self, inner: &Self) -> Self {
+        Self([&self.0[..], &inner.0].concat())
+    }
+
+    /// The path of the items of each list on the way, the outermost first.
+    pub fn items(&self) -> impl Iterator<Item = Self> {
+        let ends = (1..=self.0.len()).filter(|end| self.0[end - 1] == Segment::EachItem);
+        ends.map(|end| Self(self.0[..end].to_vec()))
+    }
+
+    pub fn last_item(&self) -> Option<Self> {
+        self.items().last()
+    }
+
+    /// Up to the first list, which holds all that the rest leads to.
+    pub fn outermost_value(&self) -> Self {
+        let fields = self
+            .0
+            .iter()
+            .take_while(|segment| **segment != Segment::EachItem);
+        Self(fields.cloned().collect())
     }
 
     /// The path of the field `name` beside this one.
@@ -70,7 +105,8 @@ impl PathPattern {
         }
     }
 
-    pub fn places<'a>(&'a self, object: &'a Json<'a>) -> Vec<Place<'a>> {
+    /// List items are named by `name`, and those of the last list by `key` if there is one.
+    pub fn places<'a>(&'a self, object: &'a Json<'a>, key: Option<&Self>) -> Vec<Place<'a>> {
         let start = Place {
             path: self,
             items: Vec::new(),
@@ -78,18 +114,18 @@ impl PathPattern {
             value: object,
         };
         let mut places = Vec::new();
-        start.descend(&self.0, &mut places);
+        start.descend(&self.0, key, &mut places);
         places
     }
 }
 
 impl<'a> Place<'a> {
-    fn descend(mut self, segments: &[Segment], found: &mut Vec<Self>) {
+    fn descend(mut self, segments: &[Segment], key: Option<&PathPattern>, found: &mut Vec<Self>) {
         match segments.split_first() {
             None => found.push(self),
             Some((Segment::Field(name), rest)) if self.value.is_map() => {
                 (self.parent, self.value) = (self.value, self.value.get(name));
-                self.descend(rest, found);
+                self.descend(rest, key, found);
             }
             Some((Segment::Field(_), _)) => {}
             Some((Segment::EachItem, rest)) => {
@@ -98,8 +134,12 @@ impl<'a> Place<'a> {
                         value,
                         ..self.clone()
                     };
-                    item.items.push((index, value.get("name").text()));
-                    item.descend(rest, found);
+                    let key_here = key.filter(|_| !rest.contains(&Segment::EachItem));
+                    item.items.push((
+                        index,
+                        key_here.map_or(value.get("name"), |key| key.value_in(value)),
+                    ));
+                    item.descend(rest, key, found);
                 }
             }
         }
@@ -119,12 +159,19 @@ impl<'a> Place<'a> {
         let start = Identity::of(&self.path.0);
         self.items
             .iter()
-            .fold(start, |outer, (_, name)| outer.named(name))
+            .fold(start, |outer, (_, name)| outer.named(&spelled(name)))
     }
 
     /// The name of the innermost list item, or none if the path has no list.
-    pub fn set_name(&self) -> Option<&'a str> {
-        self.items.last().map(|(_, name)| *name)
+    pub fn set_name(&self) -> Option<Cow<'a, str>> {
+        self.items.last().map(|(_, name)| spelled(name))
+    }
+}
+
+fn spelled<'a>(name: &'a Json) -> Cow<'a, str> {
+    match name {
+        Json::Number(number) => number.to_string().into(),
+        _ => name.text().into(),
     }
 }
 
@@ -132,22 +179,15 @@ impl TryFrom<String> for PathPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let mut segments = Vec::new();
-        for part in text.split('.') {
-            let name = part.strip_suffix("[]").unwrap_or(part);
-            if !is_field_name(name) || segments.len() >= MAX_SEGMENTS {
-                return Err(format!(
-                    "{} is not a path: write up to {MAX_SEGMENTS} field names joined by dots, with [] \
-                     after each list, such as spec.shards[].podTemplate",
-                    quoted(&text)
-                ));
-            }
-            segments.push(Segment::Field(name.to_owned()));
-            if name != part {
-                segments.push(Segment::EachItem);
-            }
+        let path = Self::of(&text);
+        if path.fields().count() > MAX_FIELDS || !path.fields().all(is_field_name) {
+            return Err(format!(
+                "{} is not a path: write up to {MAX_FIELDS} field names joined by dots, with [] \
+                 after each list, such as spec.shards[].podTemplate",
+                quoted(&text)
+            ));
         }
-        Ok(Self(segments))
+        Ok(path)
     }
 }
 

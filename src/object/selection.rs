@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Number;
 
-use super::json::Json;
+use super::json::{Json, Member};
 
 /// The most values that one document may hold in its selected fields. It bounds the tree's memory.
 pub const MAX_VALUES: usize = 400_000;
@@ -18,6 +18,38 @@ pub const MAX_VALUES: usize = 400_000;
 pub enum Selection {
     All,
     Fields(Vec<(String, Selection)>),
+}
+
+/// Decides field by field what to keep.
+pub trait Select {
+    /// What to keep of the field `key`, given what was kept of those before it in its map.
+    fn select(&self, key: &str, before: &[Member]) -> Option<&dyn Select>;
+}
+
+impl Select for Selection {
+    fn select(&self, key: &str, _: &[Member]) -> Option<&dyn Select> {
+        Some(self.field(key)?)
+    }
+}
+
+pub fn parse<'a>(selection: &dyn Select, json: &'a [u8]) -> serde_json::Result<Json<'a>> {
+    let json = str::from_utf8(json).map_err(de::Error::custom)?;
+    let mut deserializer = serde_json::Deserializer::from_str(json);
+    let tree = read(selection, &mut deserializer)?;
+    deserializer.end()?;
+    Ok(tree)
+}
+
+pub fn read<'a, D: Deserializer<'a>>(
+    selection: &dyn Select,
+    deserializer: D,
+) -> Result<Json<'a>, D::Error> {
+    let values_left = &Cell::new(MAX_VALUES);
+    Reader {
+        selection,
+        values_left,
+    }
+    .deserialize(deserializer)
 }
 
 impl Selection {
@@ -50,19 +82,7 @@ impl Selection {
     }
 
     pub fn parse<'a>(&self, json: &'a [u8]) -> serde_json::Result<Json<'a>> {
-        let json = str::from_utf8(json).map_err(de::Error::custom)?;
-        let mut deserializer = serde_json::Deserializer::from_str(json);
-        let tree = self.read(&mut deserializer)?;
-        deserializer.end()?;
-        Ok(tree)
-    }
-
-    pub fn read<'a, D: Deserializer<'a>>(&self, deserializer: D) -> Result<Json<'a>, D::Error> {
-        let reader = Reader {
-            selection: self,
-            values_left: &Cell::new(MAX_VALUES),
-        };
-        reader.deserialize(deserializer)
+        parse(self, json)
     }
 
     pub fn field(&self, key: &str) -> Option<&Self> {
@@ -75,7 +95,7 @@ impl Selection {
 
 #[derive(Clone, Copy)]
 struct Reader<'s> {
-    selection: &'s Selection,
+    selection: &'s dyn Select,
     values_left: &'s Cell<usize>,
 }
 
@@ -142,7 +162,7 @@ impl<'a> Visitor<'a> for Reader<'_> {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
         let mut entries = Vec::new();
         while let Some(Key(key)) = map.next_key()? {
-            match self.selection.field(&key) {
+            match self.selection.select(&key, &entries) {
                 Some(selection) => {
                     entries.push((key, map.next_value_seed(Self { selection, ..self })?));
                 }

@@ -173,3 +173,18 @@ fn the_stored_format_is_version_1() {
 fn no_key_is_ever_printed() {
     assert!(!format!("{:?}", fresh()).contains("PRIVATE"));
 }
+
+#[test]
+fn a_secret_that_the_first_release_left_in_a_rotation_opens_whole() {
+    let json = include_str!("../../tests/released/secret-in-rotation.json");
+    let secret: k8s_openapi::api::core::v1::Secret = serde_json::from_str(json).unwrap();
+    let files: Files = secret
+        .data
+        .into_iter()
+        .flatten()
+        .map(|(name, bytes)| (name, bytes.0))
+        .collect();
+    let (state, damage) = State::from_files(&files).unwrap();
+    assert_eq!((state.phase(), damage), (RotationPhase::Published, None));
+    assert_eq!(state.to_files(), files);
+}

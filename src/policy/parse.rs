@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, UserMessageFormatter};
 
 use super::file::PolicyFile;
+use crate::kinds::InvalidTarget;
 use crate::text::{self, NotText, clipped, nearest, quoted};
 
 /// What a ConfigMap can hold.
@@ -28,12 +29,8 @@ pub enum PolicyError {
     Unreadable(String),
     #[error("it holds {0} YAML documents, and a policy is one")]
     SeveralDocuments(usize),
-    #[error("targets[{index}] ({kind}): {objection}")]
-    Target {
-        index: usize,
-        kind: String,
-        objection: &'static str,
-    },
+    #[error(transparent)]
+    Target(#[from] InvalidTarget),
 }
 
 impl PolicyFile {
@@ -50,7 +47,7 @@ impl PolicyFile {
     }
 }
 
-pub(super) fn documents<T: DeserializeOwned>(yaml: &str) -> Result<Vec<T>, PolicyError> {
+fn documents<T: DeserializeOwned>(yaml: &str) -> Result<Vec<T>, PolicyError> {
     serde_saphyr::from_multiple(yaml).map_err(|error| {
         let mut problem = describe(error.without_snippet());
         if yaml.contains(":\u{a0}") || yaml.contains("\n\u{a0}") {

@@ -13,7 +13,7 @@ fn error(yaml: &str) -> String {
 #[test]
 fn the_example_of_the_defaults_is_the_defaults() {
     let defaults = parse("");
-    assert_eq!(defaults.targets.len(), 20);
+    assert_eq!(defaults.kinds.targets().count(), 20);
     assert_eq!(parse(include_str!("../../examples/policy.yaml")), defaults);
     assert_eq!(parse("---\n# nothing\n---\nnodeLabels:\n"), defaults);
 }
@@ -89,8 +89,15 @@ fn off_survives_a_yaml_1_1_round_trip() {
 #[test]
 fn patterns_match_whole_keys() {
     let policy = parse("nodeLabels: {exposed: ['a|b', 'x\\.io/\\w+']}");
-    assert!(policy.exposes("a") && policy.exposes("b") && policy.exposes("x.io/rack"));
-    assert!(!policy.exposes("ab") && !policy.exposes("evil-x.io/rack"));
+    assert!(
+        policy.file.node_labels.exposes("a")
+            && policy.file.node_labels.exposes("b")
+            && policy.file.node_labels.exposes("x.io/rack")
+    );
+    assert!(
+        !policy.file.node_labels.exposes("ab")
+            && !policy.file.node_labels.exposes("evil-x.io/rack")
+    );
 }
 
 #[test]
@@ -117,9 +124,9 @@ fn declaring_a_built_in_kind_adds_to_it() {
     let policy = parse(
         "targets: [{group: apps, kind: StatefulSet, resource: statefulsets, podTemplates: [spec.x]}]",
     );
-    let target = policy.target("apps", "StatefulSet").unwrap();
-    assert_eq!(target.pod_metadata.len(), 2);
-    assert!(target.claims.fixed_size);
+    let target = policy.kinds.target("apps", "StatefulSet").unwrap();
+    assert_eq!(target.pod_annotations.len(), 2);
+    assert_eq!(target.claims[0].changes, crate::kinds::Changes::Fixed);
 }
 
 #[test]
@@ -199,5 +206,25 @@ fn a_label_that_a_tool_prunes_by_draws_a_warning() {
             warnings[0].contains(tool) && warnings[0].contains(key),
             "{warnings:?}"
         );
+    }
+}
+
+#[test]
+fn a_mistake_in_a_paths_options_is_named() {
+    for (entry, cause) in [
+        (
+            "{path: spec.a, shap: spec}",
+            "unknown key \"shap\"; did you mean \"shape\"?",
+        ),
+        ("{shape: spec}", "needs its path"),
+        ("{path: spec.a, shape: fields}", "needs size"),
+        ("{path: spec.a, size: size}", "go with shape: fields"),
+        ("{path: spec.a, key: 'names[]'}", "hold no []"),
+        ("7", "a path, or an object"),
+    ] {
+        let error = error(&format!(
+            "targets: [{{group: a.io, kind: A, resource: as, claimTemplates: [{entry}]}}]"
+        ));
+        assert!(error.contains(cause), "{error}");
     }
 }

@@ -1,286 +1,146 @@
-//! The `matchConditions`, in CEL. They keep a request in the API server when no rule could act
-//! on it, and must never keep one that a rule would say something about.
-//!
-//! An expression that fails to evaluate refuses the request when failing closed, so each one
-//! checks a custom resource's shape before it looks inside. The API server's time to compile an
-//! expression grows with the square of its size, so there are many small ones.
+//! The `matchConditions`. They keep a request in the API server when no rule could act on it, and
+//! must never keep one that a rule would say something about.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
-use serde_json::json;
 
-use crate::object::keys::{OWN_PREFIX, REQUEST_ANNOTATIONS};
-use crate::object::path::Segment;
-use crate::policy::{Action, Policy, Target};
+use super::operators;
+use crate::cel::{self, Expr, USER, literal};
+use crate::kinds::Kind;
+use crate::policy::Policy;
+use crate::rules::Hook;
 use crate::rules::user::{
     CONTROL_PLANE_USERS, CONTROLLER_ACCOUNTS, KUBE_SYSTEM_ACCOUNT_PREFIX, NODE_PREFIX,
 };
 
 const MAX_CONDITIONS: usize = 64;
-const RESERVED_WORDS: [&str; 21] = [
-    "as",
-    "break",
-    "const",
-    "continue",
-    "else",
-    "false",
-    "for",
-    "function",
-    "if",
-    "import",
-    "in",
-    "let",
-    "loop",
-    "namespace",
-    "null",
-    "package",
-    "return",
-    "true",
-    "var",
-    "void",
-    "while",
-];
-pub const USER: &str = "request.userInfo.?username.orValue('')";
-const LABELS: &str = "object.metadata.?labels.orValue({})";
-const IS_POD: &str = "request.resource.resource == 'pods' && request.resource.group == ''";
-const IS_PLACED: &str = "object.spec.?nodeName.orValue('') != ''";
+
+/// Each kind that some rule has an interest in, with when to send it.
+pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<(&Kind, Expr)> {
+    let kinds = policy.kinds.all().iter().map(|kind| {
+        let interests = policy.rules().filter_map(|rule| rule.interest(hook, kind));
+        (kind, Expr::any(interests.map(|interest| interest.when)))
+    });
+    kinds.filter(|(_, when)| *when != Expr::NEVER).collect()
+}
 
 pub fn validating(policy: &Policy) -> Vec<MatchCondition> {
     let mut conditions = vec![
-        condition(
-            "not-kubernetes-itself",
-            format!("!({})", is_kubernetes_itself()),
-        ),
-        condition(
-            "not-being-deleted",
-            "!has(object.metadata.deletionTimestamp)".to_owned(),
-        ),
-        condition(
-            "not-a-routine-pod-update",
-            format!("!({})", is_routine_pod_update(policy)),
-        ),
-    ];
-    conditions.extend(super::operators::not_an_operator(policy));
-    conditions.extend(not_exempt(policy));
-
-    let mut on_any_kind = Vec::from_iter(lacks_any(policy.required_labels()));
-    if policy.file.node_labels.action != Action::Off {
-        on_any_kind.push(format!(
-            "has(object.metadata.annotations) && {}",
-            has_request("object.metadata.annotations")
-        ));
-    }
-    let labelled = policy
-        .labelled_kinds()
-        .filter(|kind| policy.target(kind.group, kind.kind).is_none());
-    let labelled = labelled.map(|kind| (Vec::new(), kind.group, kind.resource));
-    let targets = policy.targets.iter().map(|target| {
+        ("not-kubernetes-itself".to_owned(), !is_kubernetes_itself()),
         (
-            templates_to_check(policy, target),
-            &*target.group,
-            &*target.resource,
-        )
-    });
-    let mut resources_by_work: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (work, group, resource) in labelled.chain(targets) {
-        resources_by_work
-            .entry(work)
-            .or_default()
-            .push(format!("{group}/{resource}"));
-    }
-    // A kind that is left without a condition is always sent.
-    for (index, (work, resources)) in resources_by_work
+            "not-being-deleted".to_owned(),
+            !Expr::new("has(object.metadata.deletionTimestamp)"),
+        ),
+        (
+            "not-a-routine-pod-update".to_owned(),
+            !is_routine_pod_update(policy),
+        ),
+        ("not-exempt".to_owned(), !is_exempt(policy)),
+    ];
+    conditions.extend(operators::not_an_operator(policy));
+    conditions.extend(by_kind(policy, Hook::Check, "has-something-to-check"));
+    finish(conditions)
+}
+
+pub fn additions(policy: &Policy) -> Vec<MatchCondition> {
+    // The placement entries send these to the same route, which makes all additions.
+    let placed = sent_for(policy, Hook::Placement)
         .into_iter()
-        .take(MAX_CONDITIONS - conditions.len())
-        .enumerate()
-    {
-        let is_other_kind = format!(
-            "!(request.resource.group + '/' + request.resource.resource in {})",
-            json!(resources)
-        );
-        let alternatives = [is_other_kind]
-            .into_iter()
-            .chain(on_any_kind.clone())
-            .chain(work);
-        conditions.push(condition(
-            &format!("has-something-to-check-{index}"),
-            any(alternatives),
-        ));
+        .find(|(kind, _)| kind.is("", "Pod"));
+    let is_placed_pod = placed.map_or(Expr::NEVER, |(_, when)| {
+        Expr::all([cel::is_operation("CREATE"), is_pod(), when])
+    });
+    let mut conditions = vec![
+        ("not-sent-for-delivery".to_owned(), !is_placed_pod),
+        ("not-exempt".to_owned(), !is_exempt(policy)),
+    ];
+    conditions.extend(by_kind(policy, Hook::Add, "has-something-to-add"));
+    finish(conditions)
+}
+
+pub fn placement(policy: &Policy) -> Vec<MatchCondition> {
+    let kinds = sent_for(policy, Hook::Placement).into_iter();
+    let is_sent = kinds.map(|(kind, when)| {
+        Expr::new(format!("request.kind.kind == {}", literal(&kind.name))).and(when)
+    });
+    finish(vec![("names-a-node".to_owned(), Expr::any(is_sent))])
+}
+
+/// One small condition for each group of kinds that are sent alike.
+fn by_kind(policy: &Policy, hook: Hook, name: &str) -> Vec<(String, Expr)> {
+    let mut groups: BTreeMap<Expr, Vec<String>> = BTreeMap::new();
+    for (kind, when) in sent_for(policy, hook) {
+        groups
+            .entry(when)
+            .or_default()
+            .push(format!("{}/{}", kind.group, kind.resource));
     }
-    conditions
+    let is_for_all = groups.len() == 1;
+    let conditions = (0..).zip(groups).map(|(index, (when, resources))| {
+        let is_other_kind = match is_for_all {
+            true => Expr::NEVER,
+            false => !Expr::new(format!(
+                "request.resource.group + '/' + request.resource.resource in {}",
+                literal(resources)
+            )),
+        };
+        (format!("{name}-{index}"), is_other_kind.or(when))
+    });
+    conditions.collect()
 }
 
-pub fn ownership(policy: &Policy, delivers: bool) -> Vec<MatchCondition> {
-    let required: Vec<_> = policy.required_labels().collect();
-    let drops_a_label = format!(
-        "oldObject.metadata.?labels.orValue({{}}).exists(k, (k.startsWith('{OWN_PREFIX}') || k in {}) && !(k in {LABELS}))",
-        json!(required)
-    );
-    let lacks_a_label = any(lacks_any(policy.labels().map(|(key, _)| key)));
-    let mut conditions = vec![condition(
-        "lacks-a-label",
-        format!("request.operation == 'CREATE' ? {lacks_a_label} : {drops_a_label}"),
-    )];
-    if delivers {
-        // The delivery entries send these to the same route, which labels them too.
-        let is_placed_pod = format!("request.operation == 'CREATE' && {IS_POD} && {IS_PLACED}");
-        conditions.push(condition(
-            "not-sent-for-delivery",
-            format!("!({is_placed_pod})"),
-        ));
-    }
-    conditions.extend(not_exempt(policy));
-    conditions
+/// A kind that is left without a condition is always sent.
+fn finish(conditions: Vec<(String, Expr)>) -> Vec<MatchCondition> {
+    let filtering = conditions
+        .into_iter()
+        .filter(|(_, holds)| *holds != Expr::ALWAYS);
+    let conditions = filtering.map(|(name, holds)| MatchCondition {
+        name,
+        expression: holds.to_string(),
+    });
+    conditions.take(MAX_CONDITIONS).collect()
 }
 
-pub fn delivery() -> Vec<MatchCondition> {
-    vec![condition(
-        "names-a-node",
-        format!("request.kind.kind == 'Binding' || {IS_PLACED}"),
-    )]
-}
-
-fn not_exempt(policy: &Policy) -> Option<MatchCondition> {
+fn is_exempt(policy: &Policy) -> Expr {
     let exempt = &policy.file.exempt;
-    let is_exempt = format!(
-        "{USER} in {} || request.userInfo.?groups.orValue([]).exists(g, g in {})",
-        json!(exempt.users),
-        json!(exempt.groups)
-    );
-    (exempt.users.len() + exempt.groups.len() > 0)
-        .then(|| condition("not-exempt", format!("!({is_exempt})")))
+    let is_among = |name: &str, names: &[String]| {
+        (!names.is_empty()).then(|| Expr::new(format!("{name} in {}", literal(names))))
+    };
+    let in_group = is_among("g", &exempt.groups)
+        .map(|test| Expr::exists("request.userInfo.?groups.orValue([])", "g", test));
+    Expr::any(is_among(USER, &exempt.users).into_iter().chain(in_group))
 }
 
-fn is_routine_pod_update(policy: &Policy) -> String {
-    let are_unchanged = |map: &str, keys: Vec<&str>| {
-        format!(
-            "{}.all(k, object.metadata.?{map}[?k] == oldObject.metadata.?{map}[?k])",
-            json!(keys)
-        )
-    };
-    format!(
-        "request.operation == 'UPDATE' && {IS_POD} &&\n\
-         oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) &&\n{} &&\n{}",
-        are_unchanged("annotations", REQUEST_ANNOTATIONS.into()),
-        are_unchanged("labels", policy.required_labels().collect()),
+fn is_routine_pod_update(policy: &Policy) -> Expr {
+    let has_controller = Expr::exists(
+        "oldObject.metadata.?ownerReferences.orValue([])",
+        "o",
+        Expr::new("o.?controller.orValue(false)"),
+    );
+    let checked = policy
+        .coverage("", "Pod")
+        .into_iter()
+        .flat_map(|(_, pod)| &pod.checked_paths);
+    Expr::all(
+        [cel::is_operation("UPDATE"), is_pod(), has_controller]
+            .into_iter()
+            .chain(checked.map(cel::is_unchanged)),
     )
 }
 
-fn is_kubernetes_itself() -> String {
+fn is_kubernetes_itself() -> Expr {
     let accounts = format!(
         "^{KUBE_SYSTEM_ACCOUNT_PREFIX}({})$",
         CONTROLLER_ACCOUNTS.join("|")
     );
-    format!(
-        "{USER} in {} || {USER}.startsWith('{NODE_PREFIX}') || {USER}.matches('{accounts}')",
-        json!(CONTROL_PLANE_USERS)
-    )
+    Expr::any([
+        Expr::new(format!("{USER} in {}", literal(CONTROL_PLANE_USERS))),
+        Expr::new(format!("{USER}.startsWith('{NODE_PREFIX}')")),
+        Expr::new(format!("{USER}.matches('{accounts}')")),
+    ])
 }
 
-fn lacks_any<'a>(keys: impl Iterator<Item = &'a str>) -> Option<String> {
-    let keys: Vec<_> = keys.collect();
-    (!keys.is_empty()).then(|| format!("{}.exists(k, !(k in {LABELS}))", json!(keys)))
-}
-
-fn templates_to_check(policy: &Policy, target: &Target) -> Vec<String> {
-    let walk = Walk {
-        checks_shape: !target.is_built_in() || is_declared(policy, target),
-    };
-    let mut work = Vec::new();
-    if policy.file.node_labels.action != Action::Off {
-        for metadata in &target.pod_metadata {
-            let test = |at: &str| format!("{}{}", walk.guard(at, "map"), has_request(at));
-            work.push(walk.descend("object", metadata.then("annotations").segments(), &test));
-        }
-        work.extend(
-            target
-                .zone_awareness
-                .iter()
-                .map(|path| walk.descend("object", path.segments(), &|_| "true".to_owned())),
-        );
-    }
-    if policy.file.volume_claims.action != Action::Off {
-        for path in &target.claim_templates {
-            let has_claims = walk.descend("version", path.segments(), &|_| "true".to_owned());
-            work.push(format!(
-                "[object, oldObject].exists(version, version != null && {has_claims})"
-            ));
-        }
-    }
-    work
-}
-
-pub fn is_declared(policy: &Policy, target: &Target) -> bool {
-    policy
-        .file
-        .targets
-        .iter()
-        .any(|declared| declared.is(&target.group, &target.kind))
-}
-
-fn has_request(annotations: &str) -> String {
-    format!(
-        "{}.exists(k, k in {annotations})",
-        json!(REQUEST_ANNOTATIONS)
-    )
-}
-
-struct Walk {
-    /// Not needed where the API server's own schema vouches for the path.
-    checks_shape: bool,
-}
-
-impl Walk {
-    /// Whether `steps` lead from `at` to a value for which `test` holds.
-    fn descend(&self, at: &str, steps: &[Segment], test: &dyn Fn(&str) -> String) -> String {
-        match steps.split_first() {
-            None => test(at),
-            Some((Segment::Field(name), rest)) => {
-                // `has` is the cheaper to compile, but only takes an identifier.
-                let is_identifier = name.bytes().all(|byte| byte.is_ascii_alphabetic())
-                    && !RESERVED_WORDS.contains(&name.as_str());
-                let (exists, inner) = match is_identifier {
-                    true => (format!("has({at}.{name})"), format!("{at}.{name}")),
-                    false => (format!("'{name}' in {at}"), format!("{at}['{name}']")),
-                };
-                format!(
-                    "{}{exists} && {}",
-                    self.guard(at, "map"),
-                    self.descend(&inner, rest, test)
-                )
-            }
-            Some((Segment::EachItem, rest)) => {
-                let item = format!("item{}", rest.len());
-                format!(
-                    "{}{at}.exists({item}, {})",
-                    self.guard(at, "list"),
-                    self.descend(&item, rest, test)
-                )
-            }
-        }
-    }
-
-    fn guard(&self, at: &str, shape: &str) -> String {
-        match self.checks_shape && !matches!(at, "object" | "version") {
-            true => format!("type({at}) == {shape} && "),
-            false => String::new(),
-        }
-    }
-}
-
-fn any(alternatives: impl IntoIterator<Item = String>) -> String {
-    let alternatives: Vec<_> = alternatives.into_iter().collect();
-    if alternatives.is_empty() {
-        "false".to_owned()
-    } else {
-        alternatives.join(" ||\n")
-    }
-}
-
-pub fn condition(name: &str, expression: String) -> MatchCondition {
-    MatchCondition {
-        name: name.to_owned(),
-        expression,
-    }
+fn is_pod() -> Expr {
+    Expr::new("request.resource.resource == 'pods'").and(Expr::new("request.resource.group == ''"))
 }

@@ -12,7 +12,8 @@ use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 use crate::admission::mode::FailureMode;
 use crate::object::Labels;
 use crate::object::keys::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL};
-use crate::policy::{Action, Policy};
+use crate::policy::Policy;
+use crate::rules::Hook;
 use crate::text::short_digest;
 
 pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
@@ -100,7 +101,7 @@ impl DesiredWebhooks {
 
 impl RegistrationInputs<'_> {
     fn delivers(&self) -> bool {
-        self.policy.file.node_labels.action != Action::Off
+        !conditions::sent_for(self.policy, Hook::Placement).is_empty()
     }
 
     fn probe(&self) -> WebhookEntry {
@@ -117,9 +118,8 @@ impl RegistrationInputs<'_> {
     }
 
     fn validating(&self) -> WebhookEntry {
-        let with_labelled = self.policy.required_labels().next().is_some();
         WebhookEntry {
-            rules: self.rules(with_labelled),
+            rules: self.rules(Hook::Check),
             match_conditions: conditions::validating(self.policy),
             ..self.entry(VALIDATING_ENTRY, "/validate", 3)
         }
@@ -127,8 +127,8 @@ impl RegistrationInputs<'_> {
 
     fn ownership(&self) -> WebhookEntry {
         WebhookEntry {
-            rules: self.rules(true),
-            match_conditions: conditions::ownership(self.policy, self.delivers()),
+            rules: self.rules(Hook::Add),
+            match_conditions: conditions::additions(self.policy),
             ..self.entry(OWNERSHIP_ENTRY, "/mutate", 2)
         }
     }
@@ -150,7 +150,7 @@ impl RegistrationInputs<'_> {
                 self.not_exempt(),
                 term(REQUIRE_NODE_LABELS_LABEL, operator, &["true"]),
             ]),
-            match_conditions: conditions::delivery(),
+            match_conditions: conditions::placement(self.policy),
             ..self.entry(name, route, seconds)
         }
     }
@@ -194,41 +194,30 @@ impl RegistrationInputs<'_> {
     }
 
     /// Subresources are not named, so changes of status and scale never match.
-    fn rules(&self, with_labelled: bool) -> Vec<RuleWithOperations> {
+    fn rules(&self, hook: Hook) -> Vec<RuleWithOperations> {
         const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
         let mut resources: BTreeMap<(&str, Vec<&str>), Vec<&str>> = BTreeMap::new();
         let mut cluster_scoped = Vec::new();
-        for target in &self.policy.targets {
-            let mut versions: Vec<&str> =
-                target.versions.iter().map(|version| &**version).collect();
+        for (kind, _) in conditions::sent_for(self.policy, hook) {
+            let mut versions: Vec<&str> = kind.versions.iter().map(|version| &**version).collect();
             if versions.is_empty() {
-                let served = self
-                    .served_versions
-                    .get(&*target.group)
-                    .into_iter()
-                    .flatten();
+                let served = self.served_versions.get(&*kind.group).into_iter().flatten();
                 versions.extend(USUAL_VERSIONS.into_iter().chain(served.map(String::as_str)));
                 versions.sort_unstable();
                 versions.dedup();
             }
             // The policy does not say a declared kind's scope.
-            if conditions::is_declared(self.policy, target) {
-                let rule = rule(&WRITES, &target.group, &versions, &[&target.resource]);
+            if kind.is_declared {
+                let rule = rule(&WRITES, &kind.group, &versions, &[&kind.resource]);
                 cluster_scoped.push(RuleWithOperations {
                     scope: Some("Cluster".to_owned()),
                     ..rule
                 });
             }
             resources
-                .entry((&target.group, versions))
+                .entry((&kind.group, versions))
                 .or_default()
-                .push(&target.resource);
-        }
-        for kind in self.policy.labelled_kinds().filter(|_| with_labelled) {
-            resources
-                .entry((kind.group, vec!["v1"]))
-                .or_default()
-                .push(kind.resource);
+                .push(&kind.resource);
         }
         let namespaced = resources
             .iter()

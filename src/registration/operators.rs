@@ -8,11 +8,9 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 use kube::api::{ApiResource, GroupVersionKind};
-use serde_json::json;
 
-use super::conditions::{USER, condition};
+use crate::cel::{Expr, USER, literal};
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::policy::Policy;
 use crate::rules::user::SERVICE_ACCOUNT_PREFIX;
@@ -25,47 +23,63 @@ const HAS_EDIT_ROLE: &str = "authorizer.group('').resource('serviceaccounts').na
 const OWNER_GROUP: &str = "o.apiVersion.contains('/') ? o.apiVersion.split('/')[0] : ''";
 const USUAL_PLURAL: &str = "k.matches('(s|x|z|ch|sh)$') ? k + 'es' : k.matches('[^aeiou]y$') ? k.substring(0, size(k) - 1) + 'ies' : k + 's'";
 
-pub fn not_an_operator(policy: &Policy) -> [MatchCondition; 3] {
-    let may_write_status = |name: &str, test: &str| {
-        let is_operator = format!(
-            "{USER}.startsWith('{SERVICE_ACCOUNT_PREFIX}') && request.resource.group in {} &&\n\
-             has(object.metadata.ownerReferences) && size(object.metadata.ownerReferences) <= {MAX_OWNERS} &&\n\
-             object.metadata.ownerReferences.exists(o, o.?controller.orValue(false) &&\n\
-             [o.kind.lowerAscii()].exists(k, [authorizer.group({OWNER_GROUP}).resource({}).subresource('status').name(o.name)].exists(status,\n\
-             {test})))",
-            json!(BUILT_IN_GROUPS),
-            owner_resource(policy),
-        );
-        condition(name, format!("!({is_operator})"))
-    };
-    let in_namespace = |verb: &str| {
-        may_write_status(
-            &format!("not-an-operator-that-may-{verb}-in-the-namespace"),
-            &format!(
-                "status.namespace(request.namespace).check('{verb}').allowed() && !{HAS_EDIT_ROLE}"
-            ),
+/// Conditions with their names.
+pub fn not_an_operator(policy: &Policy) -> [(String, Expr); 3] {
+    let may =
+        |verb: &str, scope: &str| Expr::new(format!("status{scope}.check('{verb}').allowed()"));
+    let in_namespace = |verb| {
+        let is_allowed = may(verb, ".namespace(request.namespace)").and(!Expr::new(HAS_EDIT_ROLE));
+        (
+            format!("not-an-operator-that-may-{verb}-in-the-namespace"),
+            is_allowed,
         )
     };
-    [
-        may_write_status(
-            "not-a-cluster-wide-operator",
-            "status.check('update').allowed() || status.check('patch').allowed()",
-        ),
-        in_namespace("update"),
-        in_namespace("patch"),
-    ]
+    let everywhere = (
+        "not-a-cluster-wide-operator".to_owned(),
+        may("update", "").or(may("patch", "")),
+    );
+    [everywhere, in_namespace("update"), in_namespace("patch")]
+        .map(|(name, is_allowed)| (name, !is_account_that(is_allowed, policy)))
+}
+
+/// `is_allowed` asks about `status`, that of the object's controller.
+fn is_account_that(is_allowed: Expr, policy: &Policy) -> Expr {
+    let status = format!(
+        "[authorizer.group({OWNER_GROUP}).resource({}).subresource('status').name(o.name)]",
+        owner_resource(policy)
+    );
+    let of_owner = Expr::exists(
+        "[o.kind.lowerAscii()]",
+        "k",
+        Expr::exists(&status, "status", is_allowed),
+    );
+    let of_controller = Expr::new("o.?controller.orValue(false)").and(of_owner);
+    Expr::all([
+        Expr::new(format!("{USER}.startsWith('{SERVICE_ACCOUNT_PREFIX}')")),
+        Expr::new(format!(
+            "request.resource.group in {}",
+            literal(BUILT_IN_GROUPS)
+        )),
+        Expr::new("has(object.metadata.ownerReferences)"),
+        Expr::new(format!(
+            "size(object.metadata.ownerReferences) <= {MAX_OWNERS}"
+        )),
+        Expr::exists("object.metadata.ownerReferences", "o", of_controller),
+    ])
 }
 
 /// An owner reference has only the kind, `k` in lower case. The plural of a target is known.
 fn owner_resource(policy: &Policy) -> String {
-    let irregular: BTreeMap<_, _> = (policy.targets.iter())
+    let irregular: BTreeMap<_, _> = policy
+        .kinds
+        .targets()
         .filter(|target| {
-            let kind = GroupVersionKind::gvk(&target.group, "", &target.kind);
-            ApiResource::from_gvk(&kind).plural != *target.resource
+            let kind = GroupVersionKind::gvk(&target.group, "", &target.name);
+            ApiResource::from_gvk(&kind).plural != target.resource
         })
         .map(|target| {
             (
-                format!("{}/{}", &*target.group, &*target.kind),
+                format!("{}/{}", target.group, target.name),
                 &*target.resource,
             )
         })
@@ -74,7 +88,7 @@ fn owner_resource(policy: &Policy) -> String {
         true => USUAL_PLURAL.to_owned(),
         false => format!(
             "{}[?({OWNER_GROUP}) + '/' + o.kind].orValue({USUAL_PLURAL})",
-            json!(irregular)
+            literal(irregular)
         ),
     }
 }

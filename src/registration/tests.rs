@@ -286,3 +286,30 @@ fn an_entry_keeps_its_old_route_until_every_replica_serves_the_new_one() {
     );
     assert!(!live.entries().any(has_old_route));
 }
+
+/// Replicas of different versions must agree on whether the entries are as their writer left them.
+#[test]
+fn the_stamps_of_the_first_release_describe_its_entries() {
+    for (json, digest) in [
+        (
+            include_str!("../../tests/released/mutating.json"),
+            "9d8bfbb4b159",
+        ),
+        (
+            include_str!("../../tests/released/validating.json"),
+            "646f026373e6",
+        ),
+    ] {
+        let mut object: serde_json::Value = serde_json::from_str(json).unwrap();
+        let found = Configuration {
+            kind: ConfigurationKind::Mutating,
+            metadata: serde_json::from_value(object["metadata"].take()).unwrap(),
+            entries: serde_json::from_value(object["webhooks"].take()).unwrap(),
+        };
+        let stamp = Stamp::of(&found).unwrap();
+        let text = serde_json::to_string(&stamp).unwrap();
+        assert_eq!(found.annotation("doorward.dev/registration"), Some(&*text));
+        assert!(text.contains(digest) && stamp.describes(&found.entries));
+        assert!(!stamp.describes(&found.entries[1..]));
+    }
+}

@@ -7,11 +7,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::summary::{OwnerRef, Summary};
-use crate::object::json::Json;
+use crate::kinds::AutoscalerKind;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Question<'a> {
@@ -45,27 +43,6 @@ pub enum Question<'a> {
         namespace: &'a str,
         name: &'a str,
     },
-}
-
-/// A kind whose objects name an object in their namespace, and then set its sizes.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct AutoscalerKind {
-    pub group: String,
-    pub version: String,
-    pub kind: String,
-    pub resource: String,
-    /// The dotted path of the name of the object that it scales.
-    pub target_name: String,
-}
-
-impl AutoscalerKind {
-    pub fn target_of<'a>(&self, autoscaler: &'a Json<'a>) -> &'a str {
-        self.target_name
-            .split('.')
-            .fold(autoscaler, Json::get)
-            .text()
-    }
 }
 
 /// `Ok(None)` says that there is no such object.

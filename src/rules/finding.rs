@@ -1,5 +1,6 @@
 //! What a rule has to say about an object.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::Hash;
 
@@ -8,26 +9,6 @@ use serde::{Deserialize, Serialize};
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::text::printable;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    NodeLabels,
-    VolumeClaims,
-    Ownership,
-}
-
-impl Rule {
-    pub const ALL: [Self; 3] = [Self::NodeLabels, Self::VolumeClaims, Self::Ownership];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NodeLabels => "node-labels",
-            Self::VolumeClaims => "volume-claims",
-            Self::Ownership => "ownership",
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,7 +21,8 @@ pub enum Severity {
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     pub severity: Severity,
-    pub rule: Rule,
+    /// Its name, which [`Findings::push`] fills in.
+    pub rule: Cow<'static, str>,
     pub field: FieldPath,
     /// What is wrong.
     pub problem: String,
@@ -55,16 +37,11 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn error(
-        rule: Rule,
-        field: FieldPath,
-        problem: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
+    pub fn error(field: FieldPath, problem: impl Into<String>, fix: impl Into<String>) -> Self {
         // The API server drops a whole warning for one control character.
         Self {
             severity: Severity::Error,
-            rule,
+            rule: Cow::default(),
             field,
             problem: printable(&problem.into()).into_owned(),
             fix: printable(&fix.into()).into_owned(),
@@ -73,15 +50,10 @@ impl Finding {
         }
     }
 
-    pub fn warning(
-        rule: Rule,
-        field: FieldPath,
-        problem: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
+    pub fn warning(field: FieldPath, problem: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             severity: Severity::Warning,
-            ..Self::error(rule, field, problem, fix)
+            ..Self::error(field, problem, fix)
         }
     }
 
@@ -116,35 +88,50 @@ impl fmt::Display for Finding {
             fix,
             ..
         } = self;
-        write!(
-            formatter,
-            "{field}: [{}] {problem}; {fix}",
-            self.rule.name()
-        )
+        write!(formatter, "{field}: [{}] {problem}; {fix}", self.rule)
     }
 }
 
-/// Collects findings, up to a number that bounds their memory.
-#[derive(Debug, Default)]
-pub struct Findings(Vec<Finding>);
+/// Collects one rule's findings, up to a number that bounds their memory.
+#[derive(Debug)]
+pub struct Findings {
+    rule: &'static str,
+    all: Vec<Finding>,
+}
 
 impl Findings {
     pub const MAX: usize = 50_000;
 
-    pub fn push(&mut self, finding: Finding) {
-        match self.0.len() {
-            0..Self::MAX => self.0.push(finding),
-            Self::MAX => {
-                let problem = format!("there are more than {} findings", Self::MAX);
-                let fix = "fix the first ones and try again";
-                let overflow = Finding::error(finding.rule, finding.field, problem, fix);
-                self.0.push(overflow.identified("overflow"));
-            }
-            _ => {}
+    pub fn of(rule: &'static str) -> Self {
+        Self {
+            rule,
+            all: Vec::new(),
         }
     }
 
+    pub fn push(&mut self, finding: Finding) {
+        let finding = match self.all.len() {
+            0..Self::MAX => finding,
+            Self::MAX => {
+                let problem = format!("there are more than {} findings", Self::MAX);
+                Finding::error(finding.field, problem, "fix the first ones and try again")
+                    .identified("overflow")
+            }
+            _ => return,
+        };
+        self.all.push(Finding {
+            rule: self.rule.into(),
+            ..finding
+        });
+    }
+
     pub fn into_vec(self) -> Vec<Finding> {
-        self.0
+        self.all
+    }
+}
+
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        findings.into_iter().for_each(|finding| self.push(finding));
     }
 }

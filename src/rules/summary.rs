@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use crate::kinds::{claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::{
     HELD_LABELS_ANNOTATION, REQUEST_ANNOTATIONS, held_labels, requested_keys,
@@ -165,16 +166,6 @@ impl StorageClass {
                 .then(|| metadata.get("creationTimestamp").text().to_owned()),
         })
     }
-}
-
-pub const CLAIM_SIZE: [&str; 4] = ["spec", "resources", "requests", "storage"];
-
-pub fn claim_name<'a>(claim: &'a Json) -> &'a str {
-    claim.at(&["metadata", "name"]).text()
-}
-
-pub fn claim_size(claim: &Json) -> Option<Quantity> {
-    Quantity::from_json(claim.at(&CLAIM_SIZE)).ok()
 }
 
 pub fn deletes_claims(retention_policy: &Json) -> bool {

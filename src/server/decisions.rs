@@ -133,8 +133,7 @@ fn reasons(verdict: &Verdict) -> Vec<String> {
             .filter(move |f| f.is_error() == is_error)
     };
     let findings = of_severity(true).chain(of_severity(false));
-    let findings =
-        findings.map(|f| [f.field.as_str(), ": [", f.rule.name(), "] ", &f.problem].concat());
+    let findings = findings.map(|f| [f.field.as_str(), ": [", &f.rule, "] ", &f.problem].concat());
     let patch = verdict
         .patch
         .iter()

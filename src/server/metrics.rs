@@ -13,7 +13,6 @@ use prometheus_client::registry::Registry;
 use crate::admission::mode::FailureMode;
 use crate::admission::{Outcome, Stage, Verdict};
 use crate::diagnosis::Diagnostics;
-use crate::rules::finding::Rule;
 
 type LabelSet<const N: usize> = [(&'static str, &'static str); N];
 type Gauges = Family<Vec<(&'static str, &'static str)>, Gauge<f64, AtomicU64>>;
@@ -27,7 +26,7 @@ const REJECTIONS: [&str; 5] = ["400", "401", "408", "413", "503"];
 struct StageSeries {
     latency: Histogram,
     reviews: [Counter; Outcome::ALL.len()],
-    by_rule: [[Counter; Outcome::ALL.len()]; Rule::ALL.len()],
+    by_rule: Vec<(&'static str, [Counter; Outcome::ALL.len()])>,
 }
 
 pub struct Metrics {
@@ -38,7 +37,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(rules: &[&'static str]) -> Self {
         let latency: Family<LabelSet<1>, Histogram> =
             Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
         let reviews = Family::<LabelSet<2>, Counter>::default();
@@ -50,11 +49,11 @@ impl Metrics {
             StageSeries {
                 latency: latency.get_or_create_owned(&[stage]),
                 reviews: verdicts.map(|verdict| reviews.get_or_create_owned(&[stage, verdict])),
-                by_rule: Rule::ALL.map(|rule| {
-                    verdicts.map(|verdict| {
-                        decisions.get_or_create_owned(&[stage, ("rule", rule.name()), verdict])
-                    })
-                }),
+                by_rule: Vec::from_iter(rules.iter().map(|&rule| {
+                    let of =
+                        |verdict| decisions.get_or_create_owned(&[stage, ("rule", rule), verdict]);
+                    (rule, verdicts.map(of))
+                })),
             }
         });
         REJECTIONS
@@ -98,8 +97,8 @@ impl Metrics {
         let series = &self.stages[stage as usize];
         series.latency.observe(took.as_secs_f64());
         series.reviews[verdict.outcome() as usize].inc();
-        for rule in Rule::ALL {
-            series.by_rule[rule as usize][verdict.outcome_of(rule) as usize].inc();
+        for (rule, counters) in &series.by_rule {
+            counters[verdict.outcome_of(rule) as usize].inc();
         }
     }
 

@@ -29,6 +29,7 @@ use crate::admission::Gate;
 use crate::admission::mode::Modes;
 use crate::admission::probe::Echo;
 use crate::diagnosis::Diagnostics;
+use crate::rules::Rule;
 
 pub struct Settings {
     pub debug_routes: bool,
@@ -60,7 +61,7 @@ pub struct Server {
 impl Server {
     pub fn new(settings: Settings, gate: Gate, status: impl StatusSource + 'static) -> Arc<Self> {
         Arc::new(Self {
-            metrics: Metrics::new(),
+            metrics: Metrics::new(&Vec::from_iter(gate.policy.file.rules().map(Rule::name))),
             settings,
             gate: ArcSwap::from_pointee(gate),
             status: Box::new(status),

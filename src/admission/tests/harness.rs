@@ -12,11 +12,14 @@ use kube::core::admission::AdmissionReview;
 use serde_json::{Value, json};
 
 use crate::admission::mode::{FailureMode, Modes};
+use crate::admission::review::{Review, ReviewFields};
 use crate::admission::{Gate, Stage, response};
 use crate::object::names::api_group;
+use crate::object::selection::Selection;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
 use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
 use crate::rules::summary::Summary;
+use crate::rules::{Cached, Needs};
 
 const UID: &str = "review-1";
 
@@ -24,6 +27,8 @@ const UID: &str = "review-1";
 struct InMemory {
     objects: Vec<Value>,
     forbidden_kinds: Vec<&'static str>,
+    /// With these, it keeps no more than the caches would.
+    needs: Option<Needs>,
 }
 
 impl InMemory {
@@ -51,6 +56,22 @@ fn summary(object: &Value) -> Arc<Summary> {
 
 impl Facts for InMemory {
     fn ask(&self, question: Question) -> Answer {
+        let cached = match question {
+            Question::Namespace(_) => Cached::Namespaces,
+            Question::Node(_) => Cached::Nodes,
+            Question::Pod { .. } => Cached::UnboundPods,
+            Question::Owner { .. } | Question::StatefulSet { .. } => Cached::Owners,
+            _ => return self.look_up(question),
+        };
+        Ok(self.look_up(question)?.map(|found| match &self.needs {
+            Some(needs) => Arc::new(needs.narrow(cached, Summary::clone(&found))),
+            None => found,
+        }))
+    }
+}
+
+impl InMemory {
+    fn look_up(&self, question: Question) -> Answer {
         match question {
             Question::Namespace(name) => self.get("Namespace", "", name, ""),
             Question::Node(name) => self.get("Node", "", name, ""),
@@ -136,7 +157,11 @@ impl Webhook {
     }
 
     pub fn gate(&self) -> Gate {
-        Gate::new(self.policy.clone(), Arc::new(self.cluster.clone()))
+        let cluster = InMemory {
+            needs: Some(self.policy.needs.clone()),
+            ..self.cluster.clone()
+        };
+        Gate::new(self.policy.clone(), Arc::new(cluster))
     }
 
     pub fn review(&self, object: &Value, old: Option<&Value>) -> Value {
@@ -176,11 +201,29 @@ impl Webhook {
 
     pub fn send(&self, stage: Stage, body: &str) -> Reply {
         let gate = self.gate();
-        let review = gate.parse(stage, body.as_bytes()).unwrap();
-        let request = review.request();
-        let verdict = gate.decide(stage, &request, self.modes, Instant::now());
-        let verdict = verdict.now_or_never().unwrap();
-        Reply::checked(&response(&request, &verdict))
+        let answer = |gate: &Gate, review: &Review| {
+            let request = review.request();
+            let verdict = gate.decide(stage, &request, self.modes, Instant::now());
+            response(&request, &verdict.now_or_never().unwrap())
+        };
+        let selected = gate.parse(stage, body.as_bytes()).unwrap();
+        let reply = Reply::checked(&answer(&gate, &selected));
+
+        // A field or a label that a rule reads and does not ask for would read as absent.
+        let whole = Review::parse(
+            body.as_bytes(),
+            &ReviewFields::new(&|_, _| Some(&Selection::All)),
+        )
+        .unwrap();
+        if whole.request().unreadable.is_none() {
+            let unfiltered = Gate::new(self.policy.clone(), Arc::new(self.cluster.clone()));
+            assert_eq!(
+                reply.0,
+                Reply::checked(&answer(&unfiltered, &whole)).0,
+                "a rule reads more than it states"
+            );
+        }
+        reply
     }
 }
 

@@ -3,6 +3,7 @@
 mod advice;
 mod audit;
 mod cases;
+mod claim_paths;
 mod claim_shapes;
 mod claim_updates;
 mod delivery;

@@ -102,6 +102,7 @@ impl Remote {
             for text in [&mut located.finding.problem, &mut located.finding.fix] {
                 *text = printable(text).into_owned();
             }
+            located.finding.rule = printable(&located.finding.rule).into_owned().into();
             located.finding
         });
         Ok(Assessment {

@@ -115,7 +115,7 @@ impl<'a, W: Write> Printer<'a, W> {
                 } else {
                     Level::WARNING
                 },
-                rule: Some(finding.rule.name()),
+                rule: Some(&finding.rule),
                 title: &finding.problem,
                 span,
                 shows_source: manifest.kind != "Secret",

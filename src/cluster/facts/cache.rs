@@ -1,4 +1,4 @@
-//! One kind's store, kept current by a watch.
+//! One kind's store, cached current by a watch.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
@@ -13,26 +13,12 @@ use super::resource::{Trimmed, WatchedKind};
 use super::store::Store;
 use crate::cluster::Cluster;
 use crate::cluster::watch::{follow, status_of};
-use crate::object::keys::REQUIRE_NODE_LABELS_LABEL;
 use crate::policy::Policy;
-use crate::rules::summary::Summary;
+use crate::rules::Cached;
 
 /// After this, a listing goes on in the background and lookups fill the gap.
 const LONGEST_LISTING: Duration = Duration::from_secs(20);
 const FORBIDDEN_PAUSE: Duration = Duration::from_secs(10);
-
-/// What is worth keeping of a kind.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kept {
-    /// A Namespace's ownership labels.
-    Labels,
-    /// A Node's exposed labels.
-    ExposedLabels,
-    /// A Pod's controller and request, and only until it is bound.
-    Request,
-    /// All that children and updates ask about.
-    Owner,
-}
 
 #[derive(Default)]
 pub struct Cache {
@@ -60,33 +46,33 @@ impl Cache {
         self: Arc<Self>,
         cluster: Cluster,
         kind: WatchedKind,
-        kept: Kept,
+        cached: Cached,
         policy: Arc<Policy>,
     ) {
         let metadata_page = Config::default().page_size(500);
-        match kept {
-            Kept::Owner => {
+        match cached {
+            Cached::Owners | Cached::StorageClasses => {
                 self.follow::<false>(
                     cluster,
                     &kind,
                     Config::default().page_size(200),
-                    kept,
+                    cached,
                     &policy,
                 )
                 .await
             }
-            Kept::Request => {
+            Cached::UnboundPods => {
                 self.follow::<true>(
                     cluster,
                     &kind,
                     metadata_page.fields("spec.nodeName="),
-                    kept,
+                    cached,
                     &policy,
                 )
                 .await
             }
-            Kept::Labels | Kept::ExposedLabels => {
-                self.follow::<true>(cluster, &kind, metadata_page, kept, &policy)
+            Cached::Namespaces | Cached::Nodes => {
+                self.follow::<true>(cluster, &kind, metadata_page, cached, &policy)
                     .await
             }
         }
@@ -99,7 +85,7 @@ impl Cache {
         cluster: Cluster,
         kind: &WatchedKind,
         config: Config,
-        kept: Kept,
+        cached: Cached,
         policy: &Policy,
     ) {
         let api = Api::<Trimmed<METADATA_ONLY>>::all_with(cluster.client, &kind.0);
@@ -108,7 +94,7 @@ impl Cache {
         while let Some(event) = events.next().await {
             let error = match event {
                 Ok(event) => {
-                    self.apply(event, kept, policy);
+                    self.apply(event, cached, policy);
                     continue;
                 }
                 Err(error) => error,
@@ -137,7 +123,7 @@ impl Cache {
     fn apply<const METADATA_ONLY: bool>(
         &self,
         event: Event<Trimmed<METADATA_ONLY>>,
-        kept: Kept,
+        cached: Cached,
         policy: &Policy,
     ) {
         let mut store = self.store.write().unwrap_or_else(PoisonError::into_inner);
@@ -155,27 +141,14 @@ impl Cache {
                 let [namespace, name, uid] = [metadata.namespace, metadata.name, metadata.uid]
                     .map(Option::unwrap_or_default);
                 if !policy.exempts_namespace(&namespace) {
-                    store.put(&namespace, &name, &uid, narrowed(summary, kept, policy));
+                    store.put(
+                        &namespace,
+                        &name,
+                        &uid,
+                        policy.needs.narrow(cached, summary),
+                    );
                 }
             }
         }
     }
-}
-
-fn narrowed(mut summary: Summary, kept: Kept, policy: &Policy) -> Summary {
-    let is_ownership_label = |key: &str| policy.labels().any(|(own, _)| own == key);
-    summary.labels.retain(|(key, _)| match kept {
-        Kept::Labels => is_ownership_label(key) || key == REQUIRE_NODE_LABELS_LABEL,
-        Kept::ExposedLabels => policy.exposes(key),
-        Kept::Request => false,
-        Kept::Owner => is_ownership_label(key),
-    });
-    summary
-        .held_labels
-        .retain(|(key, _)| kept == Kept::Owner && is_ownership_label(key));
-    summary.annotation_keys = Vec::new();
-    summary.labels.shrink_to_fit();
-    summary.selector.shrink_to_fit();
-    summary.requested.shrink_to_fit();
-    summary
 }

@@ -11,9 +11,10 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::resource::{Trimmed, WatchedKind};
 use crate::cluster::{ApiError, Cluster};
+use crate::kinds::AutoscalerKind;
 use crate::object::json::Json;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
-use crate::rules::facts::{Answer, AutoscalerKind, Unavailable};
+use crate::rules::facts::{Answer, Unavailable};
 use crate::rules::summary::{OwnerRef, Summary};
 
 /// So that a burst of misses is no burden to an API server that is already slow.
@@ -186,7 +187,7 @@ impl Lookups {
             namespace,
             &resource,
         );
-        let action = format!("{}.{}", kind.resource, kind.group);
+        let action = format!("{}.{}", &*kind.resource, &*kind.group);
         let all = self
             .cluster
             .call(&action, api.list(&ListParams::default()))

@@ -10,12 +10,13 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use self::cache::{Cache, Kept};
+use self::cache::Cache;
 use self::inquiry::ClusterInquiry;
 use self::lookup::Lookups;
 use self::resource::WatchedKind;
 use super::Cluster;
-use crate::policy::{Action, Policy};
+use crate::policy::Policy;
+use crate::rules::Cached;
 use crate::rules::facts::{FactSource, Inquiry};
 use crate::rules::summary::OwnerRef;
 
@@ -57,25 +58,20 @@ impl ClusterFacts {
 
     /// Starts the watches one after another, so that only one page is in memory at a time.
     pub async fn warm_up(&self) {
-        let file = &self.policy.file;
-        let mut kinds = vec![(WatchedKind::namespace(), Kept::Labels)];
-        if file.volume_claims.action != Action::Off && file.volume_claims.check_expansion {
-            kinds.push((WatchedKind::storage_class(), Kept::Owner));
-        }
-        if file.node_labels.action != Action::Off {
-            kinds.extend([
-                (WatchedKind::node(), Kept::ExposedLabels),
-                (WatchedKind::pod(), Kept::Request),
-            ]);
-        }
+        let mut kinds = vec![
+            (WatchedKind::namespace(), Cached::Namespaces),
+            (WatchedKind::storage_class(), Cached::StorageClasses),
+            (WatchedKind::node(), Cached::Nodes),
+            (WatchedKind::pod(), Cached::UnboundPods),
+        ];
         let workloads = self
             .policy
-            .targets
-            .iter()
-            .filter(|target| target.is_built_in() && !target.is("", "Pod"));
-        kinds.extend(workloads.map(|target| (WatchedKind::of_target(target, "v1"), Kept::Owner)));
-        for (kind, kept) in kinds {
-            if let Some(cache) = self.watch(kind, kept) {
+            .kinds
+            .targets()
+            .filter(|kind| kind.is_built_in() && !kind.is("", "Pod"));
+        kinds.extend(workloads.map(|kind| (WatchedKind::of_target(kind, "v1"), Cached::Owners)));
+        for (kind, cached) in kinds {
+            if let Some(cache) = self.watch(kind, cached) {
                 cache.settled().await;
             }
         }
@@ -83,11 +79,9 @@ impl ClusterFacts {
 
     /// Whether the caches hold all that `policy` reads.
     pub fn covers(&self, policy: &Policy) -> bool {
-        let (old, new) = (&self.policy.file, &policy.file);
-        (&old.node_labels, &old.volume_claims, &old.ownership)
-            == (&new.node_labels, &new.volume_claims, &new.ownership)
-            && (&self.policy.targets, &self.policy.exempt_namespaces)
-                == (&policy.targets, &policy.exempt_namespaces)
+        let old = &self.policy;
+        (&old.needs, &old.kinds, &old.exempt_namespaces)
+            == (&policy.needs, &policy.kinds, &policy.exempt_namespaces)
     }
 
     fn cache(&self, group: &str, kind: &str) -> Option<Arc<Cache>> {
@@ -103,15 +97,19 @@ impl ClusterFacts {
     fn watch_kind_of(&self, owner: &OwnerRef) {
         let target = self
             .policy
+            .kinds
             .target(owner.group(), &owner.kind)
             .filter(|target| !target.is_built_in());
         if let Some((target, (_, version))) = target.zip(owner.api_version.split_once('/')) {
-            self.watch(WatchedKind::of_target(target, version), Kept::Owner);
+            self.watch(WatchedKind::of_target(target, version), Cached::Owners);
         }
     }
 
-    fn watch(&self, kind: WatchedKind, kept: Kept) -> Option<Arc<Cache>> {
-        let (stop, _) = self.watches.as_ref()?;
+    fn watch(&self, kind: WatchedKind, cached: Cached) -> Option<Arc<Cache>> {
+        let (stop, _) = self
+            .watches
+            .as_ref()
+            .filter(|_| self.policy.needs.include(cached))?;
         let mut caches = self.caches.write().unwrap_or_else(PoisonError::into_inner);
         caches.retain(|(_, cache)| !cache.has_ended());
         if caches
@@ -124,7 +122,7 @@ impl ClusterFacts {
         let filling = cache.clone().fill(
             self.cluster.clone(),
             kind.clone(),
-            kept,
+            cached,
             self.policy.clone(),
         );
         tokio::spawn(stop.clone().run_until_cancelled_owned(filling));

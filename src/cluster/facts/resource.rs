@@ -9,7 +9,8 @@ use kube::api::{ApiResource, GroupVersionKind, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use serde::{Deserialize, Deserializer};
 
-use crate::policy::Target;
+use crate::kinds::Kind;
+use crate::object::selection;
 use crate::rules::summary::{SUMMARY_FIELDS, Summary};
 
 #[derive(Debug, Clone)]
@@ -32,8 +33,8 @@ impl WatchedKind {
         Self(ApiResource::erase::<StorageClass>(&()))
     }
 
-    pub fn of_target(target: &Target, version: &str) -> Self {
-        let kind = GroupVersionKind::gvk(&target.group, version, &target.kind);
+    pub fn of_target(target: &Kind, version: &str) -> Self {
+        let kind = GroupVersionKind::gvk(&target.group, version, &target.name);
         Self(ApiResource::from_gvk_with_plural(&kind, &target.resource))
     }
 
@@ -51,7 +52,7 @@ pub struct Trimmed<const METADATA_ONLY: bool> {
 
 impl<'de, const METADATA_ONLY: bool> Deserialize<'de> for Trimmed<METADATA_ONLY> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let object = SUMMARY_FIELDS.read(deserializer)?;
+        let object = selection::read(&*SUMMARY_FIELDS, deserializer)?;
         let text = |field| object.at(&["metadata", field]).as_str().map(str::to_owned);
         let metadata = ObjectMeta {
             name: text("name"),

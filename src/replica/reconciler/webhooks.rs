@@ -227,8 +227,8 @@ impl WebhookReconciler {
     /// If discovery fails, the versions from before stay.
     async fn discover_versions(&mut self, reconciler: &Reconciler, policy: &Policy) {
         if policy
-            .targets
-            .iter()
+            .kinds
+            .targets()
             .any(|target| target.versions.is_empty())
             && let Ok(versions) = reconciler.cluster.served_versions().await
         {

@@ -4,12 +4,13 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::settings::NodeLabels;
 use crate::object::field::FieldPath;
 use crate::object::keys::{
     DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL,
 };
 use crate::rules::facts::{Answer, Question, Unavailable};
-use crate::rules::finding::{Finding, Findings, Rule};
+use crate::rules::finding::{Finding, Findings};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
 use crate::rules::summary::Summary;
 use crate::rules::{Addition, Subject};
@@ -17,22 +18,6 @@ use crate::text::{clipped, quoted};
 
 /// A Pod's annotations may hold 256 KiB in all; the explanation must not be what exceeds that.
 const MAX_EXPLANATION_BYTES: usize = 1024;
-
-/// What decides whether a Pod waits for its labels.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Terms {
-    /// The API server has matched the namespace's label, so no lookup can cast doubt on it.
-    pub is_required: bool,
-    /// The switch says `open`.
-    pub is_emergency: bool,
-}
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Delivery {
-    pub annotations: Vec<Addition>,
-    /// Errors where the namespace requires its labels, else warnings.
-    pub findings: Vec<Finding>,
-}
 
 /// Why a label was not delivered.
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +55,11 @@ impl Obstacle {
 }
 
 /// For a Binding, whose annotations the API server copies to the Pod.
-pub fn to_binding(subject: &Subject, terms: Terms) -> Delivery {
+pub fn to_binding(
+    settings: &NodeLabels,
+    subject: &Subject,
+    findings: &mut Findings,
+) -> Vec<Addition> {
     let (namespace, name) = (subject.namespace, subject.name());
     let uid = subject.metadata("uid").text();
     let answer = subject.facts.ask(Question::Pod {
@@ -81,13 +70,11 @@ pub fn to_binding(subject: &Subject, terms: Terms) -> Delivery {
     let pod = match found("Pod", name, answer) {
         Ok(pod) => pod,
         // The API server refuses the binding by itself.
-        Err(Obstacle::NotFound { .. }) => return Delivery::default(),
+        Err(Obstacle::NotFound { .. }) => return Vec::new(),
         // Most Pods ask for nothing, so this one is not marked.
         Err(obstacle) => {
-            return Delivery {
-                annotations: Vec::new(),
-                findings: findings(subject, &[obstacle], terms),
-            };
+            report(subject, &[obstacle], findings);
+            return Vec::new();
         }
     };
     let may_be_forged = |key: &str| {
@@ -102,25 +89,30 @@ pub fn to_binding(subject: &Subject, terms: Terms) -> Delivery {
         annotated.map_or(true, |pod| pod.is_some_and(|pod| on_pod(&pod)))
     };
     let node = subject.object.at(&["target", "name"]).text();
-    deliver(subject, &pod, node, may_be_forged, terms)
+    deliver(settings, subject, &pod, node, may_be_forged, findings)
 }
 
 /// For a Pod that is created with its `nodeName`, and so is never bound.
-pub fn to_placed_pod(subject: &Subject, terms: Terms) -> Delivery {
+pub fn to_placed_pod(
+    settings: &NodeLabels,
+    subject: &Subject,
+    findings: &mut Findings,
+) -> Vec<Addition> {
     match subject.object.at(&["spec", "nodeName"]).text() {
-        "" => Delivery::default(),
+        "" => Vec::new(),
         node => deliver(
+            settings,
             subject,
             &Summary::of(subject.object),
             node,
             |_| false,
-            terms,
+            findings,
         ),
     }
 }
 
 /// The exposed labels that a running Pod asked for and does not have.
-pub fn undelivered(subject: &Subject) -> Vec<Finding> {
+pub fn undelivered(settings: &NodeLabels, subject: &Subject) -> Vec<Finding> {
     if subject.object.at(&["spec", "nodeName"]).text().is_empty() {
         return Vec::new();
     }
@@ -134,10 +126,9 @@ pub fn undelivered(subject: &Subject) -> Vec<Finding> {
     let (keys, _) = requests(subject, &Summary::of(subject.object));
     let missing = keys
         .iter()
-        .filter(|key| subject.policy.exposes(key) && is_missing(key));
+        .filter(|key| settings.exposes(key) && is_missing(key));
     let finding = |key: &String| {
         Finding::warning(
-            Rule::NodeLabels,
             FieldPath::new("metadata.annotations").key(key),
             format!(
                 "the node label {} was asked for, but not delivered",
@@ -150,16 +141,17 @@ pub fn undelivered(subject: &Subject) -> Vec<Finding> {
 }
 
 fn deliver(
+    settings: &NodeLabels,
     subject: &Subject,
     pod: &Summary,
     node: &str,
     may_be_forged: impl Fn(&str) -> bool,
-    terms: Terms,
-) -> Delivery {
+    findings: &mut Findings,
+) -> Vec<Addition> {
     let (keys, gap) = requests(subject, pod);
     let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
     let mut labels = None;
-    if keys.iter().any(|key| subject.policy.exposes(key)) {
+    if keys.iter().any(|key| settings.exposes(key)) {
         match found("node", node, subject.facts.ask(Question::Node(node))) {
             Ok(summary) => labels = Some(summary),
             Err(obstacle) => obstacles.push(obstacle),
@@ -169,7 +161,7 @@ fn deliver(
     let present = subject.metadata("annotations");
     let mut annotations = Vec::new();
     for key in keys {
-        if !subject.policy.exposes(&key) {
+        if !settings.exposes(&key) {
             // Not emptied: the key could be that of an annotation which another policy demands.
             obstacles.push(Obstacle::NotExposed(key));
             continue;
@@ -192,10 +184,8 @@ fn deliver(
         annotations.push(Addition::new(DELIVERY_ERROR_ANNOTATION, explanation));
     }
     annotations.retain(|new| present.get(&new.key).as_str() != Some(&new.value));
-    Delivery {
-        annotations,
-        findings: findings(subject, &obstacles, terms),
-    }
+    report(subject, &obstacles, findings);
+    annotations
 }
 
 /// The annotations of delivery itself.
@@ -212,7 +202,7 @@ fn requests(subject: &Subject, pod: &Summary) -> (BTreeSet<String>, Option<Gap>)
     let gap = lineage.gap.filter(|gap| {
         matches!(gap.cause, GapCause::Unavailable(_))
             && subject
-                .policy
+                .kinds
                 .target(gap.owner.group(), &gap.owner.kind)
                 .is_some()
     });
@@ -232,10 +222,11 @@ fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>,
     }
 }
 
-fn findings(subject: &Subject, obstacles: &[Obstacle], terms: Terms) -> Vec<Finding> {
+/// Errors where the namespace requires its labels, else warnings.
+fn report(subject: &Subject, obstacles: &[Obstacle], findings: &mut Findings) {
     // The Namespace is read for `check --server`, and while an upgrade keeps the entry on `/mutate`.
     let is_required = LazyCell::new(|| {
-        if terms.is_required {
+        if subject.terms.is_required {
             return true;
         }
         let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
@@ -244,17 +235,12 @@ fn findings(subject: &Subject, obstacles: &[Obstacle], terms: Terms) -> Vec<Find
     });
     let finding = |obstacle: &Obstacle| {
         let field = FieldPath::new("metadata.annotations");
-        if *is_required && !(terms.is_emergency && obstacle.is_failure()) {
+        if *is_required && !(subject.terms.is_emergency && obstacle.is_failure()) {
             let problem = format!("{obstacle}, and the namespace requires its Pods' node labels");
-            Finding::error(Rule::NodeLabels, field, problem, obstacle.fix())
+            Finding::error(field, problem, obstacle.fix())
         } else {
-            Finding::warning(
-                Rule::NodeLabels,
-                field,
-                obstacle.to_string(),
-                obstacle.fix(),
-            )
+            Finding::warning(field, obstacle.to_string(), obstacle.fix())
         }
     };
-    obstacles.iter().take(Findings::MAX).map(finding).collect()
+    findings.extend(obstacles.iter().take(Findings::MAX).map(finding));
 }

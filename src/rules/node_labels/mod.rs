@@ -1,95 +1,116 @@
-//! `node-labels`: a workload may ask only for the node labels that the policy exposes.
+//! `node-labels`: a workload may ask only for the node labels that the policy exposes, and its
+//! Pods get them before they start.
 
-pub mod delivery;
+mod delivery;
+mod requests;
+mod settings;
 
-use super::Subject;
-use crate::object::field::FieldPath;
-use crate::object::identity::Identity;
-use crate::object::json::Json;
-use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
-use crate::object::names::is_label_key;
-use crate::object::path::Place;
-use crate::policy::Policy;
-use crate::rules::finding::{Finding, Findings, Rule};
-use crate::text::{clipped, quoted};
+pub use self::settings::NodeLabels;
+use super::finding::Findings;
+use super::{Action, Additions, Cached, Hook, Interest, Need, Rule, Subject};
+use crate::cel::{Expr, Walk};
+use crate::kinds::Kind;
+use crate::object::keys::{REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL};
+use crate::object::path::PathPattern;
+use crate::text::quoted;
 
-const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
-
-pub fn check(subject: &Subject, findings: &mut Findings) {
-    let Some(target) = subject.target() else {
-        return;
-    };
-    let policy = subject.policy;
-    check_requests(policy, subject.object.get("metadata"), None, findings);
-    for path in &target.pod_metadata {
-        for place in path.places(subject.object) {
-            check_requests(policy, place.value, Some(&place), findings);
-        }
+impl Rule for NodeLabels {
+    fn name(&self) -> &'static str {
+        "node-labels"
     }
-    if policy.file.node_labels.exposed.is_empty() {
-        return;
-    }
-    for path in &target.zone_awareness {
-        for place in path
-            .places(subject.object)
-            .iter()
-            .filter(|p| p.value.is_map())
-        {
-            let key = place.value.get("topologyKey").text().trim();
-            let key = if key.is_empty() { ZONE_LABEL } else { key };
-            if !policy.exposes(key) {
-                let field = place.field().field("topologyKey");
-                findings.push(refusal(policy, key, field).identified((place.identity(), key)));
-            }
-        }
-    }
-}
 
-/// `place` is none for the object's own metadata.
-fn check_requests(policy: &Policy, metadata: &Json, place: Option<&Place>, out: &mut Findings) {
-    for annotation in REQUEST_ANNOTATIONS {
-        let field = || {
-            let metadata = place.map_or_else(|| FieldPath::new("metadata"), Place::field);
-            metadata.field("annotations").key(annotation)
+    fn action(&self) -> Action {
+        self.action
+    }
+
+    fn setting_warnings(&self) -> Vec<String> {
+        let globs = self.exposed.iter().filter_map(|pattern| {
+            let meant = quoted(&pattern.meant_as_glob()?);
+            let pattern = quoted(&pattern.to_string());
+            Some(format!(
+                "the exposed pattern {pattern} looks like a glob, but is a regular expression \
+                 that must match a whole key; did you mean {meant}?"
+            ))
+        });
+        globs.collect()
+    }
+
+    fn other_kinds(&self) -> Vec<Kind> {
+        vec![Kind::other("", "Binding", "bindings")]
+    }
+
+    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
+        let node_in = |field, when| {
+            Some(Interest {
+                fields: vec![PathPattern::of(field)],
+                when,
+            })
         };
-        // The annotation is no part of the identity: a key may move from one to the other.
-        let identity = |key: &str| Identity::of((place.map(Place::identity), key));
-        match metadata.get("annotations").get(annotation) {
-            Json::Null => {}
-            Json::String(value) => {
-                for key in requested_keys(value)
-                    .into_iter()
-                    .filter(|k| !policy.exposes(k))
-                {
-                    out.push(refusal(policy, key, field()).identified(identity(key)));
-                }
-            }
-            other => {
-                let problem = format!("must be a string, but is {}", other.describe());
-                let fix = "write the keys in one string, separated by commas";
-                let finding = Finding::error(Rule::NodeLabels, field(), problem, fix);
-                out.push(finding.identified(identity("")));
-            }
+        match hook {
+            Hook::Check if kind.is_target => Some(requests_of(kind)),
+            Hook::Placement if kind.is("", "Binding") => node_in("target.name", Expr::ALWAYS),
+            Hook::Placement if kind.is("", "Pod") => node_in(
+                "spec.nodeName",
+                Expr::new("object.spec.?nodeName.orValue('') != ''"),
+            ),
+            _ => None,
         }
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        let exposed = self.exposed.iter().cloned();
+        let mut needs =
+            Vec::from_iter(exposed.map(|pattern| Need::LabelsMatching(Cached::Nodes, pattern)));
+        needs.extend([
+            Need::Label(Cached::Namespaces, REQUIRE_NODE_LABELS_LABEL.to_owned()),
+            Need::Objects(Cached::UnboundPods),
+            Need::Objects(Cached::Owners),
+        ]);
+        needs
+    }
+
+    fn check(&self, subject: &Subject, findings: &mut Findings) {
+        requests::check(self, subject, findings);
+    }
+
+    fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
+        let annotations = match subject.is_core("Binding") {
+            true => delivery::to_binding(self, subject, findings),
+            false => delivery::to_placed_pod(self, subject, findings),
+        };
+        Additions {
+            annotations,
+            ..Additions::default()
+        }
+    }
+
+    fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
+        findings.extend(delivery::undelivered(self, subject));
+    }
+
+    fn examples(&self) -> &'static str {
+        include_str!("examples.yaml")
     }
 }
 
-fn refusal(policy: &Policy, key: &str, field: FieldPath) -> Finding {
-    if !is_label_key(key) {
-        let problem = format!("{} is not a valid label key", quoted(key));
-        let fix = format!("write whole keys such as {ZONE_LABEL}, separated by commas");
-        return Finding::error(Rule::NodeLabels, field, problem, fix);
-    }
-    let patterns = policy.file.node_labels.exposed.iter();
-    let patterns: Vec<_> = patterns.map(ToString::to_string).collect();
-    let exposed = match patterns.is_empty() {
-        true => "nothing".into(),
-        false => patterns.join(", "),
-    };
-    let problem = format!("the node label {} is not exposed", quoted(key));
-    let fix = format!(
-        "remove it, or ask an administrator to add it to the policy's nodeLabels.exposed (now: {})",
-        clipped(&exposed, 200)
+fn requests_of(kind: &Kind) -> Interest {
+    let (walk, own) = (
+        Walk::through(kind),
+        [PathPattern::of("metadata.annotations")],
     );
-    Finding::error(Rule::NodeLabels, field, problem, fix)
+    let maps = || own.iter().chain(&kind.pod_annotations);
+    let requests = maps().flat_map(|map| REQUEST_ANNOTATIONS.map(|key| map.then(key)));
+    let zones = kind.zone_awareness.iter();
+    let has_request = |map| {
+        walk.finds("object", map, &|at| {
+            walk.has_any_key(at, &REQUEST_ANNOTATIONS)
+        })
+    };
+    let is_zone_aware = |path| walk.finds("object", path, &|_| Expr::ALWAYS);
+    Interest {
+        fields: requests
+            .chain(zones.clone().map(|path| path.then("topologyKey")))
+            .collect(),
+        when: Expr::any(maps().map(has_request).chain(zones.map(is_zone_aware))),
+    }
 }

@@ -2,14 +2,30 @@
 //! them, after the mutating webhooks have run. One added label would take them all away, so such a
 //! Job holds its ownership labels in an annotation, from which its Pods inherit.
 
+use crate::kinds::Kind;
 use crate::object::json::Json;
 use crate::object::keys::{HELD_LABELS_ANNOTATION, LAST_APPLIED_ANNOTATION, held_labels};
+use crate::object::path::PathPattern;
 use crate::object::selection::Selection;
 use crate::rules::{Addition, Origin, Subject};
 
+pub fn fields(kind: &Kind) -> Vec<PathPattern> {
+    let fields = [
+        "metadata.managedFields[].operation",
+        "metadata.managedFields[].fieldsV1.f:metadata.f:labels",
+        "spec.manualSelector",
+        "spec.template.metadata.labels",
+    ];
+    fields
+        .into_iter()
+        .filter(|_| is_job(kind))
+        .map(PathPattern::of)
+        .collect()
+}
+
 pub fn takes_template_labels(subject: &Subject) -> bool {
     let spec = subject.object.get("spec");
-    if !is_job(subject) || spec.get("manualSelector").is_true() {
+    if !is_job(subject.kind) || spec.get("manualSelector").is_true() {
         return false;
     }
     let labels = subject.metadata("labels");
@@ -46,13 +62,13 @@ pub fn holding(subject: &Subject, labels: &[Addition]) -> Addition {
 
 pub fn held<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
     let annotation = subject.metadata("annotations").get(HELD_LABELS_ANNOTATION);
-    held_labels(if is_job(subject) {
+    held_labels(if is_job(subject.kind) {
         annotation.text()
     } else {
         ""
     })
 }
 
-fn is_job(subject: &Subject) -> bool {
-    (subject.group, subject.kind) == ("batch", "Job")
+fn is_job(kind: &Kind) -> bool {
+    kind.is("batch", "Job")
 }

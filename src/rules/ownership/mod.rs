@@ -1,183 +1,123 @@
 //! `ownership`: every object says who made it, who manages it and what it is part of.
 
 mod job;
+mod labels;
 mod parent;
+mod pruning;
+mod settings;
 mod sources;
 mod value;
 
-use self::sources::{Doubt, Sources};
-use super::{Addition, Origin, Subject};
-use crate::object::field::FieldPath;
-use crate::object::json::Json;
+pub use self::settings::Ownership;
+use super::finding::Findings;
+use super::{Action, Additions, Cached, Hook, Interest, Need, Rule, Subject};
+use crate::cel::{Expr, LABELS, is_operation, literal};
+use crate::kinds::Kind;
 use crate::object::keys::OWN_PREFIX;
-use crate::policy::{LabelRule, LabelSource};
-use crate::rules::facts::Unavailable;
-use crate::rules::finding::{Finding, Findings, Rule};
-use crate::text::quoted;
+use crate::object::path::PathPattern;
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Labelling {
-    pub labels: Vec<Addition>,
-    pub annotations: Vec<Addition>,
-    /// The labels that the API server copied from a Job's template go, so that it copies them again.
-    pub resets_labels: bool,
-    pub warnings: Vec<Finding>,
-}
+/// Those that are labelled without being targets.
+const OTHER_KINDS: [(&str, &str, &str); 6] = [
+    ("", "ConfigMap", "configmaps"),
+    ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    ("", "Secret", "secrets"),
+    ("", "Service", "services"),
+    ("", "ServiceAccount", "serviceaccounts"),
+    ("policy", "PodDisruptionBudget", "poddisruptionbudgets"),
+];
 
-/// The labels to add: the missing ones on a create, the dropped ones on an update.
-pub fn label(subject: &Subject) -> Labelling {
-    match subject.old {
-        None => add_missing(subject),
-        Some(_) if subject.is_being_deleted() => Labelling::default(),
-        Some(old) => restore_dropped(subject, old),
+impl Rule for Ownership {
+    fn name(&self) -> &'static str {
+        "ownership"
     }
-}
 
-fn add_missing(subject: &Subject) -> Labelling {
-    let sources = Sources::new(subject);
-    let mut labels = Vec::new();
-    let mut doubts: Vec<(&str, Doubt)> = Vec::new();
-    for (key, rule) in missing(subject) {
-        let mut resolved = sources.resolve(key, rule);
-        if let Some(value) = resolved.value {
-            match sources.owner_allows(key) {
-                Ok(true) => labels.push(Addition::new(key, value)),
-                Ok(false) => {}
-                Err(doubt) => resolved.doubts.push(doubt),
+    fn action(&self) -> Action {
+        Action::Deny
+    }
+
+    fn setting_warnings(&self) -> Vec<String> {
+        self.labels()
+            .filter_map(|(key, _)| pruning::warning(key))
+            .collect()
+    }
+
+    fn other_kinds(&self) -> Vec<Kind> {
+        let kinds = OTHER_KINDS
+            .into_iter()
+            .filter(|(_, name, _)| self.secrets || *name != "Secret");
+        kinds
+            .map(|(group, name, resource)| Kind::other(group, name, resource))
+            .collect()
+    }
+
+    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
+        let required: Vec<_> = self.required().collect();
+        match hook {
+            _ if !kind.is_target && !self.other_kinds().contains(kind) => None,
+            Hook::Check if !required.is_empty() => Some(Interest {
+                fields: required
+                    .iter()
+                    .map(|key| PathPattern::of("metadata.labels").then(key))
+                    .collect(),
+                when: lacks_any(&required),
+            }),
+            Hook::Add => {
+                let all: Vec<_> = self.labels().map(|(key, _)| key).collect();
+                let mut fields = job::fields(kind);
+                fields.push(PathPattern::of("metadata.managedFields[].manager"));
+                let when = is_operation("CREATE")
+                    .and(lacks_any(&all))
+                    .or(is_operation("UPDATE").and(drops_any(&required)));
+                Some(Interest { fields, when })
             }
-        }
-        for doubt in resolved.doubts {
-            if doubts.iter().all(|(_, known)| known.source != doubt.source) {
-                doubts.push((key, doubt));
-            }
+            _ => None,
         }
     }
-    let warnings = doubts.into_iter().map(|(key, doubt)| {
-        let fix = match doubt.unavailable {
-            Some(Unavailable::Forbidden { .. }) => {
-                "to inherit labels from it, give doorward that right"
-            }
-            _ => "no label is inherited from it",
+
+    fn needs(&self) -> Vec<Need> {
+        let keys = self.labels().map(|(key, _)| key);
+        let on_both = |key: &str| {
+            [Cached::Namespaces, Cached::Owners].map(|of| Need::Label(of, key.to_owned()))
         };
-        Finding::warning(Rule::Ownership, field(key), doubt.reason, fix)
-    });
-    let mut labelling = Labelling {
-        warnings: warnings.collect(),
-        ..Labelling::default()
-    };
-    if !labels.is_empty() && job::takes_template_labels(subject) {
-        labelling.annotations.push(job::holding(subject, &labels));
-        labelling.resets_labels = !subject.metadata("labels").is_vacant();
-    } else {
-        labelling.labels = labels;
+        keys.flat_map(on_both).collect()
     }
-    labelling
-}
 
-fn restore_dropped(subject: &Subject, old: &Json) -> Labelling {
-    let sources = Sources::new(subject);
-    let present = subject.metadata("labels");
-    let mut labelling = Labelling::default();
-    for (key, value) in old.at(&["metadata", "labels"]).string_entries() {
-        let is_protected = subject
-            .policy
-            .required_labels()
-            .any(|required| required == key)
-            || key.starts_with(OWN_PREFIX) && !is_by_terraform(subject);
-        let is_dropped = present.entry(key).is_none() && is_protected;
-        if is_dropped && sources.owner_allows(key) == Ok(true) {
-            labelling.labels.push(Addition::new(key, value));
-            labelling.warnings.push(Finding::warning(
-                Rule::Ownership,
-                field(key),
-                format!(
-                    "this update dropped the label {}, so {} was put back",
-                    quoted(key),
-                    quoted(value)
-                ),
-                "keep it in the manifest, or set another value",
-            ));
+    fn check(&self, subject: &Subject, findings: &mut Findings) {
+        labels::check_required(self, subject, findings);
+    }
+
+    fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
+        match subject.old {
+            None => labels::add_missing(self, subject, findings),
+            Some(_) if subject.is_being_deleted() => Additions::default(),
+            Some(old) => labels::restore_dropped(self, subject, old, findings),
         }
     }
-    labelling
-}
 
-/// Terraform and OpenTofu plan to remove each label that they do not declare, so one that is put
-/// back is drift for ever. Most of their resources name no field manager, and a removal leaves no
-/// trace, so then those of the object's earlier writes tell.
-fn is_by_terraform(subject: &Subject) -> bool {
-    // The API server takes the first from the provider's user agent.
-    const MANAGERS: [&str; 3] = ["HashiCorp", "Terraform", "OpenTofu"];
-    let mut entries = subject.metadata("managedFields").items().iter();
-    match subject.field_manager {
-        "" => entries.any(|entry| MANAGERS.contains(&entry.get("manager").text())),
-        named => MANAGERS.contains(&named),
+    fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
+        findings.extend(labels::unlabelled(self, subject));
+    }
+
+    fn examples(&self) -> &'static str {
+        include_str!("examples.yaml")
     }
 }
 
-/// Refuses an object without a `required` label.
-pub fn check(subject: &Subject, findings: &mut Findings) {
-    let sources = Sources::new(subject);
-    for (key, rule) in missing(subject).filter(|(_, rule)| rule.required) {
-        let resolved = sources.resolve(key, rule);
-        let is_supplied = match subject.old {
-            None => resolved.value.is_some(),
-            Some(old) => old.at(&["metadata", "labels"]).entry(key).is_some(),
-        };
-        // /mutate would add it, or put it back.
-        if subject.origin != Origin::Review && is_supplied {
-            continue;
-        }
-        let fix = fix(subject, rule, resolved.value.as_deref());
-        let finding = match resolved.doubts.iter().find(|doubt| doubt.excuses) {
-            None => Finding::error(Rule::Ownership, field(key), "this label is required", fix),
-            Some(Doubt { reason, .. }) => {
-                let problem = format!("this label is required, and {reason}");
-                Finding::warning(Rule::Ownership, field(key), problem, fix)
-            }
-        };
-        findings.push(finding.identified(key));
+fn lacks_any(keys: &[&str]) -> Expr {
+    match keys {
+        [] => Expr::NEVER,
+        _ => Expr::exists(&literal(keys), "k", !Expr::new(format!("k in {LABELS}"))),
     }
 }
 
-/// The labels that a stored object lacks and would have been given, unless its parent lacks them too.
-pub fn unlabelled(subject: &Subject) -> Vec<Finding> {
-    let sources = Sources::new(subject);
-    missing(subject)
-        .filter(|(key, rule)| {
-            !sources.parent_lacks(key) && sources.resolve(key, rule).value.is_some()
-        })
-        .filter(|(key, _)| sources.owner_allows(key) == Ok(true))
-        .map(|(key, _)| {
-            let fix = "add it to this object, since doorward labels only new ones";
-            Finding::warning(Rule::Ownership, field(key), "this label is missing", fix)
-        })
-        .collect()
-}
-
-fn missing<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a LabelRule)> {
-    let subject = *subject;
-    subject.policy.labels().filter(move |(key, _)| {
-        subject.metadata("labels").entry(key).is_none()
-            && job::held(&subject).all(|(held, _)| held != *key)
-    })
-}
-
-fn field(key: &str) -> FieldPath {
-    FieldPath::new("metadata.labels").key(key)
-}
-
-/// Only an object that is being created inherits from its namespace.
-fn fix(subject: &Subject, rule: &LabelRule, inherited: Option<&str>) -> String {
-    let is_new = subject.old.is_none() && subject.origin != Origin::Stored;
-    match inherited {
-        Some(value) => format!(
-            "set it on this object; a new one would get {}",
-            quoted(value)
-        ),
-        None if is_new && rule.from.contains(&LabelSource::Namespace) => {
-            "set it on this object or on its namespace".to_owned()
-        }
-        None => "set it on this object".to_owned(),
-    }
+/// One of `required`, or of doorward's own.
+fn drops_any(required: &[&str]) -> Expr {
+    let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"));
+    let is_protected = is_own.or(Expr::new(format!("k in {}", literal(required))));
+    let is_dropped = !Expr::new(format!("k in {LABELS}"));
+    Expr::exists(
+        "oldObject.metadata.?labels.orValue({})",
+        "k",
+        is_protected.and(is_dropped),
+    )
 }

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 
 use super::parent::lineage_of_claim;
+use super::settings::{LabelRule, LabelSource};
 use super::value::label_value;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::names::BUILT_IN_GROUPS;
-use crate::policy::{LabelRule, LabelSource};
 use crate::rules::facts::{Question, Unavailable};
 use crate::rules::lineage::{GapCause, Lineage};
 use crate::rules::summary::OwnerRef;
@@ -74,7 +74,7 @@ impl<'s> Sources<'s> {
     /// Whether the object has a parent that doorward labels too, and that lacks this label.
     pub fn parent_lacks(&self, key: &str) -> bool {
         let controller = OwnerRef::controller_of(self.subject.object);
-        controller.is_none_or(|owner| self.subject.policy.covers(owner.group(), &owner.kind))
+        controller.is_none_or(|owner| self.subject.kinds.get(owner.group(), &owner.kind).is_some())
             && self
                 .lineage()
                 .ancestors
@@ -132,8 +132,11 @@ impl<'s> Sources<'s> {
             _ => None,
         };
         // The author chooses the owner, and could choose one that doorward can never read.
-        let policy = self.subject.policy;
-        let is_readable = policy.target(gap.owner.group(), &gap.owner.kind).is_some()
+        let is_readable = self
+            .subject
+            .kinds
+            .target(gap.owner.group(), &gap.owner.kind)
+            .is_some()
             && !matches!(unavailable, Some(Unavailable::Forbidden { .. }));
         Some(Doubt {
             source: LabelSource::Owner,

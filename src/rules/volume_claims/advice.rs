@@ -2,10 +2,11 @@
 //! loses no data, or says first what is lost. A kind on which none is known to work gets none.
 
 use super::update::Update;
+use crate::kinds::{ClaimPath, Migration};
 use crate::object::json::Json;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
+use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
-use crate::policy::Migration;
 use crate::rules::summary::OwnerRef;
 use crate::rules::{Origin, Subject};
 use crate::text::{clipped, quoted};
@@ -27,8 +28,14 @@ pub enum Goal<'a> {
     },
 }
 
+pub fn fields(path: &ClaimPath) -> Vec<PathPattern> {
+    let has_recipe = path.migration == Some(Migration::OrphanDelete);
+    let fields = ["spec.ordinals.start", "spec.replicas"].into_iter();
+    fields.filter(|_| has_recipe).map(PathPattern::of).collect()
+}
+
 pub fn way(update: &Update, goal: Goal) -> String {
-    let (options, kind) = (update.slot.options, update.subject.kind);
+    let (options, kind) = (update.slot.options, &update.subject.kind.name);
     let set = options.set_noun.as_deref().unwrap_or("entry");
     let keep = match goal {
         Goal::Rename(old) => format!(
@@ -87,16 +94,14 @@ struct Recreation<'a> {
 
 impl<'a> Recreation<'a> {
     fn of(update: &Update<'a>) -> Self {
-        let Update {
-            subject, target, ..
-        } = *update;
+        let subject = update.subject;
         let first = match update.old.at(&["spec", "ordinals", "start"]) {
             Json::Number(start) => start.as_u64().unwrap_or_default(),
             _ => 0,
         };
         Self {
             kubectl: Kubectl::for_object(subject),
-            resource: format!("{}.{}", &*target.resource, &*target.group),
+            resource: subject.kind.qualified_resource(),
             name: subject.name(),
             lacks_replicas: subject.object.at(&["spec", "replicas"]).is_null(),
             first_pod: format!("{}-{first}", subject.name()),

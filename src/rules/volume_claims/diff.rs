@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::slot::{Claim, Slot};
+use super::settings::VolumeClaims;
 use super::{meaning, shape, size, values};
+use crate::kinds::claim_size;
+use crate::kinds::{Claim, Shape};
 use crate::object::field::FieldPath;
 use crate::object::names::is_dns_label;
 use crate::object::quantity::Quantity;
-use crate::policy::Policy;
 use crate::rules::finding::Finding;
-use crate::rules::summary::claim_size;
 use crate::text::clipped;
 
 pub struct Difference<'a> {
     /// As it is now, or as it was if it is removed.
-    pub claim: Claim<'a>,
+    pub claim: &'a Claim<'a>,
     pub change: Change,
     /// What it replaces was a mistake, so this may be its fix.
     pub was_broken: bool,
@@ -34,19 +34,17 @@ pub enum Change {
     },
 }
 
-/// `slot` says how the operator reads the claims.
 pub fn differences<'a>(
-    claims: &[Claim<'a>],
-    old_claims: &[Claim<'a>],
-    slot: &Slot,
-    policy: &Policy,
+    claims: &'a [Claim<'a>],
+    old_claims: &'a [Claim<'a>],
+    settings: &VolumeClaims,
 ) -> Vec<Difference<'a>> {
     let (by_name, old_by_name) = (first_by_name(claims), first_by_name(old_claims));
-    let works = |claim: &Claim| is_dns_label(claim.name) || slot.options.single;
+    let works = |claim: &Claim| is_dns_label(claim.name) || claim.options.shape != Shape::List;
     let names_worked = old_claims.iter().all(works) && old_by_name.len() == old_claims.len();
 
     let mut found = Vec::new();
-    for (position, &claim) in claims.iter().enumerate() {
+    for (position, claim) in claims.iter().enumerate() {
         let mut note = |change, was_broken| {
             found.push(Difference {
                 claim,
@@ -56,17 +54,17 @@ pub fn differences<'a>(
         };
         match old_by_name.get(claim.name) {
             _ if by_name.get(claim.name) != Some(&position) => {}
-            Some(old) => compare(&claim, &old_claims[*old], slot, policy, &mut note),
+            Some(old) => compare(claim, &old_claims[*old], settings, &mut note),
             None => note(Change::Added, !names_worked),
         }
     }
     let removed = old_claims
         .iter()
         .filter(|old| !by_name.contains_key(old.name));
-    found.extend(removed.map(|&claim| Difference {
+    found.extend(removed.map(|claim| Difference {
         claim,
         change: Change::Removed,
-        was_broken: !works(&claim),
+        was_broken: !works(claim),
     }));
     found
 }
@@ -74,14 +72,13 @@ pub fn differences<'a>(
 fn compare(
     claim: &Claim,
     old: &Claim,
-    slot: &Slot,
-    policy: &Policy,
+    settings: &VolumeClaims,
     note: &mut dyn FnMut(Change, bool),
 ) {
-    let now = meaning::of(claim.value, slot.options, policy);
-    let then = meaning::of(old.value, slot.options, policy);
+    let now = meaning::of(claim, settings);
+    let then = meaning::of(old, settings);
     if now != then {
-        let broken = broken_settings(old, slot);
+        let broken = broken_settings(old);
         let show = |value: Option<&String>| {
             value.map_or("unset".to_owned(), |v| clipped(v, 120).into_owned())
         };
@@ -96,8 +93,8 @@ fn compare(
             }
         }
     }
-    let is_broken = |claim: &Claim| size::check(claim.value).is_some_and(|f| f.is_error());
-    if let (Some(from), Some(to)) = (claim_size(old.value), claim_size(claim.value))
+    let is_broken = |claim: &Claim| size::check(claim).is_some_and(|f| f.is_error());
+    if let (Some(from), Some(to)) = (claim_size(&old.template), claim_size(&claim.template))
         && from != to
         && from > Quantity::ZERO
         && !is_broken(claim)
@@ -107,10 +104,10 @@ fn compare(
 }
 
 /// The settings that kept the old claim from working.
-fn broken_settings(old: &Claim, slot: &Slot) -> BTreeSet<FieldPath> {
+fn broken_settings(old: &Claim) -> BTreeSet<FieldPath> {
     let mut broken = BTreeSet::new();
     // As after `spex:`. No volume was made, so there is nothing to keep to.
-    if old.value.get("spec").is_vacant() {
+    if old.template.get("spec").is_vacant() {
         broken.insert(FieldPath::new("spec"));
     }
     let mut note = |finding: Finding| {
@@ -118,8 +115,8 @@ fn broken_settings(old: &Claim, slot: &Slot) -> BTreeSet<FieldPath> {
             broken.insert(finding.field);
         }
     };
-    shape::check(old.value, &mut note);
-    values::check(old.value, slot.options, &mut note);
+    shape::check(old, &mut note);
+    values::check(old, &mut note);
     broken
 }
 

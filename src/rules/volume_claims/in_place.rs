@@ -2,14 +2,16 @@
 
 use super::advice::{self, Goal};
 use super::diff::{Change, Difference};
+use super::report::{locate, title};
+use super::resize;
 use super::update::Update;
-use super::{error, resize};
+use crate::kinds::Changes;
 use crate::object::field::FieldPath;
-use crate::rules::finding::Findings;
-use crate::text::quoted;
+use crate::rules::finding::{Finding, Findings};
 
 pub fn check(update: &Update, differences: &[Difference], findings: &mut Findings) {
-    let (slot, kind) = (update.slot, update.subject.kind);
+    let (slot, kind) = (update.slot, &update.subject.kind.name);
+    let is_fixed = slot.options.changes == Changes::Fixed;
     let first = |is_wanted: fn(&Change) -> bool| {
         let found = differences.iter().find(|one| is_wanted(&one.change));
         found.map(|one| one.claim.name)
@@ -24,23 +26,29 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
         was_broken,
     } in differences
     {
-        let name = quoted(claim.name);
+        let title = title(claim);
         let finding = match change {
-            Change::Size { from, to } if !was_broken || slot.options.fixed_size => {
+            Change::Size { from, to } if !was_broken || is_fixed => {
                 resize::check(update, claim, *from, *to)
             }
             // A StatefulSet with a repeated name exists all the same, and cannot be edited.
-            Change::Added if !was_broken || slot.options.fixed_size && renamed.is_none() => {
-                let problem = format!("the claim {name} cannot be added later");
-                Some(error(FieldPath::default(), problem, way(Goal::Add)))
+            Change::Added if !was_broken || is_fixed && renamed.is_none() => {
+                let problem = format!("{title} cannot be added later");
+                Some(Finding::error(
+                    FieldPath::default(),
+                    problem,
+                    way(Goal::Add),
+                ))
             }
             Change::Removed if !was_broken => {
-                let problem = format!("the claim {name} cannot be removed or renamed");
-                findings.push(error(slot.place.field(), problem, way(Goal::Remove)).blaming_key());
+                let problem = format!("{title} cannot be removed or renamed");
+                findings.push(
+                    Finding::error(slot.place.field(), problem, way(Goal::Remove)).blaming_key(),
+                );
                 None
             }
             Change::Setting { field, from, to } if !was_broken => {
-                let rule = match slot.options.fixed_size {
+                let rule = match is_fixed {
                     true => format!("the claim templates of an existing {kind} cannot change"),
                     false => "only the size of a claim template can change".to_owned(),
                 };
@@ -49,12 +57,12 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
                     false => Goal::Metadata,
                 };
                 let problem = format!("this changed from {from} to {to}, but {rule}");
-                Some(error(field.clone(), problem, way(goal)))
+                Some(Finding::error(field.clone(), problem, way(goal)))
             }
             _ => None,
         };
         if let Some(finding) = finding {
-            findings.push(slot.locate(claim, finding));
+            findings.push(locate(claim, finding));
         }
     }
 }

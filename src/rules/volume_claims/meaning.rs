@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{is_declared, schema};
+use super::schema;
+use super::settings::VolumeClaims;
+use crate::kinds::{Changes, Claim, Filled};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
-use crate::policy::{ClaimOptions, Filled, Policy};
 
 /// Every setting that can never change, with its value in one fixed spelling.
 pub type Meaning = BTreeMap<FieldPath, String>;
 
-pub fn of(claim: &Json, options: &ClaimOptions, policy: &Policy) -> Meaning {
+pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
+    let (claim, options) = (&view.template, view.options);
     let mut meaning = Meaning::new();
     let mut set = |field: FieldPath, value: String| drop(meaning.insert(field, value));
     set(
@@ -37,12 +39,12 @@ pub fn of(claim: &Json, options: &ClaimOptions, policy: &Policy) -> Meaning {
     for (name, value) in claim.get("spec").entries() {
         let field = FieldPath::new("spec").field(name);
         let is_known =
-            schema::shape_of(schema::SPEC, name).is_some() || is_declared(policy, &field);
+            schema::shape_of(schema::SPEC, name).is_some() || settings.knows(view, &field);
         // An empty class turns the default class off; any other empty string is just unset.
         let is_unset =
             value.is_vacant() || value.as_str() == Some("") && name != "storageClassName";
         // The operator recreates its StatefulSet for another order, or for an empty selector.
-        let counts_as_written = options.recreated_on_change
+        let counts_as_written = options.changes == Changes::Recreate
             && matches!(&**name, "accessModes" | "selector")
             && !value.is_null();
         if counts_as_written {

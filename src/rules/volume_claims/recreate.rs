@@ -2,14 +2,25 @@
 
 use super::advice::Kubectl;
 use super::diff::{Change, Difference};
+use super::report::{locate, title};
+use super::size;
 use super::update::Update;
-use super::{error, size, warning};
+use crate::kinds::ClaimPath;
 use crate::object::field::FieldPath;
+use crate::object::path::PathPattern;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::summary::deletes_claims;
 use crate::text::quoted;
 
 const RESTART: &str = "the operator will recreate its StatefulSet, so all its Pods restart";
+
+pub fn fields(path: &ClaimPath) -> Vec<PathPattern> {
+    path.retention_policy
+        .iter()
+        .chain(&path.paused)
+        .cloned()
+        .collect()
+}
 
 pub fn check(update: &Update, differences: &[Difference], findings: &mut Findings) {
     let is_added = |one: &&Difference| matches!(one.change, Change::Added);
@@ -25,7 +36,7 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
             (Change::Removed, _) if added.is_some() => continue,
             (Change::Removed, _) => (
                 FieldPath::default(),
-                format!("the Pods would lose the volumes of the claim {name}"),
+                format!("the Pods would lose the volumes of {}", title(claim)),
                 ", and the data would stay behind in its PersistentVolumeClaims",
                 "undo it to keep using that data",
             ),
@@ -65,7 +76,7 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
         };
         let finding = match doomed {
             Some(old) => loss(update, field, &what, old.claim.name),
-            None => warning(field, what + outcome, format!("{RESTART}; {fix}")),
+            None => Finding::warning(field, what + outcome, format!("{RESTART}; {fix}")),
         };
         findings.push(match change {
             Change::Removed => Finding {
@@ -73,7 +84,7 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
                 ..finding
             }
             .blaming_key(),
-            _ => update.slot.locate(claim, finding),
+            _ => locate(claim, finding),
         });
     }
 }
@@ -104,7 +115,7 @@ fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
             "before you unset {paused}, run `{}`, and likewise for each shard",
             kubectl.orphan_delete("statefulsets.apps", &stateful_set)
         );
-        return warning(
+        return Finding::warning(
             field,
             format!("once it is no longer paused, {problem}"),
             fix,
@@ -119,5 +130,5 @@ fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
         "first set {policy}.whenDeleted to Retain, in an update of its own; apply this change once `{}` prints nothing",
         kubectl.owners_of_claim(&format!("{claim}-{stateful_set}-0"))
     );
-    error(field, problem, fix)
+    Finding::error(field, problem, fix)
 }

@@ -1,9 +1,10 @@
 //! A changed size: volumes never shrink, and grow only where their class can expand.
 
 use super::advice::{self, Goal};
-use super::slot::Claim;
+use super::autoscaler::unless_autoscaled;
+use super::size;
 use super::update::Update;
-use super::{error, size, unless_autoscaled, warning};
+use crate::kinds::{Changes, Claim};
 use crate::object::quantity::Quantity;
 use crate::rules::Origin;
 use crate::rules::facts::Question;
@@ -14,47 +15,46 @@ use crate::text::quoted;
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub fn check(update: &Update, claim: &Claim, declared: Quantity, to: Quantity) -> Option<Finding> {
-    let Update {
-        subject,
-        target,
-        slot,
-        ..
-    } = *update;
+    let subject = update.subject;
     let from = live_size(update, claim).unwrap_or(declared);
     // What reaches a webhook on one of its own kinds, the API server has accepted.
-    let is_fixed =
-        slot.options.fixed_size && (subject.origin == Origin::Manifest || !target.is_built_in());
+    let is_fixed = claim.options.changes == Changes::Fixed
+        && (subject.origin == Origin::Manifest || !subject.kind.is_built_in());
     let finding = if to == from {
         None
     } else if to < from {
         let problem = format!("a volume cannot shrink, here from {from} to {to}");
-        Some(error(
+        Some(Finding::error(
             size::field(),
             problem,
             advice::way(update, Goal::Shrink(from)),
         ))
     } else if is_fixed {
-        let who = if target.is_built_in() {
+        let who = if subject.kind.is_built_in() {
             "the API server"
         } else {
             "its operator"
         };
         let problem = format!(
             "{who} refuses to grow {}'s claim template, here from {from} to {to}",
-            with_article(subject.kind)
+            with_article(&subject.kind.name)
         );
         let goal = Goal::Grow {
             claim: claim.name,
             from,
             to,
         };
-        Some(error(size::field(), problem, advice::way(update, goal)))
-    } else if subject.policy.file.volume_claims.check_expansion {
+        Some(Finding::error(
+            size::field(),
+            problem,
+            advice::way(update, goal),
+        ))
+    } else if update.settings.check_expansion {
         check_expansion(update, claim, from, to)
     } else {
         None
     };
-    unless_autoscaled(subject, slot.options, finding?)
+    unless_autoscaled(subject, claim, finding?)
 }
 
 /// The operator only changes its StatefulSet once it has expanded the volumes, so this size is
@@ -75,14 +75,14 @@ fn check_expansion(
     to: Quantity,
 ) -> Option<Finding> {
     let annotated = claim
-        .value
+        .template
         .at(&["metadata", "annotations", CLASS_ANNOTATION])
         .as_str();
-    let named = annotated.or(claim.value.at(&["spec", "storageClassName"]).as_str());
+    let named = annotated.or(claim.template.at(&["spec", "storageClassName"]).as_str());
     let unknown = |why: String| {
         let problem =
             format!("whether the volume can grow from {from} to {to} is not known, since {why}");
-        Some(warning(
+        Some(Finding::warning(
             size::field(),
             problem,
             "make sure that its class has allowVolumeExpansion: true",
@@ -116,7 +116,7 @@ fn check_expansion(
                 "have allowVolumeExpansion: true set on the class; otherwise {}",
                 advice::way(update, Goal::Spec(claim.name))
             );
-            Some(error(size::field(), problem, fix))
+            Some(Finding::error(size::field(), problem, fix))
         }
     }
 }

@@ -1,20 +1,20 @@
 //! The fields of a PersistentVolumeClaim, and their types.
 
-pub type Fields = &'static [(&'static str, Shape)];
+pub type Fields = &'static [(&'static str, FieldType)];
 
 #[derive(Debug, Clone, Copy)]
-pub enum Shape {
+pub enum FieldType {
     Text,
     Integer,
     Quantity,
     /// Written by the API server, never by a person.
     Anything,
-    List(&'static Shape),
-    Map(&'static Shape),
+    List(&'static FieldType),
+    Map(&'static FieldType),
     Object(Fields),
 }
 
-use Shape::{Anything, Integer, List, Map, Object, Quantity, Text};
+use FieldType::{Anything, Integer, List, Map, Object, Quantity, Text};
 
 pub const CLAIM: Fields = &[
     ("apiVersion", Text),
@@ -109,7 +109,7 @@ pub fn home_of(name: &str) -> Option<&'static str> {
     Some(home)
 }
 
-pub fn shape_of(fields: Fields, name: &str) -> Option<Shape> {
+pub fn shape_of(fields: Fields, name: &str) -> Option<FieldType> {
     let (_, shape) = fields.iter().find(|(known, _)| *known == name)?;
     Some(*shape)
 }

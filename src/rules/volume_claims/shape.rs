@@ -1,7 +1,8 @@
 //! Unknown fields and values of the wrong type, at any depth of a claim.
 
-use super::schema::{self, Fields, Shape};
-use super::{error, size};
+use super::schema::{self, FieldType, Fields};
+use super::size;
+use crate::kinds::Claim;
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
@@ -43,42 +44,54 @@ impl Trail<'_> {
 }
 
 /// Reports with paths that start at the claim. The findings for unknown fields blame their key.
-pub fn check(claim: &Json, report: &mut dyn FnMut(Finding)) {
-    walk(claim, Shape::Object(schema::CLAIM), Trail::Claim, report);
+pub fn check(claim: &Claim, report: &mut dyn FnMut(Finding)) {
+    walk(
+        claim,
+        &claim.template,
+        FieldType::Object(schema::CLAIM),
+        Trail::Claim,
+        report,
+    );
 }
 
-fn walk(value: &Json, shape: Shape, trail: Trail, report: &mut dyn FnMut(Finding)) {
+fn walk(
+    claim: &Claim,
+    value: &Json,
+    shape: FieldType,
+    trail: Trail,
+    report: &mut dyn FnMut(Finding),
+) {
     match (shape, value) {
-        (_, Json::Null) | (Shape::Anything, _) | (Shape::Text, Json::String(_)) => {}
-        (Shape::Integer, Json::Number(number)) if number.is_i64() => {}
-        (Shape::Quantity, Json::String(_) | Json::Number(_)) => {
+        (_, Json::Null) | (FieldType::Anything, _) | (FieldType::Text, Json::String(_)) => {}
+        (FieldType::Integer, Json::Number(number)) if number.is_i64() => {}
+        (FieldType::Quantity, Json::String(_) | Json::Number(_)) => {
             if Quantity::from_json(value).is_err() {
                 let finding = size::unreadable(trail.path(), value.text());
                 report(finding.identified((trail.without_positions(), value.text())));
             }
         }
-        (Shape::List(shape), Json::List(items)) => {
+        (FieldType::List(shape), Json::List(items)) => {
             for (index, item) in items.iter().enumerate() {
-                walk(item, *shape, Trail::Item(&trail, index), report);
+                walk(claim, item, *shape, Trail::Item(&trail, index), report);
             }
         }
-        (Shape::Map(shape), Json::Map(entries)) => {
+        (FieldType::Map(shape), Json::Map(entries)) => {
             for (key, value) in entries {
                 let inner = Trail::Key(&trail, key);
                 // Any name may be a resource's, but not that of a field that is indented too far.
-                if matches!(shape, Shape::Quantity) && is_misplaced(key, value) {
-                    report(unknown_field(key, &[], inner));
+                if matches!(shape, FieldType::Quantity) && is_misplaced(key, value) {
+                    report(unknown_field(claim, key, &[], inner));
                 } else {
-                    walk(value, *shape, inner, report);
+                    walk(claim, value, *shape, inner, report);
                 }
             }
         }
-        (Shape::Object(fields), Json::Map(entries)) => {
+        (FieldType::Object(fields), Json::Map(entries)) => {
             for (name, value) in entries {
                 let inner = Trail::Field(&trail, name);
                 match schema::shape_of(fields, name) {
-                    Some(shape) => walk(value, shape, inner, report),
-                    None => report(unknown_field(name, fields, inner)),
+                    Some(shape) => walk(claim, value, shape, inner, report),
+                    None => report(unknown_field(claim, name, fields, inner)),
                 }
             }
         }
@@ -92,42 +105,51 @@ fn is_misplaced(resource: &str, amount: &Json) -> bool {
         && Quantity::from_json(amount).is_err()
 }
 
-fn unknown_field(name: &str, known: Fields, trail: Trail) -> Finding {
+fn unknown_field(claim: &Claim, name: &str, known: Fields, trail: Trail) -> Finding {
     let names = || known.iter().map(|(name, _)| *name);
-    let fix = match (schema::home_of(name), nearest(name, names())) {
-        (Some(""), _) => "it belongs at the top of the claim, so check its indentation".to_owned(),
+    let written = |field: &str| claim.written_as(&FieldPath::new(field));
+    let in_spec = nearest(name, schema::SPEC.iter().map(|(name, _)| *name));
+    let fix = match (
+        schema::home_of(name).and_then(written),
+        nearest(name, names()),
+    ) {
+        (Some(home), _) if home.as_str().is_empty() => {
+            "it belongs at the top of the claim, so check its indentation".to_owned()
+        }
         (Some(home), _) => format!("it belongs under {home}, so indent it to be {home}.{name}"),
         (None, Some(meant)) => format!("did you mean \"{meant}\"?"),
-        (None, None) => match nearest(name, schema::SPEC.iter().map(|(name, _)| *name)) {
-            Some(meant) => format!("did you mean spec.{meant}?"),
+        (None, None) => match in_spec.and_then(|meant| written(&format!("spec.{meant}"))) {
+            Some(meant) => format!("did you mean {meant}?"),
             None => format!(
                 "remove it; the fields here are {}",
                 names().collect::<Vec<_>>().join(", ")
             ),
         },
     };
-    error(trail.path(), format!("unknown field {}", quoted(name)), fix)
+    Finding::error(trail.path(), format!("unknown field {}", quoted(name)), fix)
         .blaming_key()
         .identified(("unknown", trail.without_positions()))
 }
 
-fn wrong_type(value: &Json, shape: Shape, trail: Trail) -> Finding {
+fn wrong_type(value: &Json, shape: FieldType, trail: Trail) -> Finding {
     const QUOTE_IT: &str = "put it in quotes, as in";
     let (expected, fix) = match (shape, value) {
         // Only an example: what was written may have been `no`, `0755` or `1.10`.
-        (Shape::Text, Json::Bool(flag)) => ("a string", format!("{QUOTE_IT} \"{flag}\"")),
-        (Shape::Text, Json::Number(number)) => ("a string", format!("{QUOTE_IT} \"{number}\"")),
-        (Shape::Text | Shape::Anything, _) => ("a string", "write a single value".to_owned()),
-        (Shape::Integer, _) => ("a whole number", "write digits without quotes".to_owned()),
-        (Shape::Quantity, _) => ("a size", "write one such as 10Gi".to_owned()),
-        (Shape::List(_), Json::String(item)) => ("a list", format!("write [{}]", quoted(item))),
-        (Shape::List(_), _) => ("a list", "start each entry with \"- \"".to_owned()),
-        (Shape::Map(_) | Shape::Object(_), _) => (
+        (FieldType::Text, Json::Bool(flag)) => ("a string", format!("{QUOTE_IT} \"{flag}\"")),
+        (FieldType::Text, Json::Number(number)) => ("a string", format!("{QUOTE_IT} \"{number}\"")),
+        (FieldType::Text | FieldType::Anything, _) => {
+            ("a string", "write a single value".to_owned())
+        }
+        (FieldType::Integer, _) => ("a whole number", "write digits without quotes".to_owned()),
+        (FieldType::Quantity, _) => ("a size", "write one such as 10Gi".to_owned()),
+        (FieldType::List(_), Json::String(item)) => ("a list", format!("write [{}]", quoted(item))),
+        (FieldType::List(_), _) => ("a list", "start each entry with \"- \"".to_owned()),
+        (FieldType::Map(_) | FieldType::Object(_), _) => (
             "an object",
             "write \"key: value\" lines under it, without \"- \"".to_owned(),
         ),
     };
     let problem = format!("must be {expected}, but is {}", value.describe());
     let identity = (trail.without_positions(), problem.clone());
-    error(trail.path(), problem, fix).identified(identity)
+    Finding::error(trail.path(), problem, fix).identified(identity)
 }

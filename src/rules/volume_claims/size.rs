@@ -1,11 +1,10 @@
 //! A claim's size, and what its author probably meant.
 
-use super::{error, warning};
+use crate::kinds::{CLAIM_SIZE, Claim, Filled};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::quantity::{Quantity, split_suffix};
 use crate::rules::finding::Finding;
-use crate::rules::summary::CLAIM_SIZE;
 use crate::text::{nearest, quoted};
 
 /// Below this, a size with a fraction is a wrong unit. Above it, it is a rounding: `1.1Gi`.
@@ -18,8 +17,8 @@ pub fn field() -> FieldPath {
 }
 
 /// What is wrong with the size, apart from what the shape check reports.
-pub fn check(claim: &Json) -> Option<Finding> {
-    let mut value = claim;
+pub fn check(claim: &Claim) -> Option<Finding> {
+    let mut value = &*claim.template;
     for key in CLAIM_SIZE {
         if !value.is_map() && !value.is_null() {
             return None;
@@ -27,7 +26,8 @@ pub fn check(claim: &Json) -> Option<Finding> {
         value = value.get(key);
     }
     if value.is_null() {
-        return Some(missing(claim).identified("no size"));
+        let is_needed = !claim.options.may_lack(Filled::Size);
+        return is_needed.then(|| missing(&claim.template).identified("no size"));
     }
     let size = Quantity::from_json(value).ok()?;
     let written = || match value {
@@ -37,24 +37,24 @@ pub fn check(claim: &Json) -> Option<Finding> {
     let says = |what: &str| format!("the size {} {what}", written());
     let is_tiny = size < SMALLEST_PLAUSIBLE;
     let finding = if size <= Quantity::ZERO {
-        error(
+        Finding::error(
             field(),
             says("is not above zero"),
             "write a size such as 10Gi",
         )
     } else if is_tiny && !size.is_whole() {
-        error(
+        Finding::error(
             field(),
             says("asks for a fraction of a byte"),
             unit_fix(value),
         )
     } else if !size.is_whole() {
         let fix = format!("write {}", size.rounded_up_to_mebibytes());
-        warning(field(), says("is not a whole number of bytes"), fix)
+        Finding::warning(field(), says("is not a whole number of bytes"), fix)
     } else if is_tiny && !value.text().trim().ends_with("Ki") {
         // Not only for `5000m`, which the API server hands to a webhook as `5`.
         let problem = says(&format!("is only {size} bytes"));
-        warning(field(), problem, unit_fix(value))
+        Finding::warning(field(), problem, unit_fix(value))
     } else {
         return None;
     };
@@ -85,9 +85,9 @@ fn missing(claim: &Json) -> Finding {
                 "the size is missing, and {} is not a resource",
                 quoted(typo)
             );
-            error(field(), problem, "did you mean \"storage\"?")
+            Finding::error(field(), problem, "did you mean \"storage\"?")
         }
-        None => error(
+        None => Finding::error(
             field(),
             "the size is missing",
             "set it, such as storage: 10Gi",
@@ -111,7 +111,7 @@ pub fn unreadable(field: FieldPath, text: &str) -> Finding {
         }
         _ => "write a number and a unit without a space, such as 10Gi or 1.5Ti".to_owned(),
     };
-    error(
+    Finding::error(
         field,
         format!("{} is not a size that Kubernetes can read", quoted(text)),
         fix,

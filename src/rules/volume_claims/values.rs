@@ -1,10 +1,10 @@
 //! Values of the right type that Kubernetes cannot use, or that will hurt later.
 
-use super::{error, size, warning};
+use super::size;
+use crate::kinds::{Changes, Claim, ClaimPath, Filled};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::names::is_dns_label;
-use crate::policy::{ClaimOptions, Filled};
 use crate::rules::finding::Finding;
 use crate::text::{nearest, quoted};
 
@@ -19,14 +19,15 @@ const VOLUME_MODES: [&str; 2] = ["Filesystem", "Block"];
 const RELEASE_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
 
 /// Reports with paths that start at the claim.
-pub fn check(claim: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Finding)) {
+pub fn check(view: &Claim, report: &mut dyn FnMut(Finding)) {
+    let (claim, options) = (&*view.template, view.options);
     let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
     if is_object_or_absent(metadata) {
         name(metadata.get("name"), options)
             .into_iter()
             .for_each(&mut *report);
     }
-    size::check(claim).into_iter().for_each(&mut *report);
+    size::check(view).into_iter().for_each(&mut *report);
     if is_object_or_absent(spec) {
         access_modes(spec.get("accessModes"), options, report);
     }
@@ -40,13 +41,16 @@ pub fn check(claim: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Findin
             "write {}",
             nearest(mode, VOLUME_MODES).unwrap_or("Filesystem or Block")
         );
-        report(error(FieldPath::new("spec.volumeMode"), problem, fix).identified(("mode", mode)));
+        report(
+            Finding::error(FieldPath::new("spec.volumeMode"), problem, fix)
+                .identified(("mode", mode)),
+        );
     }
     for key in RELEASE_LABELS
         .iter()
         .filter(|key| metadata.get("labels").entry(key).is_some())
     {
-        let problem = match options.recreated_on_change {
+        let problem = match options.changes == Changes::Recreate {
             true => {
                 "this label changes with each release, and each change recreates the StatefulSet"
             }
@@ -55,7 +59,7 @@ pub fn check(claim: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Findin
             }
         };
         let field = FieldPath::new("metadata.labels").key(key);
-        let finding = warning(field, problem, "leave it out of new templates");
+        let finding = Finding::warning(field, problem, "leave it out of new templates");
         report(finding.blaming_key().identified(key));
     }
 }
@@ -64,33 +68,33 @@ fn is_object_or_absent(value: &Json) -> bool {
     value.is_map() || value.is_null()
 }
 
-fn name(name: &Json, options: &ClaimOptions) -> Option<Finding> {
+fn name(name: &Json, options: &ClaimPath) -> Option<Finding> {
     let (problem, fix) = match name {
         Json::String(name) if is_dns_label(name) => return None,
         Json::String(name) if !name.is_empty() => (
             format!("{} is not a valid name for a volume", quoted(name)),
             "use up to 63 lowercase letters, digits and '-', with a letter or digit at each end",
         ),
-        Json::Null | Json::String(_) if !options.operator_fills.contains(&Filled::Name) => (
+        Json::Null | Json::String(_) if !options.may_lack(Filled::Name) => (
             "the claim has no name".to_owned(),
             "give it the name that the containers' volumeMounts use",
         ),
         _ => return None,
     };
-    Some(error(FieldPath::new("metadata.name"), problem, fix).identified("name"))
+    Some(Finding::error(FieldPath::new("metadata.name"), problem, fix).identified("name"))
 }
 
-fn access_modes(modes: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Finding)) {
+fn access_modes(modes: &Json, options: &ClaimPath, report: &mut dyn FnMut(Finding)) {
     let field = || FieldPath::new("spec.accessModes");
     let names = ACCESS_MODES.map(|(name, _)| name);
     let is_missing = match modes {
-        Json::Null => !options.operator_fills.contains(&Filled::AccessModes),
+        Json::Null => !options.may_lack(Filled::AccessModes),
         Json::List(modes) => modes.is_empty(),
         _ => false,
     };
     if is_missing {
         let problem = "the claim has no access modes, so no volume can be made from it";
-        let finding = warning(field(), problem, "add accessModes: [ReadWriteOnce]");
+        let finding = Finding::warning(field(), problem, "add accessModes: [ReadWriteOnce]");
         report(finding.identified("no access modes"));
     }
     for (index, mode) in modes.items().iter().enumerate() {
@@ -109,6 +113,8 @@ fn access_modes(modes: &Json, options: &ClaimOptions, report: &mut dyn FnMut(Fin
             None => format!("write one of {}", names.join(", ")),
         };
         let problem = format!("{} is not an access mode", quoted(mode));
-        report(error(field().index(index), problem, fix).identified(("access mode", mode)));
+        report(
+            Finding::error(field().index(index), problem, fix).identified(("access mode", mode)),
+        );
     }
 }

@@ -1,0 +1,168 @@
+//! Runs the rules on one object, wherever it comes from.
+
+use super::patch;
+use super::ratchet::excuse_old_violations;
+use super::verdict::Verdict;
+use crate::kinds::Kind;
+use crate::object::json::Json;
+use crate::object::path::PathPattern;
+use crate::policy::{Coverage, Policy};
+use crate::rules::facts::Facts;
+use crate::rules::finding::{Finding, Findings, Severity};
+use crate::rules::summary::OwnerRef;
+use crate::rules::user::User;
+use crate::rules::{Action, Additions, Hook, Origin, Rule, Subject, Terms};
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    policy: &'a Policy,
+    coverage: &'a Coverage,
+    pub subject: Subject<'a>,
+}
+
+impl<'a> Case<'a> {
+    /// The create of `object` in its own namespace. Callers change what they know better.
+    pub fn new(
+        policy: &'a Policy,
+        (kind, coverage): (&'a Kind, &'a Coverage),
+        origin: Origin,
+        user: &'a User<'a>,
+        object: &'a Json<'a>,
+        facts: &'a dyn Facts,
+    ) -> Self {
+        let subject = Subject {
+            kinds: &policy.kinds,
+            kind,
+            fields: &coverage.validate_fields,
+            facts,
+            origin,
+            user,
+            field_manager: "",
+            terms: Terms::default(),
+            namespace: object.at(&["metadata", "namespace"]).text(),
+            object,
+            old: None,
+        };
+        Self {
+            policy,
+            coverage,
+            subject,
+        }
+    }
+
+    /// What `/validate`, `check` and `audit` say of the object.
+    pub fn validate(&self) -> Vec<Finding> {
+        let rules = self.rules_at(Hook::Check).filter(|_| self.may_be_refused());
+        rules.flat_map(|rule| self.check(rule)).collect()
+    }
+
+    /// What `/mutate` adds.
+    pub fn mutate(&self) -> Verdict {
+        let (mut verdict, mut all) = (Verdict::default(), Additions::default());
+        for hook in [Hook::Placement, Hook::Add] {
+            for rule in self.rules_at(hook).filter(|_| self.takes_additions(hook)) {
+                let mut findings = Findings::of(rule.name());
+                let additions = rule.add(hook, &self.subject, &mut findings);
+                verdict.findings.extend(findings.into_vec());
+                if additions != Additions::default() {
+                    verdict.patched_by.push(rule.name());
+                }
+                all.labels.extend(additions.labels);
+                all.annotations.extend(additions.annotations);
+                all.resets_labels |= additions.resets_labels;
+            }
+        }
+        match verdict.is_allowed() {
+            true => verdict.patch = patch::build(self.subject.object, &all),
+            false => verdict.patched_by.clear(),
+        }
+        verdict
+    }
+
+    /// What a stored object would have been given, and lacks.
+    pub fn missed(&self) -> Vec<Finding> {
+        let mut all = Vec::new();
+        for hook in [Hook::Placement, Hook::Add] {
+            for rule in self
+                .rules_at(hook)
+                .filter(|_| !self.subject.is_being_deleted())
+            {
+                let mut findings = Findings::of(rule.name());
+                rule.missed(hook, &self.subject, &mut findings);
+                all.extend(findings.into_vec());
+            }
+        }
+        all
+    }
+
+    /// The validating entry's `matchConditions` say the same to the API server. They also keep
+    /// operators' objects back, which takes its authorizer.
+    pub fn may_be_refused(&self) -> bool {
+        self.coverage.is_of_stored_objects()
+            && !self.is_exempt()
+            && !self.subject.user.is_kubernetes_itself()
+            && !self.subject.is_being_deleted()
+            && !self.is_routine_pod_update()
+    }
+
+    fn rules_at(&self, hook: Hook) -> impl Iterator<Item = &'a dyn Rule> {
+        self.policy
+            .rules()
+            .filter(move |rule| self.coverage.runs(hook, *rule))
+    }
+
+    fn check(&self, rule: &dyn Rule) -> Vec<Finding> {
+        let run = |subject: &Subject| {
+            let mut findings = Findings::of(rule.name());
+            rule.check(subject, &mut findings);
+            findings.into_vec()
+        };
+        let mut findings = run(&self.subject);
+        if rule.action() == Action::Warn {
+            findings
+                .iter_mut()
+                .for_each(|finding| finding.severity = Severity::Warning);
+        } else if let Some(object) = self.subject.old
+            && findings
+                .iter()
+                .any(|finding| finding.is_error() && finding.identity.is_some())
+        {
+            excuse_old_violations(
+                &mut findings,
+                &run(&Subject {
+                    object,
+                    ..self.subject
+                }),
+            );
+        }
+        findings
+    }
+
+    fn takes_additions(&self, hook: Hook) -> bool {
+        match hook {
+            Hook::Placement => {
+                self.subject.old.is_none() && !self.policy.exempts_namespace(self.subject.namespace)
+            }
+            Hook::Check | Hook::Add => !self.is_exempt(),
+        }
+    }
+
+    fn is_exempt(&self) -> bool {
+        self.policy.exempts_namespace(self.subject.namespace)
+            || self.policy.exempts_user(self.subject.user)
+    }
+
+    /// Network plugins and their like annotate controllers' Pods, and must never wait for doorward.
+    fn is_routine_pod_update(&self) -> bool {
+        let Some(old) = self.subject.old.filter(|_| self.subject.is_core("Pod")) else {
+            return false;
+        };
+        let mut checked = self
+            .coverage
+            .checked_paths
+            .iter()
+            .map(PathPattern::outermost_value);
+        OwnerRef::controller_of(old).is_some()
+            && checked.all(|path| path.value_in(old) == path.value_in(self.subject.object))
+    }
+}

@@ -1,0 +1,68 @@
+name: Elastic Cloud on Kubernetes
+source: elastic/cloud-on-k8s@7b93383d8
+targets:
+  - group: elasticsearch.k8s.elastic.co
+    kind: Elasticsearch
+    resource: elasticsearches
+    versions: [v1, v1beta1]
+    podTemplates: ['spec.nodeSets[].podTemplate']
+    zoneAwareness: ['spec.nodeSets[].zoneAwareness']
+    claimTemplates:
+      - path: spec.nodeSets[].volumeClaimTemplates
+        setNoun: node set
+        statefulSet: '{name}-es-{set}'
+        mounts: {podTemplate: podTemplate, unlessClaim: elasticsearch-data}
+        migration: newSet
+        defaultClaim: {name: elasticsearch-data, size: 1Gi, podTemplate: podTemplate}
+        autoscaler:
+          group: autoscaling.k8s.elastic.co
+          version: v1alpha1
+          kind: ElasticsearchAutoscaler
+          resource: elasticsearchautoscalers
+          targetName: spec.elasticsearchRef.name
+  - group: logstash.k8s.elastic.co
+    kind: Logstash
+    resource: logstashes
+    versions: [v1alpha1]
+    podTemplates: [spec.podTemplate]
+    claimTemplates:
+      - path: spec.volumeClaimTemplates
+        statefulSet: '{name}-ls'
+        defaultClaim: {name: logstash-data, size: 1.5Gi, podTemplate: podTemplate, besideOthers: true}
+  - group: agent.k8s.elastic.co
+    kind: Agent
+    resource: agents
+    versions: [v1alpha1]
+    podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate, spec.statefulSet.podTemplate]
+    claimTemplates:
+      - {path: spec.statefulSet.volumeClaimTemplates, changes: fixed}
+  - group: kibana.k8s.elastic.co
+    kind: Kibana
+    resource: kibanas
+    versions: [v1, v1beta1]
+    podTemplates: [spec.podTemplate]
+  - group: beat.k8s.elastic.co
+    kind: Beat
+    resource: beats
+    versions: [v1beta1]
+    podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate]
+  - group: apm.k8s.elastic.co
+    kind: ApmServer
+    resource: apmservers
+    versions: [v1, v1beta1]
+    podTemplates: [spec.podTemplate]
+  - group: enterprisesearch.k8s.elastic.co
+    kind: EnterpriseSearch
+    resource: enterprisesearches
+    versions: [v1, v1beta1]
+    podTemplates: [spec.podTemplate]
+  - group: maps.k8s.elastic.co
+    kind: ElasticMapsServer
+    resource: elasticmapsservers
+    versions: [v1alpha1]
+    podTemplates: [spec.podTemplate]
+  - group: packageregistry.k8s.elastic.co
+    kind: PackageRegistry
+    resource: packageregistries
+    versions: [v1alpha1]
+    podTemplates: [spec.podTemplate]

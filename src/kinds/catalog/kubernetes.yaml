@@ -1,0 +1,22 @@
+name: Kubernetes
+source: kubernetes/kubernetes@v1.34.3
+targets:
+  - {group: '', kind: Pod, resource: pods, versions: [v1]}
+  - {group: '', kind: ReplicationController, resource: replicationcontrollers, versions: [v1], podTemplates: [spec.template]}
+  - {group: apps, kind: Deployment, resource: deployments, versions: [v1], podTemplates: [spec.template]}
+  - {group: apps, kind: ReplicaSet, resource: replicasets, versions: [v1], podTemplates: [spec.template]}
+  - {group: apps, kind: DaemonSet, resource: daemonsets, versions: [v1], podTemplates: [spec.template]}
+  - group: apps
+    kind: StatefulSet
+    resource: statefulsets
+    versions: [v1]
+    podTemplates: [spec.template]
+    claimTemplates:
+      - {path: spec.volumeClaimTemplates, changes: fixed}
+  - {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
+  - group: batch
+    kind: CronJob
+    resource: cronjobs
+    versions: [v1]
+    podTemplates: [spec.jobTemplate.spec.template]
+    podMetadata: [spec.jobTemplate.metadata]

@@ -1,0 +1,33 @@
+name: prometheus-operator
+source: prometheus-operator/prometheus-operator@6adcebc507
+targets:
+  - group: monitoring.coreos.com
+    kind: Prometheus
+    resource: prometheuses
+    versions: [v1]
+    podMetadata: [spec.podMetadata]
+    claimTemplates:
+      - &storage
+        path: spec.storage.volumeClaimTemplate
+        shape: template
+        operatorFills: [name, accessModes]
+        changes: recreate
+        overriddenBy: [emptyDir, ephemeral]
+        retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+        paused: spec.paused
+        statefulSet: 'prometheus-{name}'
+        defaultName: 'prometheus-{name}-db'
+  - group: monitoring.coreos.com
+    kind: Alertmanager
+    resource: alertmanagers
+    versions: [v1]
+    podMetadata: [spec.podMetadata]
+    claimTemplates:
+      - {<<: *storage, statefulSet: 'alertmanager-{name}', defaultName: 'alertmanager-{name}-db'}
+  - group: monitoring.coreos.com
+    kind: ThanosRuler
+    resource: thanosrulers
+    versions: [v1]
+    podMetadata: [spec.podMetadata]
+    claimTemplates:
+      - {<<: *storage, statefulSet: 'thanos-ruler-{name}', defaultName: 'thanos-ruler-{name}-data', retentionPolicy: null}

@@ -1,0 +1,234 @@
+//! One path to claims, with all that is known about what stands there. The doc comments become the
+//! JSON Schema's descriptions.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version};
+use crate::object::json::Json;
+use crate::object::path::{PathPattern, Segment};
+
+/// Where a kind keeps claims, and how its operator treats them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ClaimPath {
+    pub path: PathPattern,
+    pub shape: Shape,
+    /// For the shape `fields`: the size, below the path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<PathPattern>,
+    /// For the shape `fields`: the storage class, below the path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<PathPattern>,
+    /// What names a claim in a `list` (`metadata.name`), or else the last list item on the way (`name`).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<PathPattern>,
+    /// The operator's own fields in a claim.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extra_fields: Vec<PathPattern>,
+    /// What may be left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operator_fills: Vec<Filled>,
+    pub changes: Changes,
+    /// The live StatefulSet's name, from `{name}` (the object's) and `{set}` (the list item's).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stateful_set: Option<String>,
+    /// What messages call the list item that holds the claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_noun: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mounts: Option<Mounts>,
+    /// How to get claims that differ from those that exist. Without it, no recipe is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migration: Option<Migration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_claim: Option<DefaultClaim>,
+    /// The name of a template that has none, from `{name}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_name: Option<String>,
+    /// Fields beside the claims that take their place when set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overridden_by: Vec<FieldName>,
+    /// The `persistentVolumeClaimRetentionPolicy` that the operator gives its StatefulSet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retention_policy: Option<PathPattern>,
+    /// While this field is true, the operator leaves its StatefulSet alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<PathPattern>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscaler: Option<AutoscalerKind>,
+}
+
+/// What stands at the end of the path.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Shape {
+    /// A list of PersistentVolumeClaim templates.
+    #[default]
+    List,
+    /// One template, with `metadata` and `spec`.
+    Template,
+    /// A PersistentVolumeClaim's `spec` alone.
+    Spec,
+    /// An object with a size and a class among fields of its own.
+    Fields,
+}
+
+/// What the operator does with a change.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Changes {
+    /// It expands the volumes, and can carry out nothing else.
+    #[default]
+    Grow,
+    /// It can carry out none.
+    Fixed,
+    /// It deletes its StatefulSet and makes another.
+    Recreate,
+    /// No volume that exists depends on the claim.
+    Free,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Filled {
+    Name,
+    AccessModes,
+    Size,
+}
+
+/// Every claim must be mounted by a container.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Mounts {
+    /// The pod template's field, beside the claim templates.
+    pub pod_template: FieldName,
+    /// A claim that the operator mounts itself. With it, no mount is checked.
+    #[serde(default)]
+    pub unless_claim: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Migration {
+    /// The kind adopts its Pods and claims when it is created again, as a StatefulSet does.
+    OrphanDelete,
+    /// The operator moves the data of a list item that is removed to those that remain.
+    NewSet,
+}
+
+/// The claim that the operator adds, unless the Pods have a volume of that name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DefaultClaim {
+    pub name: String,
+    pub size: Size,
+    /// The pod template's field, beside the claim templates.
+    pub pod_template: FieldName,
+    /// It is added beside claims of other names too.
+    #[serde(default)]
+    pub beside_others: bool,
+}
+
+/// A kind whose objects name an object in their namespace, and then set its sizes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AutoscalerKind {
+    pub group: Group,
+    pub version: Version,
+    pub kind: KindName,
+    pub resource: Resource,
+    /// The name of the object that it scales.
+    pub target_name: PathPattern,
+}
+
+impl AutoscalerKind {
+    pub fn target_of<'a>(&self, autoscaler: &'a Json<'a>) -> &'a str {
+        self.target_name.value_in(autoscaler).text()
+    }
+}
+
+impl ClaimPath {
+    /// Whether a claim may lack `part`: the operator fills it in, or the shape has no place for it.
+    pub fn may_lack(&self, part: Filled) -> bool {
+        matches!(
+            (self.shape, part),
+            (Shape::Spec | Shape::Fields, Filled::Name) | (Shape::Fields, Filled::AccessModes)
+        ) || self.operator_fills.contains(&part)
+    }
+
+    /// The fields that the claims at this path are read from.
+    pub fn fields(&self) -> Vec<PathPattern> {
+        let mut fields = match self.shape {
+            Shape::Fields => self
+                .size
+                .iter()
+                .chain(&self.class)
+                .map(|field| self.path.join(field))
+                .collect(),
+            _ => vec![self.path.clone()],
+        };
+        fields.extend(
+            self.item_key()
+                .and_then(|key| Some(self.path.last_item()?.join(key))),
+        );
+        fields.extend(
+            self.overridden_by
+                .iter()
+                .map(|field| self.path.sibling(field)),
+        );
+        fields.extend(self.default_claim.iter().map(|default| {
+            self.path
+                .sibling(&default.pod_template)
+                .join(&PathPattern::of("spec.volumes[].name"))
+        }));
+        fields
+    }
+
+    /// What names the last list item on the way, if that is not `name`.
+    pub(super) fn item_key(&self) -> Option<&PathPattern> {
+        self.key.as_ref().filter(|_| self.shape != Shape::List)
+    }
+
+    /// Why this can never work, if so.
+    pub(super) fn objection(&self) -> Option<&'static str> {
+        let has_other_placeholder = |pattern: &String| {
+            pattern
+                .replace("{name}", "")
+                .replace("{set}", "")
+                .contains(['{', '}'])
+        };
+        let mut single_values = [
+            &self.size,
+            &self.class,
+            &self.key,
+            &self.retention_policy,
+            &self.paused,
+        ]
+        .into_iter()
+        .flatten();
+        let is_fields = self.shape == Shape::Fields;
+        if self.path.segments().is_empty() {
+            Some("an entry of claimTemplates needs its path")
+        } else if self.shape == Shape::List
+            && self.path.segments().last() == Some(&Segment::EachItem)
+        {
+            Some("a path in claimTemplates names the list itself; drop the [] at its end")
+        } else if is_fields != self.size.is_some() || !is_fields && self.class.is_some() {
+            Some("size and class go with shape: fields, which needs size")
+        } else if single_values.any(|path| path.last_item().is_some()) {
+            Some(
+                "size, class, key, retentionPolicy and paused each name one value, so they hold no []",
+            )
+        } else if self
+            .stateful_set
+            .iter()
+            .chain(&self.default_name)
+            .any(has_other_placeholder)
+        {
+            Some("statefulSet and defaultName can only hold the placeholders {name} and {set}")
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A kind as the catalog and a policy's `targets` declare it. The doc comments become the JSON
+//! Schema's descriptions.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::claim_path::{Changes, ClaimPath, Filled, Mounts, Shape};
+use crate::object::checked::{Group, KindName, Resource, Version};
+use crate::object::path::PathPattern;
+
+/// A kind that the rules apply to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Target {
+    /// The API group, without a version.
+    pub group: Group,
+    pub kind: KindName,
+    /// The lowercase plural, as in URLs and RBAC rules.
+    pub resource: Resource,
+    /// The API versions. Without them: the usual ones, and those that the CRD serves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<Version>,
+    /// Pod templates, whose annotations may ask for node labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pod_templates: Vec<PathPattern>,
+    /// Metadata for Pods that stands outside a pod template.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pod_metadata: Vec<PathPattern>,
+    /// Maps of annotations for Pods that stand outside any metadata.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pod_annotations: Vec<PathPattern>,
+    /// Objects whose `topologyKey`, by default the zone label, must be exposed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub zone_awareness: Vec<PathPattern>,
+    /// Where it keeps claims: each a path, or a path with options.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claim_templates: Vec<ClaimEntry>,
+    #[serde(default)]
+    pub claims: SharedOptions,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum ClaimEntry {
+    Plain(PathPattern),
+    WithOptions(Box<ClaimPath>),
+}
+
+/// Options for the entries of `claimTemplates` that are plain paths.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SharedOptions {
+    /// As `shape: template`.
+    single: bool,
+    operator_fills: Vec<Filled>,
+    /// As `changes: recreate`.
+    recreated_on_change: bool,
+    /// As `changes: fixed`.
+    fixed_size: bool,
+    stateful_set: Option<String>,
+    set_noun: Option<String>,
+    mounts: Option<Mounts>,
+}
+
+impl SharedOptions {
+    /// What they would be for a kind that has only this path.
+    pub(super) fn of(path: &ClaimPath) -> Self {
+        Self {
+            single: path.shape == Shape::Template,
+            operator_fills: path.operator_fills.clone(),
+            recreated_on_change: path.changes == Changes::Recreate,
+            fixed_size: path.changes == Changes::Fixed,
+            stateful_set: path.stateful_set.clone(),
+            set_noun: path.set_noun.clone(),
+            mounts: path.mounts.clone(),
+        }
+    }
+
+    /// What they cannot express stays as it is.
+    pub(super) fn apply_to(&self, path: &mut ClaimPath) {
+        path.shape = if self.single {
+            Shape::Template
+        } else {
+            Shape::List
+        };
+        path.changes = match (self.recreated_on_change, self.fixed_size) {
+            (true, _) => Changes::Recreate,
+            (false, true) => Changes::Fixed,
+            (false, false) => Changes::Grow,
+        };
+        path.operator_fills = self.operator_fills.clone();
+        path.stateful_set = self.stateful_set.clone();
+        path.set_noun = self.set_noun.clone();
+        path.mounts = self.mounts.clone();
+    }
+}
+
+/// An untagged enum would answer every mistake with "did not match any variant".
+impl<'de> Deserialize<'de> for ClaimEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ClaimEntryVisitor)
+    }
+}
+
+struct ClaimEntryVisitor;
+
+impl<'de> Visitor<'de> for ClaimEntryVisitor {
+    type Value = ClaimEntry;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a path, or an object with a path and its options")
+    }
+
+    fn visit_str<E: Error>(self, path: &str) -> Result<ClaimEntry, E> {
+        path.to_owned()
+            .try_into()
+            .map(ClaimEntry::Plain)
+            .map_err(E::custom)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<ClaimEntry, A::Error> {
+        Box::deserialize(MapAccessDeserializer::new(map)).map(ClaimEntry::WithOptions)
+    }
+}

@@ -1,0 +1,78 @@
+//! Which rules run on one kind, and what is read of it for them.
+
+use crate::kinds::Kind;
+use crate::object::path::PathPattern;
+use crate::object::selection::Selection;
+use crate::rules::{Hook, Rule};
+
+/// What every rule gets.
+pub fn common_fields() -> Selection {
+    Selection::of(&[
+        "metadata.name",
+        "metadata.generateName",
+        "metadata.namespace",
+        "metadata.uid",
+        "metadata.labels",
+        "metadata.annotations",
+        "metadata.ownerReferences",
+        "metadata.deletionTimestamp",
+    ])
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Coverage {
+    /// Each hook with the name of a rule that runs there.
+    runs: Vec<(Hook, &'static str)>,
+    /// What the checks read, as they named it.
+    pub checked_paths: Vec<PathPattern>,
+    pub validate_fields: Selection,
+    pub mutate_fields: Selection,
+    /// Both, for manifests and stored objects.
+    pub all_fields: Selection,
+}
+
+impl Coverage {
+    pub fn new<'a>(kind: &Kind, rules: impl Iterator<Item = &'a dyn Rule>) -> Self {
+        let (mut runs, mut checked, mut added) = (Vec::new(), Vec::new(), Vec::new());
+        for rule in rules {
+            for hook in [Hook::Check, Hook::Add, Hook::Placement] {
+                if let Some(interest) = rule.interest(hook, kind) {
+                    runs.push((hook, rule.name()));
+                    let paths = if hook == Hook::Check {
+                        &mut checked
+                    } else {
+                        &mut added
+                    };
+                    paths.extend(interest.fields);
+                }
+            }
+        }
+        Self {
+            runs,
+            validate_fields: selection(&checked),
+            mutate_fields: selection(&added),
+            all_fields: selection(checked.iter().chain(&added)),
+            checked_paths: checked,
+        }
+    }
+
+    pub fn runs(&self, hook: Hook, rule: &dyn Rule) -> bool {
+        self.runs.contains(&(hook, rule.name()))
+    }
+
+    /// Otherwise it is a step in a Pod's life, such as a Binding.
+    pub fn is_of_stored_objects(&self) -> bool {
+        self.runs.iter().any(|(hook, _)| *hook != Hook::Placement)
+    }
+}
+
+/// With the name of every list item on the way, which tells it in the old version.
+fn selection<'a>(paths: impl IntoIterator<Item = &'a PathPattern>) -> Selection {
+    let mut selection = common_fields();
+    for path in paths {
+        path.items()
+            .for_each(|item| selection.keep(item.fields().chain(["name"])));
+        selection.keep(path.fields());
+    }
+    selection
+}

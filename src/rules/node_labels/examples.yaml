@@ -1,0 +1,45 @@
+policy: {nodeLabels: {exposed: ['topology\.kubernetes\.io/zone']}}
+idle: {nodeLabels: {action: 'off'}}
+given:
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: node-1, labels: {topology.kubernetes.io/zone: zone-a}}
+examples:
+  - name: a Pod that asks for a label that is not exposed
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: nosy, annotations: {doorward.dev/downward-node-labels: billing/code}}
+      spec: &pod {containers: [{name: app, image: app}]}
+    refuses: metadata.annotations[doorward.dev/downward-node-labels]
+
+  - name: a request in a pod template
+    object:
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: nosy}
+      spec:
+        selector: {matchLabels: {app: nosy}}
+        template:
+          metadata: {labels: {app: nosy}, annotations: {eck.k8s.elastic.co/downward-node-labels: billing/code}}
+          spec: *pod
+    refuses: spec.template.metadata.annotations[eck.k8s.elastic.co/downward-node-labels]
+
+  - name: zone awareness by a label that is not exposed
+    object:
+      apiVersion: elasticsearch.k8s.elastic.co/v1
+      kind: Elasticsearch
+      metadata: {name: racks}
+      spec: {nodeSets: [{name: hot, zoneAwareness: {topologyKey: example.com/rack}}]}
+    refuses: spec.nodeSets[0].zoneAwareness.topologyKey
+
+  - name: a Pod that is created on its node
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: placed, annotations: &zone {doorward.dev/downward-node-labels: topology.kubernetes.io/zone}}
+      spec: {<<: *pod, nodeName: node-1}
+    adds: {annotations: {topology.kubernetes.io/zone: zone-a}}
+
+  - name: a Pod that asks for an exposed label, and has no node yet
+    object: {apiVersion: v1, kind: Pod, metadata: {name: pending, annotations: *zone}, spec: *pod}

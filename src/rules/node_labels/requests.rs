@@ -1,0 +1,95 @@
+//! Refuses a request for a node label that is not exposed.
+
+use super::settings::NodeLabels;
+use crate::object::field::FieldPath;
+use crate::object::identity::Identity;
+use crate::object::json::Json;
+use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
+use crate::object::names::is_label_key;
+use crate::object::path::Place;
+use crate::rules::Subject;
+use crate::rules::finding::{Finding, Findings};
+use crate::text::{clipped, quoted};
+
+const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
+pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
+    check_requests(settings, subject.metadata("annotations"), None, findings);
+    for path in &subject.kind.pod_annotations {
+        for place in path.places(subject.object, None) {
+            check_requests(settings, place.value, Some(&place), findings);
+        }
+    }
+    if settings.exposed.is_empty() {
+        return;
+    }
+    for path in &subject.kind.zone_awareness {
+        for place in path
+            .places(subject.object, None)
+            .iter()
+            .filter(|p| p.value.is_map())
+        {
+            let key = place.value.get("topologyKey").text().trim();
+            let key = if key.is_empty() { ZONE_LABEL } else { key };
+            if !settings.exposes(key) {
+                let field = place.field().field("topologyKey");
+                findings.push(refusal(settings, key, field).identified((place.identity(), key)));
+            }
+        }
+    }
+}
+
+/// `place` is none for the object's own metadata.
+fn check_requests(
+    settings: &NodeLabels,
+    annotations: &Json,
+    place: Option<&Place>,
+    out: &mut Findings,
+) {
+    for annotation in REQUEST_ANNOTATIONS {
+        let field = || {
+            place
+                .map_or_else(|| FieldPath::new("metadata.annotations"), Place::field)
+                .key(annotation)
+        };
+        // The annotation is no part of the identity: a key may move from one to the other.
+        let identity = |key: &str| Identity::of((place.map(Place::identity), key));
+        match annotations.get(annotation) {
+            Json::Null => {}
+            Json::String(value) => {
+                for key in requested_keys(value)
+                    .into_iter()
+                    .filter(|k| !settings.exposes(k))
+                {
+                    out.push(refusal(settings, key, field()).identified(identity(key)));
+                }
+            }
+            other => {
+                let problem = format!("must be a string, but is {}", other.describe());
+                let fix = "write the keys in one string, separated by commas";
+                let finding = Finding::error(field(), problem, fix);
+                out.push(finding.identified(identity("")));
+            }
+        }
+    }
+}
+
+fn refusal(settings: &NodeLabels, key: &str, field: FieldPath) -> Finding {
+    if !is_label_key(key) {
+        let problem = format!("{} is not a valid label key", quoted(key));
+        let fix = format!("write whole keys such as {ZONE_LABEL}, separated by commas");
+        return Finding::error(field, problem, fix);
+    }
+    let patterns = settings.exposed.iter();
+    let patterns: Vec<_> = patterns.map(ToString::to_string).collect();
+    let exposed = match patterns.is_empty() {
+        true => "nothing".into(),
+        false => patterns.join(", "),
+    };
+    let problem = format!("the node label {} is not exposed", quoted(key));
+    let fix = format!(
+        "remove it, or ask an administrator to add it to the policy's nodeLabels.exposed (now: {})",
+        clipped(&exposed, 200)
+    );
+    Finding::error(field, problem, fix)
+}

@@ -1,0 +1,39 @@
+//! The policy's `nodeLabels`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::object::names::is_label_key;
+use crate::rules::Action;
+use crate::rules::pattern::Pattern;
+
+/// Which node labels a workload may see.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct NodeLabels {
+    pub action: Action,
+    /// Regular expressions, each matched against a whole key. None exposes nothing.
+    pub exposed: Vec<Pattern>,
+}
+
+impl Default for NodeLabels {
+    fn default() -> Self {
+        let patterns = [
+            r"topology\.kubernetes\.io/.*",
+            r"failure-domain\.beta\.kubernetes\.io/.*",
+        ];
+        Self {
+            action: Action::Deny,
+            exposed: patterns
+                .iter()
+                .flat_map(|p| Pattern::try_from(p.to_string()))
+                .collect(),
+        }
+    }
+}
+
+impl NodeLabels {
+    pub fn exposes(&self, key: &str) -> bool {
+        is_label_key(key) && self.exposed.iter().any(|pattern| pattern.matches(key))
+    }
+}

@@ -1,0 +1,165 @@
+//! Adds, restores and demands the labels.
+
+use super::job;
+use super::settings::{LabelRule, LabelSource, Ownership};
+use super::sources::{Doubt, Sources};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::keys::OWN_PREFIX;
+use crate::rules::facts::Unavailable;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::{Addition, Additions, Origin, Subject};
+use crate::text::quoted;
+
+/// On a create.
+pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findings) -> Additions {
+    let sources = Sources::new(subject);
+    let mut labels = Vec::new();
+    let mut doubts: Vec<(&str, Doubt)> = Vec::new();
+    for (key, rule) in missing(settings, subject) {
+        let mut resolved = sources.resolve(key, rule);
+        if let Some(value) = resolved.value {
+            match sources.owner_allows(key) {
+                Ok(true) => labels.push(Addition::new(key, value)),
+                Ok(false) => {}
+                Err(doubt) => resolved.doubts.push(doubt),
+            }
+        }
+        for doubt in resolved.doubts {
+            if doubts.iter().all(|(_, known)| known.source != doubt.source) {
+                doubts.push((key, doubt));
+            }
+        }
+    }
+    let warnings = doubts.into_iter().map(|(key, doubt)| {
+        let fix = match doubt.unavailable {
+            Some(Unavailable::Forbidden { .. }) => {
+                "to inherit labels from it, give doorward that right"
+            }
+            _ => "no label is inherited from it",
+        };
+        Finding::warning(field(key), doubt.reason, fix)
+    });
+    findings.extend(warnings);
+    let mut additions = Additions::default();
+    if !labels.is_empty() && job::takes_template_labels(subject) {
+        additions.annotations.push(job::holding(subject, &labels));
+        additions.resets_labels = !subject.metadata("labels").is_vacant();
+    } else {
+        additions.labels = labels;
+    }
+    additions
+}
+
+/// On an update.
+pub fn restore_dropped(
+    settings: &Ownership,
+    subject: &Subject,
+    old: &Json,
+    findings: &mut Findings,
+) -> Additions {
+    let sources = Sources::new(subject);
+    let present = subject.metadata("labels");
+    let mut additions = Additions::default();
+    for (key, value) in old.at(&["metadata", "labels"]).string_entries() {
+        let is_protected = settings.required().any(|required| required == key)
+            || key.starts_with(OWN_PREFIX) && !is_by_terraform(subject);
+        let is_dropped = present.entry(key).is_none() && is_protected;
+        if is_dropped && sources.owner_allows(key) == Ok(true) {
+            additions.labels.push(Addition::new(key, value));
+            findings.push(Finding::warning(
+                field(key),
+                format!(
+                    "this update dropped the label {}, so {} was put back",
+                    quoted(key),
+                    quoted(value)
+                ),
+                "keep it in the manifest, or set another value",
+            ));
+        }
+    }
+    additions
+}
+
+/// Terraform and OpenTofu plan to remove each label that they do not declare, so one that is put
+/// back is drift for ever. Most of their resources name no field manager, and a removal leaves no
+/// trace, so then those of the object's earlier writes tell.
+fn is_by_terraform(subject: &Subject) -> bool {
+    // The API server takes the first from the provider's user agent.
+    const MANAGERS: [&str; 3] = ["HashiCorp", "Terraform", "OpenTofu"];
+    let mut entries = subject.metadata("managedFields").items().iter();
+    match subject.field_manager {
+        "" => entries.any(|entry| MANAGERS.contains(&entry.get("manager").text())),
+        named => MANAGERS.contains(&named),
+    }
+}
+
+/// Refuses an object without a `required` label.
+pub fn check_required(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
+    let sources = Sources::new(subject);
+    for (key, rule) in missing(settings, subject).filter(|(_, rule)| rule.required) {
+        let resolved = sources.resolve(key, rule);
+        let is_supplied = match subject.old {
+            None => resolved.value.is_some(),
+            Some(old) => old.at(&["metadata", "labels"]).entry(key).is_some(),
+        };
+        // /mutate would add it, or put it back.
+        if subject.origin != Origin::Review && is_supplied {
+            continue;
+        }
+        let fix = fix(subject, rule, resolved.value.as_deref());
+        let finding = match resolved.doubts.iter().find(|doubt| doubt.excuses) {
+            None => Finding::error(field(key), "this label is required", fix),
+            Some(Doubt { reason, .. }) => {
+                let problem = format!("this label is required, and {reason}");
+                Finding::warning(field(key), problem, fix)
+            }
+        };
+        findings.push(finding.identified(key));
+    }
+}
+
+/// The labels that a stored object lacks and would have been given, unless its parent lacks them too.
+pub fn unlabelled(settings: &Ownership, subject: &Subject) -> Vec<Finding> {
+    let sources = Sources::new(subject);
+    missing(settings, subject)
+        .filter(|(key, rule)| {
+            !sources.parent_lacks(key) && sources.resolve(key, rule).value.is_some()
+        })
+        .filter(|(key, _)| sources.owner_allows(key) == Ok(true))
+        .map(|(key, _)| {
+            let fix = "add it to this object, since doorward labels only new ones";
+            Finding::warning(field(key), "this label is missing", fix)
+        })
+        .collect()
+}
+
+fn missing<'a>(
+    settings: &'a Ownership,
+    subject: &Subject<'a>,
+) -> impl Iterator<Item = (&'a str, &'a LabelRule)> {
+    let subject = *subject;
+    settings.labels().filter(move |(key, _)| {
+        subject.metadata("labels").entry(key).is_none()
+            && job::held(&subject).all(|(held, _)| held != *key)
+    })
+}
+
+fn field(key: &str) -> FieldPath {
+    FieldPath::new("metadata.labels").key(key)
+}
+
+/// Only an object that is being created inherits from its namespace.
+fn fix(subject: &Subject, rule: &LabelRule, inherited: Option<&str>) -> String {
+    let is_new = subject.old.is_none() && subject.origin != Origin::Stored;
+    match inherited {
+        Some(value) => format!(
+            "set it on this object; a new one would get {}",
+            quoted(value)
+        ),
+        None if is_new && rule.from.contains(&LabelSource::Namespace) => {
+            "set it on this object or on its namespace".to_owned()
+        }
+        None => "set it on this object".to_owned(),
+    }
+}

@@ -1,0 +1,120 @@
+//! What a rule states about itself. Field selection, caches, metric labels and webhook entries are
+//! all derived from that.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::finding::Findings;
+use super::needs::Need;
+use super::subject::Subject;
+use crate::cel::Expr;
+use crate::kinds::Kind;
+use crate::object::path::PathPattern;
+
+/// `Self` holds the rule's settings.
+pub trait Rule {
+    /// As findings and metrics show it.
+    fn name(&self) -> &'static str;
+
+    fn action(&self) -> Action;
+
+    /// Settings that are valid, but probably not what their author wants.
+    fn setting_warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Kinds that it applies to besides the targets.
+    fn other_kinds(&self) -> Vec<Kind> {
+        Vec::new()
+    }
+
+    /// Without an interest the rule does not run there, in the server or anywhere else.
+    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest>;
+
+    /// What to cache for its questions. It is given no label that it does not name here.
+    fn needs(&self) -> Vec<Need>;
+
+    /// For [`Hook::Check`].
+    fn check(&self, subject: &Subject, findings: &mut Findings);
+
+    /// For the other hooks.
+    fn add(&self, _: Hook, _: &Subject, _: &mut Findings) -> Additions {
+        Additions::default()
+    }
+
+    /// For `audit`: what a stored object would have been given, and lacks.
+    fn missed(&self, _: Hook, _: &Subject, _: &mut Findings) {}
+
+    /// YAML that a test runs through the rule, and through a real API server.
+    #[cfg_attr(
+        not(feature = "internals"),
+        expect(dead_code, reason = "only tests read them")
+    )]
+    fn examples(&self) -> &'static str;
+}
+
+/// When a rule may run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hook {
+    /// On a create or an update, which it may refuse.
+    Check,
+    /// Before that, to add to the object's metadata. It always fails open.
+    Add,
+    /// Once a Pod's node is known: on its Binding, or on a Pod that is created with a `nodeName`.
+    /// No user is exempt, since the scheduler binds everybody's Pods.
+    Placement,
+}
+
+/// What a rule needs of one kind at one hook.
+pub struct Interest {
+    /// All that it reads, apart from the metadata that every rule gets.
+    pub fields: Vec<PathPattern>,
+    /// The API server calls doorward only if this holds, so it must hold whenever the rule would
+    /// find or add anything.
+    pub when: Expr,
+}
+
+/// What a violation leads to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    #[default]
+    Deny,
+    Warn,
+    // Helm and kustomize read YAML 1.1, and so rewrite an unquoted `off`.
+    #[serde(alias = "false")]
+    Off,
+}
+
+/// To the object's own metadata.
+#[derive(Debug, Default, PartialEq)]
+pub struct Additions {
+    pub labels: Vec<Addition>,
+    pub annotations: Vec<Addition>,
+    /// The labels that the API server copied from a Job's template go, so that it copies them again.
+    pub resets_labels: bool,
+}
+
+/// A label or an annotation to set on the object's own metadata.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Addition {
+    pub key: String,
+    pub value: String,
+}
+
+impl Addition {
+    pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            key: key.into(),
+            value: value.into(),
+        }
+    }
+}
+
+/// What has all its lines commented out is null. That is only an error where it could mean
+/// either "none" or "the defaults".
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}

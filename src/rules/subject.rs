@@ -1,0 +1,63 @@
+//! An object under review, with all that a rule may know about it.
+
+use super::facts::Facts;
+use super::user::User;
+use crate::kinds::{Kind, Kinds};
+use crate::object::json::Json;
+use crate::object::selection::Selection;
+
+/// Where an object comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// It has passed `/mutate` and the API server's own validation.
+    Review,
+    /// It is as its author wrote it.
+    Manifest,
+    /// It is as the cluster holds it, perhaps from before doorward.
+    Stored,
+}
+
+/// What decides whether a Pod waits for its labels.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Terms {
+    /// The API server has matched the namespace's label, so no lookup can cast doubt on it.
+    pub is_required: bool,
+    /// The switch says `open`.
+    pub is_emergency: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub kinds: &'a Kinds,
+    pub kind: &'a Kind,
+    /// What is read of an object of this kind.
+    pub fields: &'a Selection,
+    pub facts: &'a dyn Facts,
+    pub origin: Origin,
+    pub user: &'a User<'a>,
+    /// The one that the request names, if any.
+    pub field_manager: &'a str,
+    pub terms: Terms,
+    pub namespace: &'a str,
+    pub object: &'a Json<'a>,
+    /// The object as it was, on an update.
+    pub old: Option<&'a Json<'a>>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn is_core(&self, kind: &str) -> bool {
+        self.kind.is("", kind)
+    }
+
+    pub fn metadata(&self, field: &str) -> &'a Json<'a> {
+        self.object.get("metadata").get(field)
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.metadata("name").text()
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        !self.metadata("deletionTimestamp").is_null()
+    }
+}

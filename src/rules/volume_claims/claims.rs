@@ -1,0 +1,93 @@
+//! Checks the claims as they stand.
+
+use std::collections::HashSet;
+
+use super::autoscaler::unless_autoscaled;
+use super::report::locate;
+use super::settings::VolumeClaims;
+use super::{last_applied, mounts, shape, size, values};
+use crate::kinds::{CLAIM_SIZE, Claim, Shape, Slot};
+use crate::object::field::FieldPath;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::{Origin, Subject};
+use crate::text::quoted;
+
+pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
+    let slots = Slot::all_of(subject.kind, subject.object);
+    if slots.iter().all(|slot| slot.place.value.is_null()) {
+        return;
+    }
+    // First, because a pruned field explains the findings that follow from its loss.
+    last_applied::check(settings, subject, &slots, findings);
+    for slot in &slots {
+        findings.extend(wrong_container(slot));
+        let claims = slot.claims();
+        for claim in &claims {
+            check_claim(settings, subject, claim, findings);
+        }
+        check_repeated_names(&claims, findings);
+        mounts::check(slot, &claims, findings);
+    }
+}
+
+fn check_claim(settings: &VolumeClaims, subject: &Subject, claim: &Claim, findings: &mut Findings) {
+    // What the API server kept on one of its own kinds, it knows.
+    let all_known = subject.origin != Origin::Manifest && subject.kind.is_built_in();
+    shape::check(claim, &mut |finding| {
+        if !(finding.blames_key && (all_known || settings.knows(claim, &finding.field))) {
+            findings.push(locate(claim, finding));
+        }
+    });
+    if claim.template.is_map() || claim.template.is_null() {
+        let lacks_size = claim.template.at(&CLAIM_SIZE).is_null();
+        values::check(claim, &mut |finding| {
+            let finding = match lacks_size && finding.field == size::field() {
+                true => unless_autoscaled(subject, claim, finding),
+                false => Some(finding),
+            };
+            findings.extend(finding.map(|finding| locate(claim, finding)));
+        });
+    }
+}
+
+fn wrong_container(slot: &Slot) -> Option<Finding> {
+    let (expected, fix) = match slot.options.shape {
+        _ if slot.has_right_container() => return None,
+        Shape::List => (
+            "a list",
+            "start each claim with \"- \", as in \"- metadata:\"",
+        ),
+        Shape::Template => (
+            "one claim",
+            "write its metadata and spec directly under it, without \"- \"",
+        ),
+        Shape::Spec | Shape::Fields => (
+            "an object",
+            "write \"key: value\" lines under it, without \"- \"",
+        ),
+    };
+    let problem = format!("must be {expected}, but is {}", slot.place.value.describe());
+    let finding = Finding::error(slot.place.field(), problem, fix).blaming_key();
+    Some(finding.identified((slot.place.identity(), "container")))
+}
+
+fn check_repeated_names(claims: &[Claim], findings: &mut Findings) {
+    if claims.len() < 2 {
+        return;
+    }
+    let mut seen = HashSet::new();
+    for claim in claims
+        .iter()
+        .filter(|c| !c.name.is_empty() && !seen.insert(c.name))
+    {
+        let finding = Finding::error(
+            FieldPath::new("metadata.name"),
+            format!(
+                "the name {} is repeated, so only one of these claims would get a volume",
+                quoted(claim.name)
+            ),
+            "give each claim a name of its own",
+        );
+        findings.push(locate(claim, finding.identified("repeated")));
+    }
+}
