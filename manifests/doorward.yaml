@@ -26,7 +26,7 @@ metadata:
     app.kubernetes.io/instance: doorward
     app.kubernetes.io/name: doorward
 ---
-# An empty shell, in which the server keeps its certificates.
+# Empty: the server keeps its certificates in it.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -315,7 +315,7 @@ spec:
           configMap:
             name: doorward-policy
 ---
-# An empty shell, which the server fills in. Replacing it would wipe the entries and the switch.
+# Empty: the server fills it in. Replacing it would wipe the entries and the switch.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -326,7 +326,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
 ---
-# An empty shell, which the server fills in. Replacing it would wipe the entries and the switch.
+# Empty: the server fills it in. Replacing it would wipe the entries and the switch.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -62,7 +62,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: doorward refuses its policy file and applies an older one.
-          description: A new replica cannot start until the file is mended. The logs name the line.
+          description: The last good policy applies until the file is fixed. `doorward doctor` names the line.
 
       - alert: DoorwardSlowReviews
         expr: |

@@ -82,6 +82,7 @@ impl Kinds {
             None => self.0.push_mut(Kind::of(target)),
         };
         kind.is_declared = true;
-        kind.objection().map_or(Ok(()), Err)
+        let objection = kind.objection().or_else(|| target.claims.objection());
+        objection.map_or(Ok(()), Err)
     }
 }

@@ -80,6 +80,16 @@ impl SharedOptions {
         }
     }
 
+    /// Even if there is no path yet for them to apply to.
+    pub(super) fn objection(&self) -> Option<&'static str> {
+        let mut any = ClaimPath {
+            path: PathPattern::of("spec"),
+            ..ClaimPath::default()
+        };
+        self.apply_to(&mut any);
+        any.objection()
+    }
+
     /// What they cannot express stays as it is.
     pub(super) fn apply_to(&self, path: &mut ClaimPath) {
         path.shape = if self.single {

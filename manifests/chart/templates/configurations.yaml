@@ -1,6 +1,6 @@
 {{- range $kind := list "MutatingWebhookConfiguration" "ValidatingWebhookConfiguration" }}
 ---
-# An empty shell, which the server fills in. Replacing it would wipe the entries and the switch.
+# Empty: the server fills it in. Replacing it would wipe the entries and the switch.
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata:

@@ -1,5 +1,5 @@
 {{- if not .Values.certManager.enabled }}
-# An empty shell, in which the server keeps its certificates.
+# Empty: the server keeps its certificates in it.
 apiVersion: v1
 kind: Secret
 metadata:

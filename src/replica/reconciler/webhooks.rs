@@ -22,7 +22,7 @@ const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
 
 #[derive(Default)]
 pub struct WebhookReconciler {
-    /// The digest that this replica last saw to it that the configurations held.
+    /// The digest with which this replica last took over the registration.
     taken_over: Option<String>,
     /// Since when `closed` has been asked for.
     closing_since: Option<Instant>,
@@ -31,7 +31,7 @@ pub struct WebhookReconciler {
     /// With `--external-certs`, for entries that are new or were wiped.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
-    /// The policy file that this replica last saw to it that the cluster kept.
+    /// The policy file that this replica last stored as the last good one.
     kept_policy: Option<Arc<str>>,
     seen_versions: Vec<Option<String>>,
     recent_writes: VecDeque<Instant>,

@@ -13,16 +13,13 @@ examples:
     object: {apiVersion: v1, kind: ServiceAccount, metadata: {name: new, labels: {team: search}}}
     adds: {labels: {doorward.dev/created-by: alice}}
 
-  - name: a Job that has its template's labels
+  - name: a Job without labels of its own
     object:
       apiVersion: batch/v1
       kind: Job
-      metadata: {name: report, labels: {team: search}}
-      spec:
-        template:
-          metadata: {labels: {team: search}}
-          spec: {restartPolicy: Never, containers: [{name: app, image: app}]}
-    adds: {annotations: {doorward.dev/labels: doorward.dev/created-by=alice}}
+      metadata: {name: report, annotations: {doorward.dev/labels: team=search}}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}
+    adds: {annotations: {doorward.dev/labels: 'team=search,doorward.dev/created-by=alice'}}
 
   - name: an update that drops a label
     old: {apiVersion: v1, kind: ConfigMap, metadata: {name: config, labels: &both {team: search, doorward.dev/created-by: bob}}}

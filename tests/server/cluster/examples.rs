@@ -186,6 +186,8 @@ fn every_rule_does_what_its_examples_say_and_is_called_for_them() {
         });
         let replica = install.start(&["--policy", &install.policy(&policy.to_string())]);
         replica.await_cause(None);
+        // By then the API server has dropped the entries of the rule before.
+        replica.await_self_checks(1);
         for example in &own.examples {
             let (what, outcome) = (
                 format!("{rule}: {}", example.name),

@@ -100,7 +100,7 @@ fn every_key_of_its_policy_still_has_its_effect() {
             "refuses to grow",
             "no container mounts",
             "or name it \"data\"",
-            "1 error, 4 warnings",
+            "1 error, 5 warnings",
         ],
     );
 
@@ -114,7 +114,7 @@ fn every_key_of_its_policy_still_has_its_effect() {
             ["2Gi", "1Gi"].map(|size| of_kind(api_version, kind, json!({field: nameless(size)})));
         assert_says(
             &check(&old, &new),
-            &["will recreate its StatefulSet", "0 errors, 1 warning"],
+            &["will recreate its StatefulSet", "0 errors, 2 warnings"],
         );
     }
 }
