@@ -7,7 +7,7 @@ use futures::FutureExt;
 
 use crate::admission::mode::Modes;
 use crate::admission::{Gate, Stage, response};
-use crate::manifest::{Applier, Source};
+use crate::manifest::{Applier, Explanation, Source};
 use crate::object::quantity::Quantity;
 pub use crate::pki::crypto_provider;
 use crate::policy::{DEFAULT_NAMESPACE, Policy, PolicyFile};
@@ -37,14 +37,20 @@ impl Offline {
 
     /// How many objects the manifests hold.
     pub fn explain(&self, manifests: &[u8]) -> Option<usize> {
+        Some(self.explanation(manifests)?.objects.len())
+    }
+
+    /// Whether `check` finds no error in the manifests.
+    pub fn admits(&self, manifests: &[u8]) -> Option<bool> {
+        let Explanation { objects, errors } = self.explanation(manifests)?;
+        Some(errors.is_empty() && objects.iter().all(|object| object.allowed))
+    }
+
+    fn explanation(&self, manifests: &[u8]) -> Option<Explanation> {
         let source = Source::decode(manifests).ok()?;
-        Some(
-            self.0
-                .explain(&source, Applier::UNKNOWN, Instant::now())
-                .now_or_never()?
-                .objects
-                .len(),
-        )
+        self.0
+            .explain(&source, Applier::UNKNOWN, Instant::now())
+            .now_or_never()
     }
 
     fn answer(&self, stage: Stage, review: &[u8]) -> Option<Vec<u8>> {

@@ -114,6 +114,14 @@ impl<'a> Claim<'a> {
         }
     }
 
+    /// How many Pods get one, if the object says so.
+    pub fn replicas(&self) -> Option<u64> {
+        match self.options.replicas.as_ref()?.value_in(self.place.item) {
+            Json::Number(count) => count.as_u64(),
+            _ => None,
+        }
+    }
+
     /// Tells it in another version of the object.
     pub fn identity(&self) -> Identity {
         self.place.identity().named(self.name)

@@ -30,6 +30,9 @@ pub struct ClaimPath {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operator_fills: Vec<Filled>,
     pub changes: Changes,
+    /// The number of Pods that each get a claim, below the last list item on the way, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<PathPattern>,
     /// The live StatefulSet's name, from `{name}` (the object's) and `{set}` (the list item's).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stateful_set: Option<String>,
@@ -202,6 +205,7 @@ impl ClaimPath {
             &self.size,
             &self.class,
             &self.key,
+            &self.replicas,
             &self.retention_policy,
             &self.paused,
         ]
@@ -218,7 +222,7 @@ impl ClaimPath {
             Some("size and class go with shape: fields, which needs size")
         } else if single_values.any(|path| path.last_item().is_some()) {
             Some(
-                "size, class, key, retentionPolicy and paused each name one value, so they hold no []",
+                "size, class, key, replicas, retentionPolicy and paused each name one value, so they hold no []",
             )
         } else if self
             .stateful_set

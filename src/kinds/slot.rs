@@ -53,7 +53,7 @@ impl<'a> Slot<'a> {
 
     /// The claims that the operator gives its StatefulSet.
     pub fn claims_in_effect(&'a self, default_name: Option<&'a str>) -> Vec<Claim<'a>> {
-        let mut claims = if self.is_overridden() {
+        let mut claims = if self.overridden_by().is_some() {
             Vec::new()
         } else {
             self.claims()
@@ -80,7 +80,7 @@ impl<'a> Slot<'a> {
 
     /// What decides, besides the claims themselves, which ones are in effect.
     pub fn substitutes(&self) -> (bool, bool) {
-        (self.is_overridden(), self.gets_default_claim())
+        (self.overridden_by().is_some(), self.gets_default_claim())
     }
 
     pub fn has_right_container(&self) -> bool {
@@ -92,9 +92,10 @@ impl<'a> Slot<'a> {
         }
     }
 
-    fn is_overridden(&self) -> bool {
-        let mut fields = self.options.overridden_by.iter();
-        fields.any(|field| !self.place.parent.get(field).is_null())
+    /// The field beside the claims that takes their place.
+    pub fn overridden_by(&self) -> Option<&'a str> {
+        let mut fields = self.options.overridden_by.iter().map(|field| &**field);
+        fields.find(|field| !self.place.parent.get(field).is_null())
     }
 
     fn gets_default_claim(&self) -> bool {

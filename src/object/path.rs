@@ -30,6 +30,8 @@ pub struct Place<'a> {
     path: &'a PathPattern,
     /// For each list on the way: the item's position, and what names it.
     items: Vec<(usize, &'a Json<'a>)>,
+    /// The last list item on the way, or else the object.
+    pub item: &'a Json<'a>,
     /// The map that holds `value`.
     pub parent: &'a Json<'a>,
     pub value: &'a Json<'a>,
@@ -100,6 +102,7 @@ impl PathPattern {
         Place {
             path: self,
             items: Vec::new(),
+            item: &Json::Null,
             parent: &Json::Null,
             value: &Json::Null,
         }
@@ -110,6 +113,7 @@ impl PathPattern {
         let start = Place {
             path: self,
             items: Vec::new(),
+            item: object,
             parent: object,
             value: object,
         };
@@ -131,6 +135,7 @@ impl<'a> Place<'a> {
             Some((Segment::EachItem, rest)) => {
                 for (index, value) in self.value.items().iter().enumerate() {
                     let mut item = Self {
+                        item: value,
                         value,
                         ..self.clone()
                     };

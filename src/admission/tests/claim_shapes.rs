@@ -219,8 +219,24 @@ fn a_field_newer_than_doorward_locks_nobody_out() {
 
 #[test]
 fn what_will_hurt_later_warns() {
-    create_with("spec.accessModes", json!(null)).assert_warns("no access modes");
-    create_with("spec.accessModes", json!([])).assert_warns("no access modes");
+    for modes in [json!(null), json!([])] {
+        let claim = claim("data", "1Gi").with("spec.accessModes", modes);
+        Webhook::default()
+            .create(&logstash([claim.clone()]))
+            .assert_warns("no access modes");
+        Webhook::default()
+            .create(&stateful_set([claim]))
+            .assert_refuses(&in_first_claim("spec.accessModes"), "no access modes");
+    }
+    for (key, value) in [("chart", "db-1.2.3"), ("example.com/app-version", "v2.10")] {
+        create_with("metadata.labels", json!({key: value}))
+            .assert_warns("changes with each release");
+    }
+    create_with(
+        "metadata.labels",
+        json!({"chart": "db", "release": "shop", "subnet": "10.1.0.0"}),
+    )
+    .assert_silent();
     for key in ["helm.sh/chart", "app.kubernetes.io/version"] {
         create_with("metadata.labels", json!({key: "1"})).assert_warns("can never be edited");
     }
@@ -262,4 +278,36 @@ fn prometheus_has_one_claim_that_its_operator_completes() {
     create(json!([claim("data", "1Gi")])).assert_refuses(field, "must be one claim");
     create(json!({"spec": {"storageClassName": "a"}}))
         .assert_refuses(&format!("{field}.{SIZE}"), "missing");
+}
+
+#[test]
+fn a_claim_that_will_stay_pending_warns() {
+    create_with("spec.storageClassName", "").assert_warns("turns provisioning off");
+    create_with("spec.selector", json!({})).assert_warns("even an empty one; remove it");
+    create_with("spec.selector", json!({"matchLabels": {}})).assert_warns("even an empty one");
+    create_with("selector", json!({})).assert_refuses(&in_first_claim("selector"), "remove it");
+
+    let classless = claim("elasticsearch-data", "1Gi").with("spec.storageClassName", "");
+    let (webhook, named) = (
+        Webhook::default(),
+        classless.clone().with("spec.volumeName", "disk-1"),
+    );
+    webhook
+        .create(&stateful_set([
+            classless.with("spec.selector.matchLabels.disk", "ssd")
+        ]))
+        .assert_silent();
+    let sized = |count| {
+        let set = json!({"name": "hot", "count": count, "volumeClaimTemplates": [named]});
+        [
+            stateful_set([named.clone()]).with("spec.replicas", count),
+            elasticsearch([set]),
+        ]
+    };
+    sized(1)
+        .iter()
+        .for_each(|object| webhook.create(object).assert_silent());
+    sized(3)
+        .iter()
+        .for_each(|object| webhook.create(object).assert_warns("all 3 replicas"));
 }

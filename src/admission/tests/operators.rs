@@ -88,12 +88,21 @@ fn naming_the_template_of_a_prometheus_leaves_its_data_behind() {
 }
 
 #[test]
-fn a_template_that_is_overridden_may_change() {
+fn a_template_that_is_overridden_only_warns_that_it_is() {
     let old = stored()
         .with(WHEN_DELETED, "Delete")
         .with("spec.storage.emptyDir", json!({}));
+    let broken = old.clone().with(&format!("{TEMPLATE}.{SIZE}"), "500m");
+    for reply in [
+        Webhook::default().update(&old, &changes(&old)[0]),
+        Webhook::default().create(&broken),
+    ] {
+        reply.assert_warns("emptyDir takes its place");
+        assert_eq!(reply.warnings().len(), 1);
+    }
+    // As a Go client writes it.
     Webhook::default()
-        .update(&old, &changes(&old)[0])
+        .create(&old.with(TEMPLATE, json!({"spec": {"resources": {}}})))
         .assert_silent();
 }
 

@@ -9,6 +9,7 @@ targets:
     zoneAwareness: ['spec.nodeSets[].zoneAwareness']
     claimTemplates:
       - path: spec.nodeSets[].volumeClaimTemplates
+        replicas: count
         setNoun: node set
         statefulSet: '{name}-es-{set}'
         mounts: {podTemplate: podTemplate, unlessClaim: elasticsearch-data}
@@ -27,6 +28,7 @@ targets:
     podTemplates: [spec.podTemplate]
     claimTemplates:
       - path: spec.volumeClaimTemplates
+        replicas: spec.count
         statefulSet: '{name}-ls'
         defaultClaim: {name: logstash-data, size: 1.5Gi, podTemplate: podTemplate, besideOthers: true}
   - group: agent.k8s.elastic.co
@@ -35,7 +37,7 @@ targets:
     versions: [v1alpha1]
     podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate, spec.statefulSet.podTemplate]
     claimTemplates:
-      - {path: spec.statefulSet.volumeClaimTemplates, changes: fixed}
+      - {path: spec.statefulSet.volumeClaimTemplates, changes: fixed, replicas: spec.statefulSet.replicas}
   - group: kibana.k8s.elastic.co
     kind: Kibana
     resource: kibanas

@@ -12,7 +12,7 @@ targets:
     versions: [v1]
     podTemplates: [spec.template]
     claimTemplates:
-      - {path: spec.volumeClaimTemplates, changes: fixed}
+      - {path: spec.volumeClaimTemplates, changes: fixed, replicas: spec.replicas}
   - {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
   - group: batch
     kind: CronJob

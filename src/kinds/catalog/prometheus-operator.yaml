@@ -12,6 +12,7 @@ targets:
         shape: template
         operatorFills: [name, accessModes]
         changes: recreate
+        replicas: spec.replicas
         overriddenBy: [emptyDir, ephemeral]
         retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
         paused: spec.paused

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::autoscaler::unless_autoscaled;
 use super::report::locate;
 use super::settings::VolumeClaims;
-use super::{last_applied, mounts, shape, size, values};
+use super::{last_applied, mounts, pending, shape, size, values};
 use crate::kinds::{CLAIM_SIZE, Claim, Shape, Slot};
 use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Findings};
@@ -20,6 +20,10 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
     // First, because a pruned field explains the findings that follow from its loss.
     last_applied::check(settings, subject, &slots, findings);
     for slot in &slots {
+        if let Some(winner) = slot.overridden_by() {
+            findings.extend(ignored(slot, winner));
+            continue;
+        }
         findings.extend(wrong_container(slot));
         let claims = slot.claims();
         for claim in &claims {
@@ -40,14 +44,27 @@ fn check_claim(settings: &VolumeClaims, subject: &Subject, claim: &Claim, findin
     });
     if claim.template.is_map() || claim.template.is_null() {
         let lacks_size = claim.template.at(&CLAIM_SIZE).is_null();
-        values::check(claim, &mut |finding| {
+        values::check(claim, subject.kind.is_built_in(), &mut |finding| {
             let finding = match lacks_size && finding.field == size::field() {
                 true => unless_autoscaled(subject, claim, finding),
                 false => Some(finding),
             };
             findings.extend(finding.map(|finding| locate(claim, finding)));
         });
+        pending::check(claim, &mut |finding| findings.push(locate(claim, finding)));
     }
+}
+
+/// What is ignored cannot be wrong, but its author expects a volume.
+fn ignored(slot: &Slot, winner: &str) -> Option<Finding> {
+    let problem =
+        format!("this is ignored, since {winner} takes its place, so nothing outlives a Pod");
+    let finding = Finding::warning(
+        slot.place.field(),
+        problem,
+        format!("remove {winner}, or else this"),
+    );
+    (!slot.place.value.is_vacant()).then(|| finding.blaming_key())
 }
 
 fn wrong_container(slot: &Slot) -> Option<Finding> {

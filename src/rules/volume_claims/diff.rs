@@ -116,7 +116,7 @@ fn broken_settings(old: &Claim) -> BTreeSet<FieldPath> {
         }
     };
     shape::check(old, &mut note);
-    values::check(old, &mut note);
+    values::check(old, false, &mut note);
     broken
 }
 

@@ -38,7 +38,7 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, kept: &[Slot], findings
 }
 
 fn unknown_fields(settings: &VolumeClaims, slots: &[Slot], report: &mut dyn FnMut(Finding)) {
-    for slot in slots {
+    for slot in slots.iter().filter(|slot| slot.overridden_by().is_none()) {
         for claim in slot.claims() {
             shape::check(&claim, &mut |finding| {
                 if finding.blames_key && !settings.knows(&claim, &finding.field) {

@@ -9,10 +9,12 @@ mod in_place;
 mod last_applied;
 mod meaning;
 mod mounts;
+mod pending;
 mod recreate;
 mod report;
 mod resize;
 mod schema;
+mod selector;
 mod settings;
 mod shape;
 mod size;
@@ -40,6 +42,7 @@ impl Rule for VolumeClaims {
             [
                 path.fields(),
                 mounts::fields(path),
+                pending::fields(path),
                 recreate::fields(path),
                 advice::fields(path),
             ]

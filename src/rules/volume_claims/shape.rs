@@ -1,7 +1,7 @@
 //! Unknown fields and values of the wrong type, at any depth of a claim.
 
 use super::schema::{self, FieldType, Fields};
-use super::size;
+use super::{pending, size};
 use crate::kinds::Claim;
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
@@ -80,7 +80,7 @@ fn walk(
                 let inner = Trail::Key(&trail, key);
                 // Any name may be a resource's, but not that of a field that is indented too far.
                 if matches!(shape, FieldType::Quantity) && is_misplaced(key, value) {
-                    report(unknown_field(claim, key, &[], inner));
+                    report(unknown_field(claim, key, value, &[], inner));
                 } else {
                     walk(claim, value, *shape, inner, report);
                 }
@@ -91,7 +91,7 @@ fn walk(
                 let inner = Trail::Field(&trail, name);
                 match schema::shape_of(fields, name) {
                     Some(shape) => walk(claim, value, shape, inner, report),
-                    None => report(unknown_field(claim, name, fields, inner)),
+                    None => report(unknown_field(claim, name, value, fields, inner)),
                 }
             }
         }
@@ -105,7 +105,7 @@ fn is_misplaced(resource: &str, amount: &Json) -> bool {
         && Quantity::from_json(amount).is_err()
 }
 
-fn unknown_field(claim: &Claim, name: &str, known: Fields, trail: Trail) -> Finding {
+fn unknown_field(claim: &Claim, name: &str, value: &Json, known: Fields, trail: Trail) -> Finding {
     let names = || known.iter().map(|(name, _)| *name);
     let written = |field: &str| claim.written_as(&FieldPath::new(field));
     let in_spec = nearest(name, schema::SPEC.iter().map(|(name, _)| *name));
@@ -113,6 +113,10 @@ fn unknown_field(claim: &Claim, name: &str, known: Fields, trail: Trail) -> Find
         schema::home_of(name).and_then(written),
         nearest(name, names()),
     ) {
+        _ if name == "selector" && pending::is_empty_selector(value) => {
+            "remove it; in its right place, an empty selector would keep the claim Pending"
+                .to_owned()
+        }
         (Some(home), _) if home.as_str().is_empty() => {
             "it belongs at the top of the claim, so check its indentation".to_owned()
         }

@@ -1,11 +1,11 @@
 //! Values of the right type that Kubernetes cannot use, or that will hurt later.
 
-use super::size;
+use super::{selector, size};
 use crate::kinds::{Changes, Claim, ClaimPath, Filled};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::names::is_dns_label;
-use crate::rules::finding::Finding;
+use crate::rules::finding::{Finding, Severity};
 use crate::text::{nearest, quoted};
 
 /// Each with kubectl's abbreviation.
@@ -17,9 +17,11 @@ const ACCESS_MODES: [(&str, &str); 4] = [
 ];
 const VOLUME_MODES: [&str; 2] = ["Filesystem", "Block"];
 const RELEASE_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
+/// Other labels that end in one of these change with each release if they hold a version.
+const RELEASE_WORDS: [&str; 3] = ["chart", "version", "release"];
 
 /// Reports with paths that start at the claim.
-pub fn check(view: &Claim, report: &mut dyn FnMut(Finding)) {
+pub fn check(view: &Claim, is_built_in: bool, report: &mut dyn FnMut(Finding)) {
     let (claim, options) = (&*view.template, view.options);
     let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
     if is_object_or_absent(metadata) {
@@ -29,7 +31,12 @@ pub fn check(view: &Claim, report: &mut dyn FnMut(Finding)) {
     }
     size::check(view).into_iter().for_each(&mut *report);
     if is_object_or_absent(spec) {
-        access_modes(spec.get("accessModes"), options, report);
+        access_modes(
+            spec.get("accessModes"),
+            options,
+            is_built_in && !spec.is_vacant(),
+            report,
+        );
     }
     if let Some(mode) = spec
         .get("volumeMode")
@@ -46,22 +53,32 @@ pub fn check(view: &Claim, report: &mut dyn FnMut(Finding)) {
                 .identified(("mode", mode)),
         );
     }
-    for key in RELEASE_LABELS
+    selector::check(spec.get("selector"), report);
+    let labels = metadata
+        .get("labels")
+        .entries()
         .iter()
-        .filter(|key| metadata.get("labels").entry(key).is_some())
-    {
+        .filter(|_| options.changes != Changes::Free);
+    for (key, _) in labels.filter(|(key, value)| changes_with_each_release(key, value.text())) {
         let problem = match options.changes == Changes::Recreate {
-            true => {
-                "this label changes with each release, and each change recreates the StatefulSet"
-            }
-            false => {
-                "this label changes with each release, but a claim template can never be edited"
-            }
+            true => "changes with each release, and each change recreates the StatefulSet",
+            false => "changes with each release, but a claim template can never be edited",
         };
+        let problem = format!("the label {} {problem}", quoted(key));
         let field = FieldPath::new("metadata.labels").key(key);
         let finding = Finding::warning(field, problem, "leave it out of new templates");
         report(finding.blaming_key().identified(key));
     }
+}
+
+fn changes_with_each_release(key: &str, value: &str) -> bool {
+    let is_version = |around: &[u8]| matches!(around, [b'0'..=b'9', b'.', b'0'..=b'9']);
+    let key_in_lower_case = key.to_ascii_lowercase();
+    RELEASE_LABELS.contains(&key)
+        || RELEASE_WORDS
+            .iter()
+            .any(|word| key_in_lower_case.ends_with(word))
+            && value.as_bytes().windows(3).any(is_version)
 }
 
 fn is_object_or_absent(value: &Json) -> bool {
@@ -84,7 +101,12 @@ fn name(name: &Json, options: &ClaimPath) -> Option<Finding> {
     Some(Finding::error(FieldPath::new("metadata.name"), problem, fix).identified("name"))
 }
 
-fn access_modes(modes: &Json, options: &ClaimPath, report: &mut dyn FnMut(Finding)) {
+fn access_modes(
+    modes: &Json,
+    options: &ClaimPath,
+    is_built_in: bool,
+    report: &mut dyn FnMut(Finding),
+) {
     let field = || FieldPath::new("spec.accessModes");
     let names = ACCESS_MODES.map(|(name, _)| name);
     let is_missing = match modes {
@@ -94,8 +116,21 @@ fn access_modes(modes: &Json, options: &ClaimPath, report: &mut dyn FnMut(Findin
     };
     if is_missing {
         let problem = "the claim has no access modes, so no volume can be made from it";
-        let finding = Finding::warning(field(), problem, "add accessModes: [ReadWriteOnce]");
+        let mut finding = Finding::warning(field(), problem, "add accessModes: [ReadWriteOnce]");
+        // An operator might fill them in without the catalog's knowing; Kubernetes does not.
+        if is_built_in {
+            finding.severity = Severity::Error;
+        }
         report(finding.identified("no access modes"));
+    }
+    let is_exclusive = |mode: &Json| mode.text() == "ReadWriteOncePod";
+    let is_shared = |mode: &Json| names.contains(&mode.text()) && !is_exclusive(mode);
+    if modes.items().iter().any(is_exclusive) && modes.items().iter().any(is_shared) {
+        let problem = "ReadWriteOncePod cannot stand beside another access mode";
+        report(
+            Finding::error(field(), problem, "keep either it or the others")
+                .identified("exclusive"),
+        );
     }
     for (index, mode) in modes.items().iter().enumerate() {
         if !matches!(mode, Json::Null | Json::String(_)) || names.contains(&mode.text()) {

@@ -1,5 +1,9 @@
 //! Seeded property tests with the real API server as the oracle.
 
+use std::cell::Cell;
+
+use doorward::internals::Offline;
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -49,6 +53,73 @@ fn a_quantity_is_accepted_exactly_when_the_api_server_accepts_it() {
         Ok(())
     };
     runner(600).run(&texts, judge).unwrap();
+}
+
+/// Every version validates a PersistentVolumeClaim, which is what a template becomes.
+#[test]
+fn check_refuses_a_claims_modes_and_selector_exactly_when_the_api_server_does() {
+    let install = Install::new();
+    let modes = vec(
+        select(
+            &[
+                "ReadWriteOnce",
+                "ReadWriteOnce",
+                "ReadOnlyMany",
+                "ReadWriteOncePod",
+                "RWO",
+            ][..],
+        ),
+        0..3,
+    );
+    let key = || {
+        select(
+            &[
+                "a",
+                "example.com/tier",
+                "example.com/tier",
+                "",
+                "a b",
+                "A.io/b",
+            ][..],
+        )
+    };
+    let value = || select(&["ssd", "ssd", "ssd", "", "-x", "a/b"][..]);
+    let operator = select(&["In", "In", "NotIn", "Exists", "DoesNotExist", "in", ""][..]);
+    let term = (key(), operator, vec(value(), 0..2)).prop_map(
+        |(key, operator, values)| json!({"key": key, "operator": operator, "values": values}),
+    );
+    let selector = (
+        prop::collection::btree_map(key(), value(), 0..2),
+        vec(term, 0..2),
+    )
+        .prop_map(|(labels, terms)| json!({"matchLabels": labels, "matchExpressions": terms}));
+    let specs = prop_oneof![
+        1 => modes.prop_map(|modes| json!({"accessModes": modes})),
+        3 => selector.prop_map(|selector| json!({"selector": selector})),
+    ];
+    let (rules, accepted) = (Offline::new(b"").unwrap(), Cell::new(0));
+    let judge = |spec: Value| {
+        let template = with(claim("data", "1Gi"), json!({"spec": spec}));
+        let made = with(
+            object("v1", "PersistentVolumeClaim", &install.namespace, "data"),
+            template.clone(),
+        );
+        let reply = install.api.dry_run(&made);
+        let manifest = stateful_set(&install.namespace, "db", &[template]).to_string();
+        prop_assert_eq!(
+            rules.admits(manifest.as_bytes()),
+            Some(reply.is_ok()),
+            "{:?}",
+            reply
+        );
+        accepted.set(accepted.get() + u32::from(reply.is_ok()));
+        Ok(())
+    };
+    runner(400).run(&specs, judge).unwrap();
+    assert!(
+        (50..350).contains(&accepted.get()),
+        "{accepted:?} of 400 were sound"
+    );
 }
 
 const POLICY: &str = "
