@@ -91,9 +91,11 @@ fn with_doorward_an_object_has_all_that_it_has_without() {
     let _replica = install.serve(&["--policy", &install.policy("ownership: {secrets: true}")]);
     for (object, without) in objects.iter().zip(without) {
         let stored = as_stored(&install.api, object);
-        assert_eq!(with(stored.clone(), without.clone()), stored);
-        assert_eq!(stored["spec"], without["spec"]);
-        assert_says(&stored["metadata"].to_string(), &[CREATED_BY]);
+        let (metadata, before) = (&stored["metadata"], without["metadata"].clone());
+        assert_eq!(with(metadata.clone(), before), *metadata);
+        let rest = |object: &Value| with(object.clone(), json!({"metadata": null}));
+        assert_eq!(rest(&stored), rest(&without));
+        assert_says(&metadata.to_string(), &[CREATED_BY]);
     }
 }
 
