@@ -111,7 +111,7 @@ rules:
     resources: [cronjobs, jobs]
     verbs: [get, list, watch]
   - apiGroups: ["monitoring.coreos.com"]
-    resources: [alertmanagers, prometheuses, thanosrulers]
+    resources: [alertmanagers, prometheusagents, prometheuses, thanosrulers]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -129,6 +129,21 @@ impl Run {
 }
 
 #[test]
+fn an_api_version_that_is_gone_is_an_error() {
+    for (gone, kind, current) in [
+        ("apps/v1beta1", "StatefulSet", "apps/v1"),
+        ("apps/v1beta2", "DaemonSet", "apps/v1"),
+        ("extensions/v1beta1", "Deployment", "apps/v1"),
+        ("batch/v1beta1", "CronJob", "batch/v1"),
+    ] {
+        let manifest =
+            |version| format!("apiVersion: {version}\nkind: {kind}\nmetadata: {{name: a}}");
+        check_stdin(manifest(gone), "").assert(1, &format!("write {current}"));
+        assert_eq!(check_stdin(manifest(current), "--strict").status, 0);
+    }
+}
+
+#[test]
 fn a_clean_run_prints_one_line() {
     let run = check_stdin(SET, "--strict");
     assert_eq!(

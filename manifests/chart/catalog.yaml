@@ -15,4 +15,4 @@ eck:
   - {apiGroups: ["maps.k8s.elastic.co"], resources: [elasticmapsservers], verbs: [get, list, watch]}
   - {apiGroups: ["packageregistry.k8s.elastic.co"], resources: [packageregistries], verbs: [get, list, watch]}
 prometheus-operator:
-  - {apiGroups: ["monitoring.coreos.com"], resources: [alertmanagers, prometheuses, thanosrulers], verbs: [get, list, watch]}
+  - {apiGroups: ["monitoring.coreos.com"], resources: [alertmanagers, prometheusagents, prometheuses, thanosrulers], verbs: [get, list, watch]}

@@ -65,6 +65,17 @@ impl Walk {
         ))
     }
 
+    /// Whether the map `at` has a key that holds one of `parts`.
+    pub fn has_key_holding(self, at: &str, parts: &[&str]) -> Expr {
+        self.is(at, "map")
+            .and(Expr::exists(at, "k", holds_any("k", parts)))
+    }
+
+    /// Whether the string `at` holds one of `parts`.
+    pub fn is_text_holding(self, at: &str, parts: &[&str]) -> Expr {
+        self.is(at, "string").and(holds_any(at, parts))
+    }
+
     fn descend(
         self,
         at: &str,
@@ -112,6 +123,14 @@ pub fn is_unchanged(path: &PathPattern) -> Expr {
         .map(|name| format!("[?{}]", literal(name)))
         .collect();
     Expr::new(format!("object{optional} == oldObject{optional}"))
+}
+
+fn holds_any(text: &str, parts: &[&str]) -> Expr {
+    Expr::any(
+        parts
+            .iter()
+            .map(|part| Expr::new(format!("{text}.contains({})", literal(part)))),
+    )
 }
 
 fn is_identifier(name: &str) -> bool {

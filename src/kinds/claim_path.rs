@@ -1,6 +1,8 @@
 //! One path to claims, with all that is known about what stands there. The doc comments become the
 //! JSON Schema's descriptions.
 
+use std::ops::Not;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +111,23 @@ pub struct Mounts {
     /// A claim that the operator mounts itself. With it, no mount is checked.
     #[serde(default)]
     pub unless_claim: Option<String>,
+    /// As on a StatefulSet: an unmounted claim is accepted, and the Pods get no other volumes.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub optional: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<DataFolder>,
+}
+
+/// Where a program keeps its data, so that some volume belongs there.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DataFolder {
+    pub container: String,
+    pub path: String,
+    /// The program's settings, beside the claim templates.
+    pub config: FieldName,
+    /// The one that names another folder. It may be written as one key, or nested.
+    pub setting: PathPattern,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -12,10 +12,13 @@ pub struct Kind {
     pub resource: String,
     /// None stands for the usual ones, and those that the CRD serves.
     pub versions: Vec<String>,
+    pub pod_templates: Vec<PathPattern>,
     /// The maps of annotations that its Pods get.
     pub pod_annotations: Vec<PathPattern>,
     pub zone_awareness: Vec<PathPattern>,
     pub claims: Vec<ClaimPath>,
+    /// Where claims do not belong. Only the catalog is known to name all the places where they do.
+    pub wrong_places: Vec<PathPattern>,
     /// Otherwise only the rule that asked for this kind applies to it.
     pub is_target: bool,
     /// The policy names it, so its paths and its scope are not vouched for.
@@ -64,6 +67,17 @@ impl Kind {
         kind
     }
 
+    pub(super) fn of_catalog(target: &Target) -> Self {
+        let mut kind = Self::of(target);
+        let near = kind.places_near_claims();
+        let is_right = |place: &PathPattern| kind.claims.iter().any(|claims| claims.path == *place);
+        unite(
+            &mut kind.wrong_places,
+            near.into_iter().filter(|place| !is_right(place)),
+        );
+        kind
+    }
+
     /// Adds what another declaration of it says.
     pub(super) fn extend(&mut self, target: &Target) {
         let metadata = target
@@ -80,6 +94,7 @@ impl Kind {
             &mut self.versions,
             target.versions.iter().map(|version| version.to_string()),
         );
+        unite(&mut self.pod_templates, target.pod_templates.clone());
         unite(&mut self.zone_awareness, target.zone_awareness.clone());
 
         // `claims` is for the whole kind: it replaces the options from before, or defaults to them.
@@ -116,6 +131,7 @@ impl Kind {
         if self.name == "StatefulSet" {
             path.migration.get_or_insert(Migration::OrphanDelete);
         }
+        self.wrong_places.retain(|place| *place != path.path);
         self.claims.retain(|known| known.path != path.path);
         self.claims.push(path);
     }

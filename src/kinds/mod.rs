@@ -7,10 +7,14 @@ mod kind;
 mod registry;
 mod slot;
 mod target;
+mod wrong_places;
 
 pub use claim::{CLAIM_SIZE, Claim, claim_name, claim_size};
-pub use claim_path::{AutoscalerKind, Changes, ClaimPath, Filled, Migration, Shape};
+pub use claim_path::{
+    AutoscalerKind, Changes, ClaimPath, DataFolder, Filled, Migration, Mounts, Shape,
+};
 pub use kind::Kind;
 pub use registry::{InvalidTarget, Kinds};
 pub use slot::Slot;
 pub use target::Target;
+pub use wrong_places::CLAIM_FIELDS;

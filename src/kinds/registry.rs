@@ -22,7 +22,7 @@ impl Kinds {
         others: impl IntoIterator<Item = Kind>,
     ) -> Result<Self, InvalidTarget> {
         let catalog = catalog::operators().flat_map(|operator| operator.targets);
-        let mut kinds = Self(catalog.map(|target| Kind::of(&target)).collect());
+        let mut kinds = Self(catalog.map(|target| Kind::of_catalog(&target)).collect());
         for (index, target) in declared.iter().enumerate() {
             kinds.declare(target).map_err(|objection| InvalidTarget {
                 index,

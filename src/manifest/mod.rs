@@ -41,8 +41,12 @@ pub struct Manifest<'a> {
 }
 
 impl<'a> Manifest<'a> {
+    /// Today's, for a workload from before these moved to `apps`.
     pub fn group(&self) -> &str {
-        api_group(&self.api_version)
+        match (api_group(&self.api_version), &*self.kind) {
+            ("extensions", "Deployment" | "DaemonSet" | "ReplicaSet") => "apps",
+            (group, _) => group,
+        }
     }
 
     pub fn name(&self) -> &str {

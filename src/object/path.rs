@@ -74,6 +74,21 @@ impl PathPattern {
         ends.map(|end| Self(self.0[..end].to_vec()))
     }
 
+    /// Each map on the way, the object itself first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        let ends = (0..self.0.len()).filter(|end| self.0[*end] != Segment::EachItem);
+        ends.map(|end| Self(self.0[..end].to_vec()))
+    }
+
+    pub fn is_within(&self, outer: &Self) -> bool {
+        self.0.starts_with(&outer.0)
+    }
+
+    /// What follows `outer`, if this path starts with it.
+    pub fn below(&self, outer: &Self) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(&outer.0[..])?.to_vec()))
+    }
+
     pub fn last_item(&self) -> Option<Self> {
         self.items().last()
     }
@@ -151,8 +166,18 @@ impl<'a> Place<'a> {
     }
 
     pub fn field(&self) -> FieldPath {
+        self.follow(self.path)
+    }
+
+    /// The field `name` beside this one.
+    pub fn sibling(&self, name: &str) -> FieldPath {
+        self.follow(&self.path.sibling(name))
+    }
+
+    /// `path`, through the list items that lead here.
+    fn follow(&self, path: &PathPattern) -> FieldPath {
         let mut indexes = self.items.iter().map(|(index, _)| *index);
-        let segments = self.path.0.iter();
+        let segments = path.0.iter();
         segments.fold(FieldPath::default(), |path, segment| match segment {
             Segment::Field(name) => path.field(name),
             Segment::EachItem => path.index(indexes.next().unwrap_or_default()),

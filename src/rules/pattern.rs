@@ -18,6 +18,14 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// The text before its first wildcard, class or group.
+    pub fn spelt_out_start(&self) -> String {
+        let text = self.source.replace(r"\.", ".");
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "./-_".contains(c);
+        let start = text.trim_start_matches('^').split(|c| !is_plain(c)).next();
+        start.unwrap_or_default().trim_end_matches('.').to_owned()
+    }
+
     pub fn matches(&self, key: &str) -> bool {
         self.whole.is_match(key.as_bytes())
     }

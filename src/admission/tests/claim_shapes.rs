@@ -250,13 +250,14 @@ fn an_elasticsearch_claim_must_be_mounted_by_a_container() {
         Webhook::default().create(&elasticsearch([set]))
     };
     let logs = || claim("logs", "1Gi");
-    let mounts = json!([{"volumeMounts": [{"name": "logs"}]}]);
+    let mount = json!({"name": "logs", "mountPath": "/usr/share/elasticsearch/data"});
+    let mounts = json!([{"name": "elasticsearch", "volumeMounts": [mount]}]);
     create(json!([logs()]), json!({"containers": mounts})).assert_silent();
     create(
         json!([logs()]),
         json!({"containers": [{"volumeDevices": [{"name": "logs"}]}]}),
     )
-    .assert_silent();
+    .assert_warns("no volume is mounted at");
     create(
         json!([logs(), claim("elasticsearch-data", "1Gi")]),
         json!({}),

@@ -47,12 +47,13 @@ fn every_built_in_kind_is_checked_where_it_keeps_its_pods_metadata() {
             "podTemplate.metadata",
         ),
         (monitoring(), "Prometheus", "podMetadata"),
+        (monitoring(), "PrometheusAgent", "podMetadata"),
         (monitoring(), "Alertmanager", "podMetadata"),
         (monitoring(), "ThanosRuler", "podMetadata"),
     ] {
         let field = format!("spec.{path}.annotations");
-        let object =
-            object(&format!("{group}/v1"), kind, "a").with(&field, json!({REQUEST: HOSTNAME}));
+        let object = object(format!("{group}/v1").trim_start_matches('/'), kind, "a")
+            .with(&field, json!({REQUEST: HOSTNAME}));
         Webhook::default()
             .create(&object)
             .assert_refuses(&format!("{field}[{REQUEST}]"), HOSTNAME);

@@ -12,7 +12,10 @@ targets:
         replicas: count
         setNoun: node set
         statefulSet: '{name}-es-{set}'
-        mounts: {podTemplate: podTemplate, unlessClaim: elasticsearch-data}
+        mounts:
+          podTemplate: podTemplate
+          unlessClaim: elasticsearch-data
+          data: {container: elasticsearch, path: /usr/share/elasticsearch/data, config: config, setting: path.data}
         migration: newSet
         defaultClaim: {name: elasticsearch-data, size: 1Gi, podTemplate: podTemplate}
         autoscaler:

@@ -12,7 +12,10 @@ targets:
     versions: [v1]
     podTemplates: [spec.template]
     claimTemplates:
-      - {path: spec.volumeClaimTemplates, changes: fixed, replicas: spec.replicas}
+      - path: spec.volumeClaimTemplates
+        changes: fixed
+        replicas: spec.replicas
+        mounts: {podTemplate: template, optional: true}
   - {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
   - group: batch
     kind: CronJob

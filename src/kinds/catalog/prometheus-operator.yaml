@@ -19,6 +19,13 @@ targets:
         statefulSet: 'prometheus-{name}'
         defaultName: 'prometheus-{name}-db'
   - group: monitoring.coreos.com
+    kind: PrometheusAgent
+    resource: prometheusagents
+    versions: [v1alpha1]
+    podMetadata: [spec.podMetadata]
+    claimTemplates:
+      - {<<: *storage, statefulSet: 'prom-agent-{name}', defaultName: 'prom-agent-{name}-db'}
+  - group: monitoring.coreos.com
     kind: Alertmanager
     resource: alertmanagers
     versions: [v1]

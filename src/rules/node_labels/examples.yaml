@@ -43,3 +43,31 @@ examples:
 
   - name: a Pod that asks for an exposed label, and has no node yet
     object: {apiVersion: v1, kind: Pod, metadata: {name: pending, annotations: *zone}, spec: *pod}
+
+  - name: a Pod that reads a label which nothing asks for
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: hopeful}
+      spec: &reading
+        containers:
+          - name: app
+            image: app
+            env: [{name: ZONE, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['topology.kubernetes.io/zone']"}}}]
+    warns: reads as empty
+
+  - name: the same in a custom resource
+    object:
+      apiVersion: elasticsearch.k8s.elastic.co/v1
+      kind: Elasticsearch
+      metadata: {name: hopeful}
+      spec: {nodeSets: [{name: hot, podTemplate: {spec: *reading}}]}
+    warns: reads as empty
+
+  - name: a misspelt request
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: hasty, annotations: {doorward.dev/downward-node-lables: topology.kubernetes.io/zone}}
+      spec: *pod
+    warns: write doorward.dev/downward-node-labels

@@ -2,6 +2,8 @@
 //! Pods get them before they start.
 
 mod delivery;
+mod misspelt;
+mod reads;
 mod requests;
 mod settings;
 
@@ -47,7 +49,13 @@ impl Rule for NodeLabels {
             })
         };
         match hook {
-            Hook::Check if kind.is_target => Some(requests_of(kind)),
+            Hook::Check if kind.is_target => {
+                let (requests, reads) = (requests_of(kind), reads::interest(self, kind));
+                Some(Interest {
+                    fields: [requests.fields, reads.fields].concat(),
+                    when: requests.when.or(reads.when),
+                })
+            }
             Hook::Placement if kind.is("", "Binding") => node_in("target.name", Expr::ALWAYS),
             Hook::Placement if kind.is("", "Pod") => node_in(
                 "spec.nodeName",
@@ -71,6 +79,7 @@ impl Rule for NodeLabels {
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
         requests::check(self, subject, findings);
+        reads::check(self, subject, &requests::for_all_pods(subject), findings);
     }
 
     fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
@@ -99,13 +108,14 @@ fn requests_of(kind: &Kind) -> Interest {
         [PathPattern::of("metadata.annotations")],
     );
     let maps = || own.iter().chain(&kind.pod_annotations);
-    let requests = maps().flat_map(|map| REQUEST_ANNOTATIONS.map(|key| map.then(key)));
+    // Not the object's own annotations as a whole, which network plugins change on every Pod.
+    let requests = REQUEST_ANNOTATIONS
+        .map(|key| own[0].then(key))
+        .into_iter()
+        .chain(kind.pod_annotations.clone());
     let zones = kind.zone_awareness.iter();
-    let has_request = |map| {
-        walk.finds("object", map, &|at| {
-            walk.has_any_key(at, &REQUEST_ANNOTATIONS)
-        })
-    };
+    // What may be a misspelt request may be a right one too.
+    let has_request = |map| walk.finds("object", map, &|at| misspelt::may_be_in(walk, at));
     let is_zone_aware = |path| walk.finds("object", path, &|_| Expr::ALWAYS);
     Interest {
         fields: requests

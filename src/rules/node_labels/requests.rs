@@ -1,12 +1,16 @@
 //! Refuses a request for a node label that is not exposed.
 
+use std::collections::HashSet;
+
+use super::misspelt;
+use super::reads::requested_in;
 use super::settings::NodeLabels;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
 use crate::object::names::is_label_key;
-use crate::object::path::Place;
+use crate::object::path::{PathPattern, Place};
 use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
 use crate::text::{clipped, quoted};
@@ -29,13 +33,46 @@ pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) 
             .iter()
             .filter(|p| p.value.is_map())
         {
-            let key = place.value.get("topologyKey").text().trim();
-            let key = if key.is_empty() { ZONE_LABEL } else { key };
+            let key = topology_key(place.value);
             if !settings.exposes(key) {
                 let field = place.field().field("topologyKey");
                 findings.push(refusal(settings, key, field).identified((place.identity(), key)));
             }
         }
+    }
+}
+
+/// The keys that the object asks for outside its pod templates.
+pub fn for_all_pods<'a>(subject: &Subject<'a>) -> HashSet<&'a str> {
+    let (kind, object) = (subject.kind, subject.object);
+    let is_shared = |path: &&PathPattern| {
+        !kind
+            .pod_templates
+            .iter()
+            .any(|template| path.is_within(template))
+    };
+    let maps = kind
+        .pod_annotations
+        .iter()
+        .filter(is_shared)
+        .flat_map(|path| path.places(object, None));
+    let maps = maps
+        .map(|place| place.value)
+        .chain([subject.metadata("annotations")]);
+    let zones = kind
+        .zone_awareness
+        .iter()
+        .flat_map(|path| path.places(object, None));
+    let zones = zones
+        .filter(|place| place.value.is_map())
+        .map(|place| topology_key(place.value));
+    maps.flat_map(requested_in).chain(zones).collect()
+}
+
+fn topology_key<'a>(zone_awareness: &'a Json) -> &'a str {
+    match zone_awareness.get("topologyKey").text().trim() {
+        "" => ZONE_LABEL,
+        key => key,
     }
 }
 
@@ -46,12 +83,10 @@ fn check_requests(
     place: Option<&Place>,
     out: &mut Findings,
 ) {
+    let map = || place.map_or_else(|| FieldPath::new("metadata.annotations"), Place::field);
+    misspelt::check(annotations, map, out);
     for annotation in REQUEST_ANNOTATIONS {
-        let field = || {
-            place
-                .map_or_else(|| FieldPath::new("metadata.annotations"), Place::field)
-                .key(annotation)
-        };
+        let field = || map().key(annotation);
         // The annotation is no part of the identity: a key may move from one to the other.
         let identity = |key: &str| Identity::of((place.map(Place::identity), key));
         match annotations.get(annotation) {

@@ -36,4 +36,16 @@ impl NodeLabels {
     pub fn exposes(&self, key: &str) -> bool {
         is_label_key(key) && self.exposed.iter().any(|pattern| pattern.matches(key))
     }
+
+    /// Whether `key` is taken to be a node's. A pattern such as `.*` exposes it, but does not tell.
+    pub fn is_known(&self, key: &str) -> bool {
+        self.exposes(key) && self.known_prefixes().any(|prefix| key.starts_with(&prefix))
+    }
+
+    pub fn known_prefixes(&self) -> impl Iterator<Item = String> {
+        self.exposed
+            .iter()
+            .map(Pattern::spelt_out_start)
+            .filter(|prefix| !prefix.is_empty())
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::autoscaler::unless_autoscaled;
 use super::report::locate;
 use super::settings::VolumeClaims;
-use super::{last_applied, mounts, pending, shape, size, values};
+use super::{last_applied, misplaced, mounts, pending, shape, size, values};
 use crate::kinds::{CLAIM_SIZE, Claim, Shape, Slot};
 use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Findings};
@@ -14,11 +14,18 @@ use crate::text::quoted;
 
 pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
     let slots = Slot::all_of(subject.kind, subject.object);
+    // First, because a lost field explains the findings that follow from its loss.
+    let applied = last_applied::object(subject);
+    misplaced::check(subject, &applied, findings);
     if slots.iter().all(|slot| slot.place.value.is_null()) {
         return;
     }
-    // First, because a pruned field explains the findings that follow from its loss.
-    last_applied::check(settings, subject, &slots, findings);
+    last_applied::check(
+        settings,
+        &Slot::all_of(subject.kind, &applied),
+        &slots,
+        findings,
+    );
     for slot in &slots {
         if let Some(winner) = slot.overridden_by() {
             findings.extend(ignored(slot, winner));

@@ -52,3 +52,33 @@ examples:
 
   - name: a sound claim
     object: {<<: *prometheus, metadata: {name: sound}}
+
+  - name: a claim of a StatefulSet that nothing mounts
+    object:
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: idle}
+      spec:
+        selector: {matchLabels: {app: idle}}
+        template: &idle {metadata: {labels: {app: idle}}, spec: {containers: [{name: app, image: app}]}}
+        volumeClaimTemplates: [{metadata: {name: data}, spec: *sound}]
+    warns: its volume stays empty
+
+  - name: claims that the API server dropped from a Deployment
+    object:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: idle
+        annotations:
+          kubectl.kubernetes.io/last-applied-configuration: '{"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}}'
+      spec: {selector: {matchLabels: {app: idle}}, template: *idle}
+    refuses: spec.volumeClaimTemplates
+
+  - name: claims in a pod template that has no schema
+    object:
+      apiVersion: elasticsearch.k8s.elastic.co/v1
+      kind: Elasticsearch
+      metadata: {name: indented}
+      spec: {nodeSets: [{name: hot, podTemplate: {spec: {volumeClaimTemplates: [{spec: *sound}]}}}]}
+    refuses: spec.nodeSets[0].podTemplate.spec.volumeClaimTemplates

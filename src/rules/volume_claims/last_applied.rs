@@ -7,16 +7,40 @@ use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
 use crate::kinds::Slot;
+use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
+use crate::object::path::PathPattern;
 use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
 
-pub fn check(settings: &VolumeClaims, subject: &Subject, kept: &[Slot], findings: &mut Findings) {
+pub fn field() -> PathPattern {
+    PathPattern::of("kind")
+}
+
+/// What was sent, or null.
+pub fn object<'a>(subject: &Subject<'a>) -> Json<'a> {
     let annotation = subject.metadata("annotations").get(LAST_APPLIED_ANNOTATION);
-    let parse = |text| subject.fields.parse(str::as_bytes(text));
-    let Some(Ok(applied)) = annotation.as_str().map(parse) else {
-        return;
+    let parse = |text| subject.fields.parse(str::as_bytes(text)).ok();
+    // Some operators copy their own object's annotations to the workloads that they make.
+    let is_own = |applied: &Json| {
+        applied
+            .get("kind")
+            .as_str()
+            .is_none_or(|kind| kind == subject.kind.name)
     };
+    annotation
+        .as_str()
+        .and_then(parse)
+        .filter(is_own)
+        .unwrap_or_default()
+}
+
+pub fn dropped(mut finding: Finding) -> Finding {
+    finding.problem += ", which the API server dropped (it is in the last-applied annotation)";
+    finding
+}
+
+pub fn check(settings: &VolumeClaims, applied: &[Slot], kept: &[Slot], findings: &mut Findings) {
     let still_there = LazyCell::new(|| {
         let mut identities = HashSet::new();
         unknown_fields(settings, kept, &mut |finding| {
@@ -24,17 +48,11 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, kept: &[Slot], findings
         });
         identities
     });
-    unknown_fields(
-        settings,
-        &Slot::all_of(subject.kind, &applied),
-        &mut |mut finding| {
-            if !still_there.contains(&finding.identity) {
-                finding.problem +=
-                    ", which the API server dropped (it is in the last-applied annotation)";
-                findings.push(finding);
-            }
-        },
-    );
+    unknown_fields(settings, applied, &mut |finding| {
+        if !still_there.contains(&finding.identity) {
+            findings.push(dropped(finding));
+        }
+    });
 }
 
 fn unknown_fields(settings: &VolumeClaims, slots: &[Slot], report: &mut dyn FnMut(Finding)) {

@@ -1,6 +1,7 @@
 //! `volume-claims`: claims that will work, and changes to them that can be carried out.
 
 mod advice;
+mod api_version;
 mod autoscaler;
 mod changes;
 mod claims;
@@ -8,6 +9,7 @@ mod diff;
 mod in_place;
 mod last_applied;
 mod meaning;
+mod misplaced;
 mod mounts;
 mod pending;
 mod recreate;
@@ -48,9 +50,14 @@ impl Rule for VolumeClaims {
             ]
             .concat()
         });
-        (hook == Hook::Check && !kind.claims.is_empty()).then(|| Interest {
-            fields: fields.collect(),
-            when: Expr::any(paths.map(|path| walk.finds_in_either_version(&path.path))),
+        let has_claims = Expr::any(paths.map(|path| walk.finds_in_either_version(&path.path)));
+        let may_hold_claims = !kind.claims.is_empty() || !kind.wrong_places.is_empty();
+        (hook == Hook::Check && may_hold_claims).then(|| Interest {
+            fields: fields
+                .chain(kind.wrong_places.clone())
+                .chain([api_version::field(), last_applied::field()])
+                .collect(),
+            when: has_claims.or(misplaced::when(kind)),
         })
     }
 
@@ -64,6 +71,7 @@ impl Rule for VolumeClaims {
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
+        findings.extend(api_version::check(subject));
         claims::check(self, subject, findings);
         changes::check(self, subject, findings);
     }

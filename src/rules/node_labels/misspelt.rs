@@ -1,0 +1,44 @@
+//! Annotations that were meant to ask for node labels, and ask for nothing.
+
+use crate::cel::{Expr, Walk};
+use crate::object::field::FieldPath;
+use crate::object::json::Json;
+use crate::object::keys::REQUEST_ANNOTATIONS;
+use crate::rules::finding::{Finding, Findings};
+use crate::text::quoted;
+
+const NAME: &str = "downward-node-labels";
+/// One slip leaves one of these whole, so the API server can tell which objects to send.
+const HALVES: [&str; 2] = ["downward", "node-label"];
+const MAX_SLIPS: usize = 5;
+
+pub fn may_be_in(walk: Walk, annotations: &str) -> Expr {
+    walk.has_key_holding(annotations, &HALVES)
+}
+
+pub fn check(annotations: &Json, field: impl Fn() -> FieldPath, findings: &mut Findings) {
+    for (key, _) in annotations
+        .entries()
+        .iter()
+        .filter(|(key, _)| is_misspelt(key))
+    {
+        let [elastics, own] = REQUEST_ANNOTATIONS;
+        let meant = if key.contains("elastic") {
+            elastics
+        } else {
+            own
+        };
+        let problem = format!("the annotation {} asks for no node label", quoted(key));
+        findings.push(
+            Finding::warning(field().key(key), problem, format!("write {meant}")).blaming_key(),
+        );
+    }
+}
+
+fn is_misspelt(key: &str) -> bool {
+    let name = key.rsplit('/').next().unwrap_or_default();
+    HALVES.iter().any(|half| key.contains(half))
+        && !REQUEST_ANNOTATIONS.contains(&key)
+        && name.len().abs_diff(NAME.len()) <= MAX_SLIPS
+        && strsim::osa_distance(name, NAME) <= MAX_SLIPS
+}

@@ -1,0 +1,142 @@
+//! Pods that read a node label which will not be there, and so get an empty string.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::settings::NodeLabels;
+use crate::cel::{Expr, Walk};
+use crate::kinds::Kind;
+use crate::object::json::Json;
+use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
+use crate::object::path::PathPattern;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::summary::OwnerRef;
+use crate::rules::{Interest, Subject};
+use crate::text::quoted;
+
+const COPIED_BY_KUBERNETES: [&str; 2] = [
+    "topology.kubernetes.io/zone",
+    "topology.kubernetes.io/region",
+];
+/// Where a Pod uses the downward API.
+static READS: LazyLock<[PathPattern; 4]> = LazyLock::new(|| {
+    [
+        "spec.containers[].env[].valueFrom.fieldRef.fieldPath",
+        "spec.initContainers[].env[].valueFrom.fieldRef.fieldPath",
+        "spec.volumes[].downwardAPI.items[].fieldRef.fieldPath",
+        "spec.volumes[].projected.sources[].downwardAPI.items[].fieldRef.fieldPath",
+    ]
+    .map(PathPattern::of)
+});
+static ITSELF: LazyLock<[PathPattern; 1]> = LazyLock::new(Default::default);
+
+pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
+    let prefixes: Vec<_> = settings
+        .known_prefixes()
+        .map(|prefix| format!("['{prefix}"))
+        .collect();
+    let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
+    let walk = Walk::through(kind);
+    let pods = pods_of(kind).iter().filter(|_| !prefixes.is_empty());
+    let reads: Vec<_> = pods
+        .flat_map(|pod| READS.iter().map(|read| pod.join(read)))
+        .collect();
+    let is_read = |read| walk.finds("object", read, &|at| walk.is_text_holding(at, &prefixes));
+    let when = Expr::any(reads.iter().map(is_read));
+    let labels = kind
+        .pod_templates
+        .iter()
+        .map(|pod| pod.then("metadata").then("labels"));
+    Interest {
+        fields: reads.iter().cloned().chain(labels).collect(),
+        when,
+    }
+}
+
+/// `for_all` are the keys that are asked for on behalf of each of the object's Pods.
+pub fn check(
+    settings: &NodeLabels,
+    subject: &Subject,
+    for_all: &HashSet<&str>,
+    findings: &mut Findings,
+) {
+    // Its controller may be the one that asks.
+    if OwnerRef::controller_of(subject.object).is_some() {
+        return;
+    }
+    for pod in pods_of(subject.kind)
+        .iter()
+        .flat_map(|pods| pods.places(subject.object, None))
+    {
+        let metadata = pod.value.get("metadata");
+        let own: HashSet<_> = requested_in(metadata.get("annotations")).collect();
+        for read in READS.iter().flat_map(|read| read.places(pod.value, None)) {
+            let Some((map, key)) = subscript(read.value.text()) else {
+                continue;
+            };
+            if metadata.get(map).entry(key).is_some() || !settings.is_known(key) {
+                continue;
+            }
+            let is_requested = own.contains(key) || for_all.contains(key);
+            let advice = advice(
+                map,
+                key,
+                is_requested,
+                !own.is_empty() || !for_all.is_empty(),
+            );
+            let field = || pod.field().join(&read.field());
+            findings.extend(advice.map(|(problem, fix)| Finding::warning(field(), problem, fix)));
+        }
+    }
+}
+
+pub fn requested_in<'a>(annotations: &'a Json) -> impl Iterator<Item = &'a str> {
+    REQUEST_ANNOTATIONS
+        .iter()
+        .flat_map(|request| requested_keys(annotations.get(request).text()))
+}
+
+fn pods_of(kind: &Kind) -> &[PathPattern] {
+    match kind.is("", "Pod") {
+        true => &*ITSELF,
+        false => &kind.pod_templates,
+    }
+}
+
+/// `labels` and `key`, from `metadata.labels['key']`.
+fn subscript(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix("metadata.")?
+        .strip_suffix("']")?
+        .split_once("['")
+}
+
+/// The problem and its fix.
+fn advice(map: &str, key: &str, is_requested: bool, has_request: bool) -> Option<(String, String)> {
+    let request = match has_request {
+        true => format!("add {key} to the downward-node-labels annotation, after a comma"),
+        false => format!(
+            "add to metadata.annotations: {}: {key}",
+            REQUEST_ANNOTATIONS[1]
+        ),
+    };
+    let reread = format!("read metadata.annotations['{key}']");
+    let as_label = || match COPIED_BY_KUBERNETES.contains(&key) {
+        true => format!(
+            "a Pod has the label {} only from Kubernetes 1.35 on",
+            quoted(key)
+        ),
+        false => format!(
+            "{} reaches a Pod as an annotation, not as a label",
+            quoted(key)
+        ),
+    };
+    match (map, is_requested) {
+        ("annotations", false) => Some((
+            format!("nothing asks for {}, so it reads as empty", quoted(key)),
+            request,
+        )),
+        ("labels", true) => Some((as_label(), reread)),
+        ("labels", false) => Some((as_label(), format!("{reread}, and {request}"))),
+        _ => None,
+    }
+}

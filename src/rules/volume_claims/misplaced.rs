@@ -1,0 +1,65 @@
+//! Claim templates that stand where nothing reads them.
+
+use super::last_applied;
+use crate::cel::{Expr, Walk, literal};
+use crate::kinds::{CLAIM_FIELDS, Kind};
+use crate::object::json::Json;
+use crate::object::keys::LAST_APPLIED_ANNOTATION;
+use crate::object::path::{PathPattern, Place};
+use crate::rules::Subject;
+use crate::rules::finding::{Finding, Findings};
+
+/// The API server drops such a field, unless it is in a pod template that a CRD has no schema for.
+pub fn when(kind: &Kind) -> Expr {
+    if kind.wrong_places.is_empty() {
+        return Expr::NEVER;
+    }
+    let was_applied = Expr::new(format!(
+        "object.metadata.?annotations[?{}].orValue('').contains({})",
+        literal(LAST_APPLIED_ANNOTATION),
+        literal(CLAIM_FIELDS[0]),
+    ));
+    let walk = Walk::through(kind);
+    let kept = kind
+        .maps_in_pod_templates()
+        .filter(|_| !kind.is_built_in())
+        .map(|map| walk.finds("object", &map, &|at| walk.has_any_key(at, &CLAIM_FIELDS)));
+    was_applied.or(Expr::any(kept))
+}
+
+/// `applied` is what the last-applied annotation holds.
+pub fn check(subject: &Subject, applied: &Json, findings: &mut Findings) {
+    for path in &subject.kind.wrong_places {
+        let kept = written(path, subject.object);
+        let dropped = written(path, applied)
+            .into_iter()
+            .filter(|_| kept.is_empty());
+        findings.extend(kept.iter().map(|place| misplaced(subject.kind, place)));
+        findings
+            .extend(dropped.map(|place| last_applied::dropped(misplaced(subject.kind, &place))));
+    }
+}
+
+fn written<'a>(path: &'a PathPattern, object: &'a Json<'a>) -> Vec<Place<'a>> {
+    let mut places = path.places(object, None);
+    places.retain(|place| !place.value.is_vacant());
+    places
+}
+
+fn misplaced(kind: &Kind, place: &Place) -> Finding {
+    let (problem, fix) = match kind.claims.first() {
+        Some(right) => (
+            "no volume is made from claims in this field".to_owned(),
+            format!("write them at {}", right.path),
+        ),
+        None => (
+            format!(
+                "the kind {} has no claim templates, so no volume is made from this field",
+                kind.name
+            ),
+            "make a PersistentVolumeClaim and name it under the Pod's volumes".to_owned(),
+        ),
+    };
+    let finding = Finding::error(place.field(), problem, fix).blaming_key();
+    finding.identified((place.identity(), "misplaced"))
+}
