@@ -123,6 +123,11 @@ impl PathPattern {
         }
     }
 
+    /// Whether there is any value at the end. Unlike [`Self::places`], it allocates nothing.
+    pub fn leads_anywhere_in(&self, object: &Json) -> bool {
+        leads_anywhere(&self.0, object)
+    }
+
     /// List items are named by `name`, and those of the last list by `key` if there is one.
     pub fn places<'a>(&'a self, object: &'a Json<'a>, key: Option<&Self>) -> Vec<Place<'a>> {
         let start = Place {
@@ -148,7 +153,15 @@ impl<'a> Place<'a> {
             }
             Some((Segment::Field(_), _)) => {}
             Some((Segment::EachItem, rest)) => {
-                for (index, value) in self.value.items().iter().enumerate() {
+                // Most items of a long list, such as `env`, lead nowhere.
+                let is_dead_end = |item: &Json| matches!(rest, [Segment::Field(name), _, ..] if item.get(name).is_null());
+                for (index, value) in self
+                    .value
+                    .items()
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, item)| !is_dead_end(item))
+                {
                     let mut item = Self {
                         item: value,
                         value,
@@ -195,6 +208,17 @@ impl<'a> Place<'a> {
     /// The name of the innermost list item, or none if the path has no list.
     pub fn set_name(&self) -> Option<Cow<'a, str>> {
         self.items.last().map(|(_, name)| spelled(name))
+    }
+}
+
+fn leads_anywhere(segments: &[Segment], value: &Json) -> bool {
+    match segments.split_first() {
+        _ if value.is_null() => false,
+        None => true,
+        Some((Segment::Field(name), rest)) => leads_anywhere(rest, value.get(name)),
+        Some((Segment::EachItem, rest)) => {
+            value.items().iter().any(|item| leads_anywhere(rest, item))
+        }
     }
 }
 

@@ -66,11 +66,13 @@ impl Coverage {
     }
 }
 
-/// With the name of every list item on the way, which tells it in the old version.
+/// With the name of every list item on the way, which tells it in the old version. No rule tells
+/// environment variables apart, and keeping their names would double the cost of a large review.
 fn selection<'a>(paths: impl IntoIterator<Item = &'a PathPattern>) -> Selection {
     let mut selection = common_fields();
     for path in paths {
         path.items()
+            .filter(|item| item.fields().last() != Some("env"))
             .for_each(|item| selection.keep(item.fields().chain(["name"])));
         selection.keep(path.fields());
     }

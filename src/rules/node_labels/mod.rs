@@ -79,7 +79,7 @@ impl Rule for NodeLabels {
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
         requests::check(self, subject, findings);
-        reads::check(self, subject, &requests::for_all_pods(subject), findings);
+        reads::check(self, subject, findings);
     }
 
     fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {

@@ -1,13 +1,14 @@
 //! Pods that read a node label which will not be there, and so get an empty string.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::requests::{for_all_pods, requested_in};
 use super::settings::NodeLabels;
 use crate::cel::{Expr, Walk};
 use crate::kinds::Kind;
-use crate::object::json::Json;
-use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
+use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::summary::OwnerRef;
@@ -53,23 +54,19 @@ pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
     }
 }
 
-/// `for_all` are the keys that are asked for on behalf of each of the object's Pods.
-pub fn check(
-    settings: &NodeLabels,
-    subject: &Subject,
-    for_all: &HashSet<&str>,
-    findings: &mut Findings,
-) {
+pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
     // Its controller may be the one that asks.
     if OwnerRef::controller_of(subject.object).is_some() {
         return;
     }
+    let for_all = LazyCell::new(|| for_all_pods(subject));
     for pod in pods_of(subject.kind)
         .iter()
         .flat_map(|pods| pods.places(subject.object, None))
     {
         let metadata = pod.value.get("metadata");
-        let own: HashSet<_> = requested_in(metadata.get("annotations")).collect();
+        let own =
+            LazyCell::new(|| requested_in(metadata.get("annotations")).collect::<HashSet<_>>());
         for read in READS.iter().flat_map(|read| read.places(pod.value, None)) {
             let Some((map, key)) = subscript(read.value.text()) else {
                 continue;
@@ -88,12 +85,6 @@ pub fn check(
             findings.extend(advice.map(|(problem, fix)| Finding::warning(field(), problem, fix)));
         }
     }
-}
-
-pub fn requested_in<'a>(annotations: &'a Json) -> impl Iterator<Item = &'a str> {
-    REQUEST_ANNOTATIONS
-        .iter()
-        .flat_map(|request| requested_keys(annotations.get(request).text()))
 }
 
 fn pods_of(kind: &Kind) -> &[PathPattern] {

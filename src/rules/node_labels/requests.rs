@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::misspelt;
-use super::reads::requested_in;
 use super::settings::NodeLabels;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
@@ -67,6 +66,12 @@ pub fn for_all_pods<'a>(subject: &Subject<'a>) -> HashSet<&'a str> {
         .filter(|place| place.value.is_map())
         .map(|place| topology_key(place.value));
     maps.flat_map(requested_in).chain(zones).collect()
+}
+
+pub fn requested_in<'a>(annotations: &'a Json) -> impl Iterator<Item = &'a str> {
+    REQUEST_ANNOTATIONS
+        .iter()
+        .flat_map(|request| requested_keys(annotations.get(request).text()))
 }
 
 fn topology_key<'a>(zone_awareness: &'a Json) -> &'a str {

@@ -2,8 +2,8 @@
 
 use crate::object::field::FieldPath;
 use crate::object::path::PathPattern;
-use crate::rules::Subject;
 use crate::rules::finding::Finding;
+use crate::rules::{Origin, Subject};
 use crate::text::quoted;
 
 const FIELD: &str = "apiVersion";
@@ -18,7 +18,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         .object
         .get(FIELD)
         .as_str()
-        .filter(|_| kind.is_built_in())?;
+        .filter(|_| subject.origin == Origin::Manifest && kind.is_built_in())?;
     let served = kind.versions.iter().map(|version| match &*kind.group {
         "" => version.clone(),
         group => format!("{group}/{version}"),

@@ -41,6 +41,9 @@ pub fn check(subject: &Subject, applied: &Json, findings: &mut Findings) {
 }
 
 fn written<'a>(path: &'a PathPattern, object: &'a Json<'a>) -> Vec<Place<'a>> {
+    if !path.leads_anywhere_in(object) {
+        return Vec::new();
+    }
     let mut places = path.places(object, None);
     places.retain(|place| !place.value.is_vacant());
     places
