@@ -293,6 +293,17 @@ fn read_rights_follow_targets_and_owners() {
 }
 
 #[test]
+fn the_policys_catalog_narrows_the_read_rights() {
+    let rights = |only| Release::with(json!({"policy": {"catalog": only}})).rights("ClusterRole");
+    let mut expected = rights(json!([]));
+    assert!(expected.is_superset(&rights_to(&READ, "apps/statefulsets")));
+    assert!(!expected.iter().any(|right| right.contains("elastic")));
+    expected.extend(rights_to(&READ, "rabbitmq.com/rabbitmqclusters"));
+    assert_eq!(rights(json!(["rabbitmq"])), expected);
+    assert_refused(json!({"policy": {"catalog": ["rabbit"]}}), "rabbitmq");
+}
+
+#[test]
 fn no_value_grants_secrets_subresources_or_wildcards() {
     for (group, resource) in [
         ("", "secrets"),

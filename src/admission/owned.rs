@@ -45,15 +45,18 @@ impl Owned<'_> {
             .kinds
             .target(self.group, self.kind)
             .is_some_and(has_claims);
+        let is_claim = self.kind == "PersistentVolumeClaim";
         let can_be_the_source = policy
             .kinds
             .target(self.controller.group(), &self.controller.kind)
-            .is_some_and(|owner| has_claims(owner) || !needs_claims);
+            .is_some_and(|owner| {
+                has_claims(owner) || !needs_claims || is_claim && !owner.ephemeral_claims.is_empty()
+            });
         if !BUILT_IN_GROUPS.contains(&self.group) || !can_be_the_source {
             return false;
         }
         let Lineage { ancestors, gap } =
-            Lineage::trace(judged, self.namespace, Some(self.controller));
+            Lineage::trace(judged, &policy.kinds, self.namespace, Some(self.controller));
         // Objects that own each other would each be left to the other.
         let is_endless =
             gap.is_some_and(|gap| matches!(gap.cause, GapCause::Cycle | GapCause::TooDeep));

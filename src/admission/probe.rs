@@ -16,11 +16,15 @@ pub struct Echo {
     pub pooled: bool,
     /// The generation of the routes that the replica serves.
     pub routes: u32,
+    /// The targets that the replica may not read.
+    pub lacks: Vec<String>,
     /// Why the replica refuses its policy file.
     pub policy_error: Option<String>,
 }
 
 const PREFIX: &str = "doorward probe: ";
+/// The API server cuts warnings short that hold over 4 KiB in all.
+const MAX_LACKS: usize = 30;
 const POLICY_ERROR: &str = " policy-error=";
 
 impl Echo {
@@ -46,6 +50,11 @@ impl Echo {
             wants: value("wants=")?,
             pooled: value("pooled=").is_some_and(|value| value == "true"),
             routes: value("routes=").map_or(Some(1), |value| value.parse().ok())?,
+            lacks: value("lacks=")
+                .iter()
+                .flat_map(|all| all.split(','))
+                .map(str::to_owned)
+                .collect(),
             policy_error,
         })
     }
@@ -59,12 +68,20 @@ impl fmt::Display for Echo {
             wants,
             pooled,
             routes,
+            lacks,
             policy_error,
         } = self;
         write!(
             formatter,
             "{PREFIX}nonce={nonce} replica={replica} wants={wants} pooled={pooled} routes={routes}"
         )?;
+        if !lacks.is_empty() {
+            write!(
+                formatter,
+                " lacks={}",
+                lacks[..lacks.len().min(MAX_LACKS)].join(",")
+            )?;
+        }
         // The first release reads only headers that are ASCII.
         policy_error.iter().try_for_each(|error| {
             let error = clipped(error, 600).replace(|c: char| !c.is_ascii(), "?");
@@ -91,6 +108,7 @@ mod tests {
     fn a_policy_error_stays_text() {
         let echo = Echo {
             policy_error: Some(r#"unknown key "a\b" routes=9"#.to_owned()),
+            lacks: vec!["a.example.com".to_owned(), "b".to_owned()],
             ..Echo::default()
         };
         let header = format!("299 - {:?}", echo.to_string());

@@ -7,6 +7,7 @@ use super::gate::Gate;
 use super::owned::{Owned, validate_unattributed};
 use crate::object::json::Json;
 use crate::rules::Origin;
+use crate::rules::claim_lineage::lineage_of_claim;
 use crate::rules::facts::with_facts;
 use crate::rules::finding::Finding;
 use crate::rules::summary::OwnerRef;
@@ -59,7 +60,12 @@ impl Gate {
                 };
                 owned.is_left_to_owner(&self.policy, facts)
             });
-            let mut findings = match is_built_in || is_left_to_owner {
+            let is_from_template = || {
+                let claim = by(&somebody).subject;
+                claim.is_core("PersistentVolumeClaim")
+                    && !lineage_of_claim(&claim).ancestors.is_empty()
+            };
+            let mut findings = match is_built_in || is_left_to_owner || is_from_template() {
                 true => Vec::new(),
                 false => validate_unattributed(&by(&somebody)),
             };

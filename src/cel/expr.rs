@@ -1,5 +1,6 @@
 //! Boolean expressions, which bring their own parentheses.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Not;
 
@@ -7,6 +8,8 @@ use std::ops::Not;
 pub enum Expr {
     Text(String),
     Not(Box<Expr>),
+    /// The call up to its test, and that test.
+    Exists(String, Box<Expr>),
     /// True if empty.
     All(Vec<Expr>),
     /// False if empty.
@@ -40,12 +43,44 @@ impl Expr {
             Self::Any(inner) => inner,
             other => vec![other],
         });
-        Self::simplest(terms.collect(), Self::Any, Self::ALWAYS)
+        Self::simplest(Self::factored(terms), Self::Any, Self::ALWAYS)
+    }
+
+    /// Turns `a && b || a && c` into `a && (b || c)`, and two walks over a list into one. Paths into an object share most of their steps.
+    fn factored(alternatives: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut groups: Vec<(Self, Vec<Self>)> = Vec::new();
+        for alternative in alternatives {
+            let (first, rest) = match alternative {
+                Self::All(mut terms) if !terms.is_empty() => (terms.remove(0), Self::all(terms)),
+                other => (other, Self::ALWAYS),
+            };
+            let is_alone = rest == Self::ALWAYS;
+            let joins = |(known, rests): &&mut (Self, Vec<Self>)| match (known, &first) {
+                (Self::Exists(known, _), Self::Exists(call, _))
+                    if is_alone && rests[..] == [Self::ALWAYS] =>
+                {
+                    known == call
+                }
+                (known, first) => known == first,
+            };
+            match (groups.iter_mut().find(joins), first) {
+                (Some((Self::Exists(_, known), _)), Self::Exists(_, test)) if *known != test => {
+                    **known = Self::any([(**known).clone(), *test]);
+                }
+                (Some((_, rests)), _) => rests.push(rest),
+                (None, first) => groups.push((first, vec![rest])),
+            }
+        }
+        let joined = |(first, mut rests): (Self, Vec<Self>)| match rests.len() {
+            1 => first.and(rests.remove(0)),
+            _ => first.and(Self::any(rests)),
+        };
+        groups.into_iter().map(joined).collect()
     }
 
     /// Whether `test` holds for an item of `list`, which it knows as `item`.
     pub fn exists(list: &str, item: &str, test: Self) -> Self {
-        Self::new(format!("{list}.exists({item}, {test})"))
+        Self::Exists(format!("{list}.exists({item}"), Box::new(test))
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -57,6 +92,8 @@ impl Expr {
     }
 
     fn simplest(mut terms: Vec<Self>, join: fn(Vec<Self>) -> Self, decisive: Self) -> Self {
+        let mut seen = BTreeSet::new();
+        terms.retain(|term| seen.insert(term.clone()));
         match terms.len() {
             _ if terms.contains(&decisive) => decisive,
             1 => terms.remove(0),
@@ -88,6 +125,7 @@ impl fmt::Display for Expr {
             |terms: &[Self], operator| terms.iter().map(operand).collect::<Vec<_>>().join(operator);
         match self {
             Self::Text(text) => formatter.write_str(text),
+            Self::Exists(call, test) => write!(formatter, "{call}, {test})"),
             Self::Not(inner) => write!(formatter, "!({inner})"),
             Self::All(terms) if terms.is_empty() => formatter.write_str("true"),
             Self::Any(terms) if terms.is_empty() => formatter.write_str("false"),
@@ -106,6 +144,19 @@ mod tests {
         let [a, b, c] = ["a", "b", "c"].map(Expr::new);
         let expr = a.clone().or(b.clone()).and(!c.clone()).or(a.and(b).and(c));
         assert_eq!(expr.to_string(), "(a ||\nb) && !(c) ||\na && b && c");
+    }
+
+    #[test]
+    fn a_common_start_is_written_once() {
+        let [a, b, c, d] = ["a", "b", "c", "d"].map(Expr::new);
+        let start = a.and(b);
+        let expr = Expr::any([
+            start.clone().and(c.clone()),
+            d.clone(),
+            start.and(d.clone()),
+            d.and(c),
+        ]);
+        assert_eq!(expr.to_string(), "a && b && (c ||\nd) ||\nd");
     }
 
     #[test]

@@ -94,6 +94,12 @@ impl Walk {
                 format!("{at}[{}]", literal(name)),
                 rest,
             ),
+            Some((Segment::EachEntry, rest)) => {
+                let key = format!("key{}", rest.len());
+                let entry = format!("{at}[{key}]");
+                let in_entry = self.descend(&entry, self.is(&entry, "map"), rest, test);
+                return is_map.and(Expr::exists(at, &key, in_entry));
+            }
             Some((Segment::EachItem, rest)) => {
                 let item = format!("item{}", rest.len());
                 let in_item = self.descend(&item, self.is(&item, "map"), rest, test);

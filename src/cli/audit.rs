@@ -84,8 +84,9 @@ pub async fn run(mut args: Args) -> Result<Exit, Error> {
     };
 
     let mut not_listed = Vec::new();
-    for (kind, coverage) in policy
-        .covered()
+    let kinds = policy.kinds.all().iter();
+    for (kind, coverage) in kinds
+        .filter_map(|kind| policy.coverage(&kind.group, &kind.name))
         .filter(|(_, coverage)| coverage.is_of_stored_objects())
     {
         for error in audit.kind(kind, coverage, &args.only).await? {

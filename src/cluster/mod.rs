@@ -8,6 +8,7 @@ mod facts;
 mod inspect;
 mod inventory;
 mod policy;
+mod rights;
 mod secret;
 mod switch;
 mod watch;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::claim_path::{ClaimPath, Shape};
+use super::claim_path::{ClaimPath, Filled, Shape};
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
@@ -20,6 +20,9 @@ pub struct Claim<'a> {
     pub options: &'a ClaimPath,
     /// The operator adds it, and it is not written anywhere.
     pub is_implied: bool,
+    /// The size is the operator's.
+    pub has_default_size: bool,
+    value: &'a Json<'a>,
     place: &'a Place<'a>,
     /// None for a claim that is not in a list.
     index: Option<usize>,
@@ -32,31 +35,28 @@ impl<'a> Claim<'a> {
         index: Option<usize>,
         value: &'a Json<'a>,
     ) -> Self {
-        let below = |path: &Option<PathPattern>| {
-            path.as_ref()
-                .map_or(&Json::Null, |path| path.value_in(value))
-        };
         let (name, template) = match options.shape {
             Shape::List if options.key.is_some() && value.is_map() => {
-                let name = below(&options.key);
+                let name = below(&options.key, value);
                 (
                     name.text(),
                     Cow::Owned(value.clone().with(&CLAIM_NAME, name.clone())),
                 )
             }
+            Shape::Template if options.ignores_name && !claim_name(value).is_empty() => {
+                ("", Cow::Owned(value.clone().with(&CLAIM_NAME, Json::Null)))
+            }
             Shape::List | Shape::Template => (claim_name(value), Cow::Borrowed(value)),
             Shape::Spec => ("", Cow::Owned(Json::Null.with(&["spec"], value.clone()))),
             Shape::Fields => {
-                // In an operator's own field, an empty string is an unset one.
-                let set = |field| {
-                    Some(below(field))
-                        .filter(|value| value.as_str() != Some(""))
-                        .cloned()
-                        .unwrap_or_default()
-                };
-                let template = Json::Null
-                    .with(&CLAIM_SIZE, set(&options.size))
-                    .with(&CLAIM_CLASS, set(&options.class));
+                let mut template = Json::Null.with(&["spec"], below(&options.spec, value).clone());
+                for field in [&CLAIM_SIZE[..], &CLAIM_CLASS] {
+                    if let Some((_, own)) =
+                        own_field(options, field, value).filter(|(_, own)| !own.is_null())
+                    {
+                        template = template.with(field, own.clone());
+                    }
+                }
                 ("", Cow::Owned(template))
             }
         };
@@ -65,6 +65,8 @@ impl<'a> Claim<'a> {
             template,
             options,
             is_implied: false,
+            has_default_size: false,
+            value,
             place,
             index,
         }
@@ -74,16 +76,48 @@ impl<'a> Claim<'a> {
         place: &'a Place<'a>,
         options: &'a ClaimPath,
         name: &'a str,
-        template: Json<'a>,
+        size: &'a str,
     ) -> Self {
-        Self {
+        let mut claim = Self {
             name,
-            template: Cow::Owned(template),
+            template: Cow::Borrowed(&Json::Null),
             options,
             is_implied: true,
+            has_default_size: false,
+            value: &Json::Null,
             place,
             index: None,
+        };
+        claim.fill(size);
+        claim
+    }
+
+    /// Adds the size and the access modes, as far as they are not written.
+    pub(super) fn fill(&mut self, size: &'a str) {
+        let modes = Json::List(vec![Json::String("ReadWriteOnce".into())]);
+        self.has_default_size = self.template.at(&CLAIM_SIZE).is_null();
+        for (field, default) in [
+            (&CLAIM_SIZE[..], Json::String(size.into())),
+            (&["spec", "accessModes"], modes),
+        ] {
+            if self.template.at(field).is_null() {
+                self.template = Cow::Owned(self.template.as_ref().clone().with(field, default));
+            }
         }
+    }
+
+    /// Whether it may lack `part`, which its operator then fills in.
+    pub fn may_lack(&self, part: Filled) -> bool {
+        let name = match self.name {
+            "" => self.options.default_name.as_deref().unwrap_or_default(),
+            name => name,
+        };
+        self.options.may_lack(part)
+            || part != Filled::Name && self.options.default_sizes.contains_key(name)
+    }
+
+    pub fn class(&self) -> Option<&str> {
+        self.template.at(&CLAIM_CLASS).as_str()
     }
 
     /// Where a field of [`Self::template`] is written in the object, or else the claim as a whole.
@@ -98,19 +132,31 @@ impl<'a> Claim<'a> {
     /// Likewise, from where the claim starts. None for a field that its shape has no place for.
     pub fn written_as(&self, field: &FieldPath) -> Option<FieldPath> {
         let is = |path: &[&str]| field.is_within(&FieldPath::default().fields(path));
-        let moved = |path: &Option<PathPattern>| {
-            path.as_ref().map(|path| FieldPath::new(&path.to_string()))
-        };
+        let moved = |path: &PathPattern| FieldPath::new(&path.to_string());
+        let in_spec = || field.below(&FieldPath::new("spec"));
         match self.options.shape {
             _ if self.is_implied => None,
             Shape::List if self.options.key.is_some() && is(&CLAIM_NAME) => {
-                moved(&self.options.key)
+                self.options.key.as_ref().map(moved)
             }
             Shape::List | Shape::Template => Some(field.clone()),
-            Shape::Spec => field.below(&FieldPath::new("spec")),
-            Shape::Fields if is(&CLAIM_SIZE) => moved(&self.options.size),
-            Shape::Fields if is(&CLAIM_CLASS) => moved(&self.options.class),
-            Shape::Fields => None,
+            Shape::Spec => in_spec(),
+            Shape::Fields => {
+                let part = [&CLAIM_SIZE[..], &CLAIM_CLASS]
+                    .into_iter()
+                    .find(|part| is(part));
+                let is_only_in_spec = |part, own: &Json| {
+                    own.is_null() && !self.template.at(part).is_null() && !self.has_default_size
+                };
+                let own = part.and_then(|part| {
+                    own_field(self.options, part, self.value)
+                        .filter(|(_, own)| !is_only_in_spec(part, own))
+                });
+                match own {
+                    Some((path, _)) => Some(moved(path)),
+                    None => Some(moved(self.options.spec.as_ref()?).join(&in_spec()?)),
+                }
+            }
         }
     }
 
@@ -126,6 +172,30 @@ impl<'a> Claim<'a> {
     pub fn identity(&self) -> Identity {
         self.place.identity().named(self.name)
     }
+}
+
+fn below<'a>(path: &Option<PathPattern>, value: &'a Json<'a>) -> &'a Json<'a> {
+    path.as_ref()
+        .map_or(&Json::Null, |path| path.value_in(value))
+}
+
+/// The operator's own field for the size or the class, and its value, in which `""` is unset.
+fn own_field<'a>(
+    options: &'a ClaimPath,
+    part: &[&str],
+    fields: &'a Json<'a>,
+) -> Option<(&'a PathPattern, &'a Json<'a>)> {
+    let is_size = part == CLAIM_SIZE;
+    let path = if is_size {
+        &options.size
+    } else {
+        &options.class
+    }
+    .as_ref()?;
+    let value = path.value_in(fields);
+    let is_unset = value.as_str() == Some("")
+        || is_size && options.zero_is_unset && Quantity::from_json(value) == Ok(Quantity::ZERO);
+    Some((path, if is_unset { &Json::Null } else { value }))
 }
 
 pub fn claim_name<'a>(template: &'a Json) -> &'a str {

@@ -1,11 +1,14 @@
 //! One path to claims, with all that is known about what stands there. The doc comments become the
 //! JSON Schema's descriptions.
 
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
+use super::on_change::OnChange;
 use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version};
 use crate::object::json::Json;
 use crate::object::path::{PathPattern, Segment};
@@ -22,6 +25,15 @@ pub struct ClaimPath {
     /// For the shape `fields`: the storage class, below the path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<PathPattern>,
+    /// For the shape `fields`: a claim's bare spec below the path, over which the size and the class win.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<PathPattern>,
+    /// For the shape `fields`: a size of 0 stands for none.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub zero_is_unset: bool,
+    /// Unless all of these hold, the claims are neither checked nor compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub when: Vec<Condition>,
     /// What names a claim in a `list` (`metadata.name`), or else the last list item on the way (`name`).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<PathPattern>,
@@ -32,6 +44,12 @@ pub struct ClaimPath {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operator_fills: Vec<Filled>,
     pub changes: Changes,
+    /// In place of `changes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_change: Option<Box<OnChange>>,
+    /// For `onChange`: the names of the PersistentVolumeClaims, from `{name}`, `{set}`, `{claim}`, `{uid}`, `#` (digits), `*` (anything) and `|` (or). By default those of `statefulSet`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volumes: Option<String>,
     /// The number of Pods that each get a claim, below the last list item on the way, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<PathPattern>,
@@ -51,9 +69,15 @@ pub struct ClaimPath {
     /// The name of a template that has none, from `{name}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_name: Option<String>,
-    /// Fields beside the claims that take their place when set.
+    /// The operator names the claim, whatever is written.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub ignores_name: bool,
+    /// The claims that there always are, by name. One that is written may leave out its size and access modes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub default_sizes: BTreeMap<String, Size>,
+    /// While one of these holds, the operator makes no volume from the claims.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub overridden_by: Vec<FieldName>,
+    pub overridden_by: Vec<Condition>,
     /// The `persistentVolumeClaimRetentionPolicy` that the operator gives its StatefulSet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retention_policy: Option<PathPattern>,
@@ -61,7 +85,7 @@ pub struct ClaimPath {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<PathPattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub autoscaler: Option<AutoscalerKind>,
+    pub autoscaler: Option<Box<AutoscalerKind>>,
 }
 
 /// What stands at the end of the path.
@@ -171,40 +195,82 @@ impl AutoscalerKind {
 }
 
 impl ClaimPath {
+    /// Of the generic ephemeral volume that `source` may be.
+    pub(super) fn ephemeral(source: &PathPattern) -> Self {
+        // prometheus-operator takes both, and prefers emptyDir.
+        let is_alone = format!("!{source}.emptyDir").try_into();
+        Self {
+            path: source.then("ephemeral").then("volumeClaimTemplate"),
+            shape: Shape::Template,
+            when: is_alone
+                .into_iter()
+                .filter(Condition::starts_at_the_top)
+                .collect(),
+            operator_fills: vec![Filled::Name],
+            changes: Changes::Free,
+            ..Self::default()
+        }
+    }
+
     /// Whether a claim may lack `part`: the operator fills it in, or the shape has no place for it.
     pub fn may_lack(&self, part: Filled) -> bool {
         matches!(
             (self.shape, part),
             (Shape::Spec | Shape::Fields, Filled::Name) | (Shape::Fields, Filled::AccessModes)
-        ) || self.operator_fills.contains(&part)
+        ) || part == Filled::Name && self.ignores_name
+            || self.operator_fills.contains(&part)
     }
 
-    /// The fields that the claims at this path are read from.
-    pub fn fields(&self) -> Vec<PathPattern> {
-        let mut fields = match self.shape {
-            Shape::Fields => self
-                .size
-                .iter()
-                .chain(&self.class)
-                .map(|field| self.path.join(field))
-                .collect(),
+    /// Whether the claims' metadata is as fixed as a StatefulSet has it.
+    pub fn fixes_metadata(&self) -> bool {
+        match &self.on_change {
+            Some(on_change) => self.shape == Shape::List && on_change.other().blocks(),
+            None => self.changes != Changes::Free,
+        }
+    }
+
+    /// The fields that the claims are written in.
+    pub fn sources(&self) -> Vec<PathPattern> {
+        let own = [&self.size, &self.class, &self.spec].into_iter().flatten();
+        match self.shape {
+            Shape::Fields => own.map(|field| self.path.join(field)).collect(),
             _ => vec![self.path.clone()],
-        };
+        }
+    }
+
+    /// Those, and all that says which claims are in effect.
+    pub fn fields(&self) -> Vec<PathPattern> {
+        let mut fields = self.sources();
         fields.extend(
             self.item_key()
                 .and_then(|key| Some(self.path.last_item()?.join(key))),
         );
-        fields.extend(
-            self.overridden_by
-                .iter()
-                .map(|field| self.path.sibling(field)),
-        );
+        fields.extend(self.conditions().map(|condition| self.field_of(condition)));
         fields.extend(self.default_claim.iter().map(|default| {
             self.path
                 .sibling(&default.pod_template)
                 .join(&PathPattern::of("spec.volumes[].name"))
         }));
         fields
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        let of_changes = self
+            .on_change
+            .iter()
+            .flat_map(|on| on.expands_if.iter().chain(&on.unsure_if));
+        self.when
+            .iter()
+            .chain(&self.overridden_by)
+            .chain(of_changes)
+    }
+
+    fn field_of(&self, condition: &Condition) -> PathPattern {
+        match self.shape {
+            _ if condition.starts_at_the_top() => condition.path(),
+            Shape::Fields => self.path.join(&condition.path()),
+            _ => self.path.parent().join(&condition.path()),
+        }
     }
 
     /// What names the last list item on the way, if that is not `name`.
@@ -214,15 +280,20 @@ impl ClaimPath {
 
     /// Why this can never work, if so.
     pub(super) fn objection(&self) -> Option<&'static str> {
-        let has_other_placeholder = |pattern: &String| {
-            pattern
-                .replace("{name}", "")
-                .replace("{set}", "")
-                .contains(['{', '}'])
+        let has_other_placeholder = |pattern: &String, own: &[&str]| {
+            let rest = own
+                .iter()
+                .fold(pattern.clone(), |rest, word| rest.replace(word, ""));
+            rest.contains(['{', '}'])
+        };
+        let leaves_the_way = |condition| {
+            let item = self.field_of(condition).last_item();
+            item.is_some_and(|item| !self.path.is_within(&item))
         };
         let mut single_values = [
             &self.size,
             &self.class,
+            &self.spec,
             &self.key,
             &self.replicas,
             &self.retention_policy,
@@ -237,19 +308,31 @@ impl ClaimPath {
             && self.path.segments().last() == Some(&Segment::EachItem)
         {
             Some("a path in claimTemplates names the list itself; drop the [] at its end")
-        } else if is_fields != self.size.is_some() || !is_fields && self.class.is_some() {
-            Some("size and class go with shape: fields, which needs size")
+        } else if is_fields != self.size.is_some()
+            || !is_fields && (self.class.is_some() || self.spec.is_some() || self.zero_is_unset)
+        {
+            Some("size, class, spec and zeroIsUnset go with shape: fields, which needs size")
+        } else if self.on_change.is_some() && self.changes != Changes::default() {
+            Some("onChange takes the place of changes; keep one of them")
+        } else if self.conditions().any(leaves_the_way) {
+            Some("a condition can only lead through the lists that the path of its claims does")
         } else if single_values.any(|path| path.last_item().is_some()) {
             Some(
-                "size, class, key, replicas, retentionPolicy and paused each name one value, so they hold no []",
+                "size, class, spec, key, replicas, retentionPolicy and paused each name one value, so they hold no []",
             )
         } else if self
             .stateful_set
             .iter()
             .chain(&self.default_name)
-            .any(has_other_placeholder)
+            .any(|name| has_other_placeholder(name, &["{name}", "{set}"]))
         {
             Some("statefulSet and defaultName can only hold the placeholders {name} and {set}")
+        } else if self
+            .volumes
+            .iter()
+            .any(|names| has_other_placeholder(names, &["{name}", "{set}", "{claim}", "{uid}"]))
+        {
+            Some("volumes can only hold the placeholders {name}, {set}, {claim} and {uid}")
         } else {
             None
         }

@@ -5,6 +5,8 @@ use super::target::{ClaimEntry, SharedOptions, Target};
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::object::path::PathPattern;
 
+const VOLUMES: &str = "spec.volumes[]";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Kind {
     pub group: String,
@@ -17,12 +19,20 @@ pub struct Kind {
     pub pod_annotations: Vec<PathPattern>,
     pub zone_awareness: Vec<PathPattern>,
     pub claims: Vec<ClaimPath>,
+    /// Those of generic ephemeral volumes.
+    pub ephemeral_claims: Vec<ClaimPath>,
     /// Where claims do not belong. Only the catalog is known to name all the places where they do.
     pub wrong_places: Vec<PathPattern>,
     /// Otherwise only the rule that asked for this kind applies to it.
     pub is_target: bool,
     /// The policy names it, so its paths and its scope are not vouched for.
     pub is_declared: bool,
+    /// The first release covered it. For a later kind, a policy's declaration may be older than the
+    /// catalog's, and the rights of a running replica too.
+    pub is_from_the_start: bool,
+    pub is_cluster_scoped: bool,
+    pub owns_without_control: bool,
+    placeholder: String,
 }
 
 impl Kind {
@@ -54,7 +64,18 @@ impl Kind {
     }
 
     pub fn autoscalers(&self) -> impl Iterator<Item = &AutoscalerKind> {
-        self.claims.iter().flat_map(|path| &path.autoscaler)
+        self.claims
+            .iter()
+            .filter_map(|path| path.autoscaler.as_deref())
+    }
+
+    pub fn all_claims(&self) -> impl Iterator<Item = &ClaimPath> + Clone {
+        self.claims.iter().chain(&self.ephemeral_claims)
+    }
+
+    /// Whether its operator has yet to fill in a part of `text`.
+    pub fn has_placeholder_in(&self, text: &str) -> bool {
+        !self.placeholder.is_empty() && text.contains(&self.placeholder)
     }
 
     pub(super) fn of(target: &Target) -> Self {
@@ -67,14 +88,16 @@ impl Kind {
         kind
     }
 
-    pub(super) fn of_catalog(target: &Target) -> Self {
-        let mut kind = Self::of(target);
-        let near = kind.places_near_claims();
-        let is_right = |place: &PathPattern| kind.claims.iter().any(|claims| claims.path == *place);
-        unite(
-            &mut kind.wrong_places,
-            near.into_iter().filter(|place| !is_right(place)),
-        );
+    pub(super) fn of_catalog(target: &Target, is_from_the_start: bool) -> Self {
+        let mut kind = Self {
+            is_from_the_start,
+            ..Self::of(target)
+        };
+        if kind.is("", "Pod") {
+            kind.ephemeral_claims
+                .push(ClaimPath::ephemeral(&PathPattern::of(VOLUMES)));
+        }
+        kind.wrong_places = kind.places_near_claims();
         kind
     }
 
@@ -96,28 +119,67 @@ impl Kind {
         );
         unite(&mut self.pod_templates, target.pod_templates.clone());
         unite(&mut self.zone_awareness, target.zone_awareness.clone());
+        self.is_cluster_scoped |= target.cluster_scoped;
+        self.owns_without_control |= target.owns_without_control;
+        if !target.placeholder.is_empty() {
+            self.placeholder.clone_from(&target.placeholder);
+        }
+        let volumes = target
+            .pod_templates
+            .iter()
+            .map(|pod| pod.join(&PathPattern::of(VOLUMES)));
+        let volumes = volumes.chain(target.volume_sources.clone());
+        unite(
+            &mut self.ephemeral_claims,
+            volumes.map(|source| ClaimPath::ephemeral(&source)),
+        );
 
-        // `claims` is for the whole kind: it replaces the options from before, or defaults to them.
-        let shared = match (&target.claims, self.claims.first()) {
-            (given, Some(before)) if *given == SharedOptions::default() => {
-                SharedOptions::of(before)
-            }
-            (given, _) => {
-                self.claims.iter_mut().for_each(|path| given.apply_to(path));
+        let shared = self.share_options(&target.claims);
+        let entries = target.claim_templates.iter();
+        let paths: Vec<_> = entries
+            .filter_map(|entry| self.path_of(entry, &shared))
+            .collect();
+        // No claim is checked twice.
+        let is_named = |place: &PathPattern| {
+            let mut named = paths.iter().flat_map(ClaimPath::sources);
+            named.any(|own| own.is_within(place) || place.is_within(&own))
+        };
+        for known in [&mut self.claims, &mut self.ephemeral_claims] {
+            known.retain(|known| !known.sources().iter().any(is_named));
+        }
+        self.wrong_places.retain(|place| !is_named(place));
+        unite(&mut self.claims, paths);
+    }
+
+    /// The options for plain paths. Where the catalog came first, they replace or default to its own.
+    fn share_options(&mut self, given: &SharedOptions) -> SharedOptions {
+        match self
+            .claims
+            .first()
+            .filter(|_| self.is_from_the_start || self.is_declared)
+        {
+            Some(before) if *given == SharedOptions::default() => SharedOptions::of(before),
+            Some(_) => {
+                let plain = self
+                    .claims
+                    .iter_mut()
+                    .filter(|path| path.on_change.is_none());
+                plain.for_each(|path| given.apply_to(path));
                 given.clone()
             }
-        };
-        for entry in &target.claim_templates {
-            self.add_claims(entry, &shared);
+            None => given.clone(),
         }
     }
 
-    fn add_claims(&mut self, entry: &ClaimEntry, shared: &SharedOptions) {
+    /// None if it says nothing new.
+    fn path_of(&self, entry: &ClaimEntry, shared: &SharedOptions) -> Option<ClaimPath> {
+        let keeps = |path: &PathPattern| {
+            (self.is_from_the_start || self.is_declared)
+                && self.claims.iter().any(|known| known.path == *path)
+        };
         let mut path = match entry {
             ClaimEntry::WithOptions(path) => (**path).clone(),
-            ClaimEntry::Plain(path) if self.claims.iter().any(|known| known.path == *path) => {
-                return;
-            }
+            ClaimEntry::Plain(path) if keeps(path) => return None,
             ClaimEntry::Plain(path) => {
                 let mut path = ClaimPath {
                     path: path.clone(),
@@ -131,9 +193,7 @@ impl Kind {
         if self.name == "StatefulSet" {
             path.migration.get_or_insert(Migration::OrphanDelete);
         }
-        self.wrong_places.retain(|place| *place != path.path);
-        self.claims.retain(|known| known.path != path.path);
-        self.claims.push(path);
+        Some(path)
     }
 
     /// Why no policy may declare it so, if so.
@@ -156,7 +216,7 @@ impl Kind {
     }
 }
 
-fn unite<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+pub(super) fn unite<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
     for item in more {
         if !list.contains(&item) {
             list.push(item);

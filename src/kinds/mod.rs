@@ -3,7 +3,9 @@
 pub mod catalog;
 mod claim;
 mod claim_path;
+mod condition;
 mod kind;
+mod on_change;
 mod registry;
 mod slot;
 mod target;
@@ -13,7 +15,9 @@ pub use claim::{CLAIM_SIZE, Claim, claim_name, claim_size};
 pub use claim_path::{
     AutoscalerKind, Changes, ClaimPath, DataFolder, Filled, Migration, Mounts, Shape,
 };
+pub use condition::Condition;
 pub use kind::Kind;
+pub use on_change::{OnChange, Outcome};
 pub use registry::{InvalidTarget, Kinds};
 pub use slot::Slot;
 pub use target::Target;

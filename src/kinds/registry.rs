@@ -1,6 +1,6 @@
 //! Every kind that a policy covers.
 
-use super::catalog;
+use super::catalog::{self, OperatorName};
 use super::kind::Kind;
 use super::target::Target;
 
@@ -16,13 +16,18 @@ pub struct InvalidTarget {
 }
 
 impl Kinds {
-    /// The catalog, then what the policy declares, then the `others` that rules ask for.
+    /// The catalog, or `only` those operators of it; then what the policy declares; then the
+    /// `others` that rules ask for.
     pub fn new(
+        only: Option<&[OperatorName]>,
         declared: &[Target],
         others: impl IntoIterator<Item = Kind>,
     ) -> Result<Self, InvalidTarget> {
-        let catalog = catalog::operators().flat_map(|operator| operator.targets);
-        let mut kinds = Self(catalog.map(|target| Kind::of_catalog(&target)).collect());
+        let mut kinds = Self(
+            catalog::operators(only)
+                .flat_map(|operator| operator.kinds())
+                .collect(),
+        );
         for (index, target) in declared.iter().enumerate() {
             kinds.declare(target).map_err(|objection| InvalidTarget {
                 index,
@@ -54,27 +59,31 @@ impl Kinds {
         self.get(group, name).filter(|kind| kind.is_target)
     }
 
+    /// Whether an owner reference to it counts as a controller's.
+    pub fn owns_without_control(&self, group: &str, name: &str) -> bool {
+        self.get(group, name)
+            .is_some_and(|kind| kind.owns_without_control)
+    }
+
     fn declare(&mut self, target: &Target) -> Result<(), &'static str> {
-        // With a misspelt kind, the API server would send objects that no rule knows.
-        for other in self.0.iter().filter(|other| other.group == *target.group) {
-            match (
-                other.name == *target.kind,
-                other.resource == *target.resource,
-            ) {
-                (true, false) => {
-                    return Err("this kind is already a target, with another resource");
-                }
-                (false, true) => {
-                    return Err("this resource is already a target, with another kind");
-                }
-                _ => {}
-            }
-        }
-        let kind = match self
+        let is_meant = |kind: &Kind| {
+            kind.group == *target.group
+                && (kind.name == *target.kind || kind.resource == *target.resource)
+        };
+        // With a misspelt kind, the API server would send objects that no rule knows. A policy from
+        // before the catalog had the kind is taken to mean the catalog's.
+        let spelt_first = self
             .0
             .iter()
-            .position(|kind| kind.is(&target.group, &target.kind))
-        {
+            .filter(|kind| is_meant(kind) && (kind.is_from_the_start || kind.is_declared));
+        for other in spelt_first {
+            if other.resource != *target.resource {
+                return Err("this kind is already a target, with another resource");
+            } else if other.name != *target.kind {
+                return Err("this resource is already a target, with another kind");
+            }
+        }
+        let kind = match self.0.iter().position(is_meant) {
             Some(known) => {
                 self.0[known].extend(target);
                 &mut self.0[known]

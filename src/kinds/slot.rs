@@ -1,9 +1,8 @@
 //! One place in an object that holds claims.
 
-use serde_json::json;
-
 use super::claim::{Claim, claim_name};
 use super::claim_path::{ClaimPath, Shape};
+use super::condition::Condition;
 use super::kind::Kind;
 use crate::object::json::Json;
 use crate::object::path::Place;
@@ -11,27 +10,59 @@ use crate::object::path::Place;
 pub struct Slot<'a> {
     pub place: Place<'a>,
     pub options: &'a ClaimPath,
+    object: &'a Json<'a>,
 }
 
 impl<'a> Slot<'a> {
+    /// Also those that are empty, or not in use.
     pub fn all(options: &'a ClaimPath, object: &'a Json<'a>) -> Vec<Self> {
         let places = options.path.places(object, options.item_key()).into_iter();
-        places.map(|place| Self { place, options }).collect()
-    }
-
-    pub fn all_of(kind: &'a Kind, object: &'a Json<'a>) -> Vec<Self> {
-        kind.claims
-            .iter()
-            .flat_map(|path| Self::all(path, object))
+        places
+            .map(|place| Self {
+                place,
+                options,
+                object,
+            })
             .collect()
     }
 
+    /// Those that hold something and are in use.
+    pub fn written(kind: &'a Kind, object: &'a Json<'a>) -> Vec<Self> {
+        let slots = kind.all_claims().flat_map(|options| {
+            let places = options
+                .path
+                .places_where(object, options.item_key(), &|value| !value.is_null());
+            places.into_iter().map(move |place| Self {
+                place,
+                options,
+                object,
+            })
+        });
+        slots.filter(Self::is_in_use).collect()
+    }
+
     /// Stands for the slot of an object that lacks the fields on the way to it.
-    pub fn vacant(options: &'a ClaimPath) -> Self {
+    pub fn vacant(options: &'a ClaimPath, object: &'a Json<'a>) -> Self {
         Self {
             place: options.path.vacant_place(),
             options,
+            object,
         }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.options
+            .when
+            .iter()
+            .all(|condition| self.meets(condition))
+    }
+
+    pub fn meets(&self, condition: &Condition) -> bool {
+        condition.holds(|path| match self.options.shape {
+            _ if condition.starts_at_the_top() => self.place.value_along(path, self.object),
+            Shape::Fields => path.value_in(self.place.value),
+            _ => path.value_in(self.place.parent),
+        })
     }
 
     /// The claims, even where they are in the wrong container, so that one round of fixes is enough.
@@ -43,7 +74,7 @@ impl<'a> Slot<'a> {
                 .collect(),
             value
                 if value.is_map()
-                    && (!value.is_vacant() || self.options.shape == Shape::Fields) =>
+                    && (self.options.shape == Shape::Fields || self.asks_for_something()) =>
             {
                 vec![Claim::written(&self.place, self.options, None, value)]
             }
@@ -53,34 +84,32 @@ impl<'a> Slot<'a> {
 
     /// The claims that the operator gives its StatefulSet.
     pub fn claims_in_effect(&'a self, default_name: Option<&'a str>) -> Vec<Claim<'a>> {
-        let mut claims = if self.overridden_by().is_some() {
-            Vec::new()
-        } else {
-            self.claims()
-        };
+        if self.overridden_by().is_some() {
+            return Vec::new();
+        }
+        let mut claims = self.claims();
         for claim in claims.iter_mut().filter(|claim| claim.name.is_empty()) {
             claim.name = default_name.unwrap_or_default();
         }
-        if let Some(default) = self
+        let implied = |name, size| Claim::implied(&self.place, self.options, name, size);
+        for (name, size) in &self.options.default_sizes {
+            match claims.iter_mut().find(|claim| claim.name == name) {
+                Some(claim) => claim.fill(size),
+                None => claims.push(implied(name, size)),
+            }
+        }
+        let default = self
             .options
             .default_claim
             .as_ref()
-            .filter(|_| self.gets_default_claim())
-        {
-            let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": default.size}}});
-            claims.push(Claim::implied(
-                &self.place,
-                self.options,
-                &default.name,
-                json!({"spec": spec}).into(),
-            ));
-        }
+            .filter(|_| self.gets_default_claim());
+        claims.extend(default.map(|default| implied(&default.name, &default.size)));
         claims
     }
 
     /// What decides, besides the claims themselves, which ones are in effect.
-    pub fn substitutes(&self) -> (bool, bool) {
-        (self.overridden_by().is_some(), self.gets_default_claim())
+    pub fn substitutes(&self) -> [bool; 2] {
+        [self.overridden_by().is_some(), self.gets_default_claim()]
     }
 
     pub fn has_right_container(&self) -> bool {
@@ -92,10 +121,24 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// The field beside the claims that takes their place.
-    pub fn overridden_by(&self) -> Option<&'a str> {
-        let mut fields = self.options.overridden_by.iter().map(|field| &**field);
-        fields.find(|field| !self.place.parent.get(field).is_null())
+    /// Why no volume is made from the claims, if so.
+    pub fn overridden_by(&self) -> Option<&'a Condition> {
+        self.options
+            .overridden_by
+            .iter()
+            .find(|condition| self.meets(condition))
+    }
+
+    /// A Go client writes an empty claim where there is none, and the operator's own fields make none.
+    fn asks_for_something(&self) -> bool {
+        let is_extra = |name: &str| {
+            self.options
+                .extra_fields
+                .iter()
+                .any(|extra| extra.fields().eq([name]))
+        };
+        let mut entries = self.place.value.entries().iter();
+        entries.any(|(name, value)| !value.is_vacant() && !is_extra(name))
     }
 
     fn gets_default_claim(&self) -> bool {

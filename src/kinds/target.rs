@@ -2,6 +2,7 @@
 //! Schema's descriptions.
 
 use std::fmt;
+use std::ops::Not;
 
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
@@ -24,6 +25,15 @@ pub struct Target {
     /// The API versions. Without them: the usual ones, and those that the CRD serves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Version>,
+    /// Its owner references count as a controller's, though they do not say so.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub owns_without_control: bool,
+    /// Its objects are in no namespace. A declared kind is covered either way.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub cluster_scoped: bool,
+    /// What marks a string that the operator fills in later, and that is not checked, such as `{{`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub placeholder: String,
     /// Pod templates, whose annotations may ask for node labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pod_templates: Vec<PathPattern>,
@@ -33,6 +43,9 @@ pub struct Target {
     /// Maps of annotations for Pods that stand outside any metadata.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pod_annotations: Vec<PathPattern>,
+    /// Volumes outside a pod template, which may be `ephemeral` ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub volume_sources: Vec<PathPattern>,
     /// Objects whose `topologyKey`, by default the zone label, must be exposed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub zone_awareness: Vec<PathPattern>,

@@ -1,6 +1,7 @@
 //! Where people put claim templates by mistake.
 
-use super::kind::Kind;
+use super::claim_path::ClaimPath;
+use super::kind::{Kind, unite};
 use crate::object::path::PathPattern;
 
 /// The first is the start of the second.
@@ -15,7 +16,7 @@ impl Kind {
         })
     }
 
-    /// Too far in, too far out, or under the other spelling. The right places may be among them.
+    /// Too far in, too far out, or under the other spelling.
     pub(super) fn places_near_claims(&self) -> Vec<PathPattern> {
         let claims = self.claims.iter().map(|claims| &claims.path);
         let on_the_way = claims
@@ -25,6 +26,10 @@ impl Kind {
         let maps = on_the_way.chain(self.maps_in_pod_templates());
         let near = maps.flat_map(|map| CLAIM_FIELDS.map(|name| map.then(name)));
         let beside_spec = claims.filter_map(|path| path.below(&PathPattern::of("spec")));
-        near.chain(beside_spec).collect()
+        let right: Vec<_> = self.all_claims().flat_map(ClaimPath::sources).collect();
+        let is_wrong = |place: &PathPattern| !right.iter().any(|right| right.is_within(place));
+        let mut wrong = Vec::new();
+        unite(&mut wrong, near.chain(beside_spec).filter(is_wrong));
+        wrong
     }
 }

@@ -63,7 +63,7 @@ checked_string!(
 );
 checked_string!(
     KindName,
-    |kind| kind.starts_with(|c: char| c.is_ascii_uppercase()) && is_field_name(kind),
+    |kind| kind.starts_with(|c: char| c.is_ascii_alphabetic()) && is_field_name(kind),
     "a kind: write it as manifests do, such as Database"
 );
 checked_string!(

@@ -13,7 +13,7 @@ use crate::text::quoted;
 
 const MAX_FIELDS: usize = 16;
 
-/// Field names joined by dots; `[]` after a name stands for each item of that list.
+/// Field names joined by dots. `[]` after a name stands for each item of that list, and the name `*` for each entry of a map.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct PathPattern(Vec<Segment>);
@@ -22,19 +22,40 @@ pub struct PathPattern(Vec<Segment>);
 pub enum Segment {
     Field(String),
     EachItem,
+    EachEntry,
 }
 
 /// One place in an object that a path leads to. The value there may be absent.
 #[derive(Debug, Clone)]
 pub struct Place<'a> {
     path: &'a PathPattern,
-    /// For each list on the way: the item's position, and what names it.
-    items: Vec<(usize, &'a Json<'a>)>,
+    /// For each list or `*` on the way: the item's position, and what names it.
+    items: Vec<(usize, ItemName<'a>)>,
     /// The last list item on the way, or else the object.
     pub item: &'a Json<'a>,
     /// The map that holds `value`.
     pub parent: &'a Json<'a>,
     pub value: &'a Json<'a>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum ItemName<'a> {
+    Key(&'a str),
+    /// Of a list item, and not looked up until it is wanted.
+    In(&'a Json<'a>, Option<&'a PathPattern>),
+}
+
+impl Segment {
+    fn name(&self) -> Option<&str> {
+        match self {
+            Self::Field(name) => Some(name),
+            Self::EachItem | Self::EachEntry => None,
+        }
+    }
+
+    fn is_wildcard(&self) -> bool {
+        self.name().is_none()
+    }
 }
 
 impl PathPattern {
@@ -44,6 +65,7 @@ impl PathPattern {
             .split('.')
             .flat_map(|part| match part.strip_suffix("[]") {
                 Some(name) => vec![Segment::Field(name.to_owned()), Segment::EachItem],
+                None if part == "*" => vec![Segment::EachEntry],
                 None => vec![Segment::Field(part.to_owned())],
             });
         Self(segments.collect())
@@ -54,10 +76,16 @@ impl PathPattern {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|segment| match segment {
-            Segment::Field(name) => Some(name.as_str()),
-            Segment::EachItem => None,
-        })
+        self.0.iter().filter_map(Segment::name)
+    }
+
+    /// The fields up to the first `*`, under which all has to be read.
+    pub fn fixed_fields(&self) -> impl Iterator<Item = &str> {
+        let fixed = self
+            .0
+            .iter()
+            .take_while(|step| **step != Segment::EachEntry);
+        fixed.filter_map(Segment::name)
     }
 
     pub fn then(&self, field: &str) -> Self {
@@ -70,13 +98,13 @@ impl PathPattern {
 
     /// The path of the items of each list on the way, the outermost first.
     pub fn items(&self) -> impl Iterator<Item = Self> {
-        let ends = (1..=self.0.len()).filter(|end| self.0[end - 1] == Segment::EachItem);
+        let ends = (1..=self.0.len()).filter(|end| self.0[end - 1].is_wildcard());
         ends.map(|end| Self(self.0[..end].to_vec()))
     }
 
     /// Each map on the way, the object itself first.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
-        let ends = (0..self.0.len()).filter(|end| self.0[*end] != Segment::EachItem);
+        let ends = (0..self.0.len()).filter(|end| !self.0[*end].is_wildcard());
         ends.map(|end| Self(self.0[..end].to_vec()))
     }
 
@@ -95,16 +123,26 @@ impl PathPattern {
 
     /// Up to the first list, which holds all that the rest leads to.
     pub fn outermost_value(&self) -> Self {
-        let fields = self
-            .0
-            .iter()
-            .take_while(|segment| **segment != Segment::EachItem);
+        let fields = self.0.iter().take_while(|step| !step.is_wildcard());
         Self(fields.cloned().collect())
+    }
+
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
     }
 
     /// The path of the field `name` beside this one.
     pub fn sibling(&self, name: &str) -> Self {
-        Self(self.0[..self.0.len().saturating_sub(1)].to_vec()).then(name)
+        self.parent().then(name)
+    }
+
+    /// How many steps the two have in common at their start.
+    pub fn shared_steps(&self, other: &Self) -> usize {
+        self.0
+            .iter()
+            .zip(&other.0)
+            .take_while(|(a, b)| a == b)
+            .count()
     }
 
     /// The value at the end of a path that leads through no list.
@@ -123,61 +161,78 @@ impl PathPattern {
         }
     }
 
-    /// Whether there is any value at the end. Unlike [`Self::places`], it allocates nothing.
-    pub fn leads_anywhere_in(&self, object: &Json) -> bool {
-        leads_anywhere(&self.0, object)
+    /// List items are named by `name`, and those of the last list by `key` if there is one.
+    pub fn places<'a>(&'a self, object: &'a Json<'a>, key: Option<&'a Self>) -> Vec<Place<'a>> {
+        self.places_where(object, key, &|_| true)
     }
 
-    /// List items are named by `name`, and those of the last list by `key` if there is one.
-    pub fn places<'a>(&'a self, object: &'a Json<'a>, key: Option<&Self>) -> Vec<Place<'a>> {
-        let start = Place {
+    /// Those whose value passes `test`. The others cost no allocation.
+    pub fn places_where<'a>(
+        &'a self,
+        object: &'a Json<'a>,
+        key: Option<&'a Self>,
+        test: &dyn Fn(&Json) -> bool,
+    ) -> Vec<Place<'a>> {
+        let mut search = Search {
             path: self,
+            key,
+            test,
             items: Vec::new(),
-            item: object,
-            parent: object,
-            value: object,
+            found: Vec::new(),
         };
-        let mut places = Vec::new();
-        start.descend(&self.0, key, &mut places);
-        places
+        search.descend(&self.0, object, object, object);
+        search.found
     }
 }
 
-impl<'a> Place<'a> {
-    fn descend(mut self, segments: &[Segment], key: Option<&PathPattern>, found: &mut Vec<Self>) {
-        match segments.split_first() {
-            None => found.push(self),
-            Some((Segment::Field(name), rest)) if self.value.is_map() => {
-                (self.parent, self.value) = (self.value, self.value.get(name));
-                self.descend(rest, key, found);
+struct Search<'a, 't> {
+    path: &'a PathPattern,
+    key: Option<&'a PathPattern>,
+    test: &'t dyn Fn(&Json) -> bool,
+    items: Vec<(usize, ItemName<'a>)>,
+    found: Vec<Place<'a>>,
+}
+
+impl<'a> Search<'a, '_> {
+    fn descend(
+        &mut self,
+        steps: &[Segment],
+        item: &'a Json<'a>,
+        parent: &'a Json<'a>,
+        value: &'a Json<'a>,
+    ) {
+        match steps.split_first() {
+            None if (self.test)(value) => self.found.push(Place {
+                path: self.path,
+                items: self.items.clone(),
+                item,
+                parent,
+                value,
+            }),
+            Some((Segment::Field(name), rest)) if value.is_map() => {
+                self.descend(rest, item, value, value.get(name));
             }
-            Some((Segment::Field(_), _)) => {}
+            None | Some((Segment::Field(_), _)) => {}
             Some((Segment::EachItem, rest)) => {
-                // Most items of a long list, such as `env`, lead nowhere.
-                let is_dead_end = |item: &Json| matches!(rest, [Segment::Field(name), _, ..] if item.get(name).is_null());
-                for (index, value) in self
-                    .value
-                    .items()
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, item)| !is_dead_end(item))
-                {
-                    let mut item = Self {
-                        item: value,
-                        value,
-                        ..self.clone()
-                    };
-                    let key_here = key.filter(|_| !rest.contains(&Segment::EachItem));
-                    item.items.push((
-                        index,
-                        key_here.map_or(value.get("name"), |key| key.value_in(value)),
-                    ));
-                    item.descend(rest, key, found);
+                let key = self.key.filter(|_| !rest.iter().any(Segment::is_wildcard));
+                for (index, item) in value.items().iter().enumerate() {
+                    self.items.push((index, ItemName::In(item, key)));
+                    self.descend(rest, item, parent, item);
+                    self.items.pop();
+                }
+            }
+            Some((Segment::EachEntry, rest)) => {
+                for (index, (key, item)) in value.entries().iter().enumerate() {
+                    self.items.push((index, ItemName::Key(key)));
+                    self.descend(rest, item, value, item);
+                    self.items.pop();
                 }
             }
         }
     }
+}
 
+impl<'a> Place<'a> {
     pub fn field(&self) -> FieldPath {
         self.follow(self.path)
     }
@@ -188,13 +243,32 @@ impl<'a> Place<'a> {
     }
 
     /// `path`, through the list items that lead here.
-    fn follow(&self, path: &PathPattern) -> FieldPath {
-        let mut indexes = self.items.iter().map(|(index, _)| *index);
-        let segments = path.0.iter();
-        segments.fold(FieldPath::default(), |path, segment| match segment {
-            Segment::Field(name) => path.field(name),
-            Segment::EachItem => path.index(indexes.next().unwrap_or_default()),
+    pub fn follow(&self, path: &PathPattern) -> FieldPath {
+        let mut items = self.items.iter();
+        let steps = path.0.iter();
+        steps.fold(FieldPath::default(), |path, step| match step.name() {
+            Some(name) => path.field(name),
+            None => match items.next() {
+                Some((_, ItemName::Key(key))) => path.field(key),
+                item => path.index(item.map_or(0, |(index, _)| *index)),
+            },
         })
+    }
+
+    /// The value at `path` in `object`, likewise.
+    pub fn value_along(&self, path: &PathPattern, object: &'a Json<'a>) -> &'a Json<'a> {
+        let mut items = self.items.iter();
+        let value = path
+            .0
+            .iter()
+            .try_fold(object, |value, step| match step.name() {
+                Some(name) => value.entry(name),
+                None => match items.next()? {
+                    (_, ItemName::Key(key)) => value.entry(key),
+                    (index, ItemName::In(..)) => value.items().get(*index),
+                },
+            });
+        value.unwrap_or(&Json::Null)
     }
 
     /// Tells this place in another version of the object: by names, not by positions.
@@ -202,30 +276,26 @@ impl<'a> Place<'a> {
         let start = Identity::of(&self.path.0);
         self.items
             .iter()
-            .fold(start, |outer, (_, name)| outer.named(&spelled(name)))
+            .fold(start, |outer, (_, name)| outer.named(&name.spelled()))
     }
 
     /// The name of the innermost list item, or none if the path has no list.
     pub fn set_name(&self) -> Option<Cow<'a, str>> {
-        self.items.last().map(|(_, name)| spelled(name))
+        self.items.last().map(|(_, name)| name.spelled())
     }
 }
 
-fn leads_anywhere(segments: &[Segment], value: &Json) -> bool {
-    match segments.split_first() {
-        _ if value.is_null() => false,
-        None => true,
-        Some((Segment::Field(name), rest)) => leads_anywhere(rest, value.get(name)),
-        Some((Segment::EachItem, rest)) => {
-            value.items().iter().any(|item| leads_anywhere(rest, item))
+impl<'a> ItemName<'a> {
+    fn spelled(self) -> Cow<'a, str> {
+        match self {
+            Self::Key(key) => key.into(),
+            Self::In(item, key) => {
+                match key.map_or_else(|| item.get("name"), |key| key.value_in(item)) {
+                    Json::Number(number) => number.to_string().into(),
+                    name => name.text().into(),
+                }
+            }
         }
-    }
-}
-
-fn spelled<'a>(name: &'a Json) -> Cow<'a, str> {
-    match name {
-        Json::Number(number) => number.to_string().into(),
-        _ => name.text().into(),
     }
 }
 
@@ -234,7 +304,7 @@ impl TryFrom<String> for PathPattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         let path = Self::of(&text);
-        if path.fields().count() > MAX_FIELDS || !path.fields().all(is_field_name) {
+        if text.split('.').count() > MAX_FIELDS || !path.fields().all(is_field_name) {
             return Err(format!(
                 "{} is not a path: write up to {MAX_FIELDS} field names joined by dots, with [] \
                  after each list, such as spec.shards[].podTemplate",
@@ -259,6 +329,8 @@ impl fmt::Display for PathPattern {
                 (0, Segment::Field(name)) => formatter.write_str(name),
                 (_, Segment::Field(name)) => write!(formatter, ".{name}"),
                 (_, Segment::EachItem) => formatter.write_str("[]"),
+                (0, Segment::EachEntry) => formatter.write_str("*"),
+                (_, Segment::EachEntry) => formatter.write_str(".*"),
             })
     }
 }

@@ -73,8 +73,8 @@ fn selection<'a>(paths: impl IntoIterator<Item = &'a PathPattern>) -> Selection 
     for path in paths {
         path.items()
             .filter(|item| item.fields().last() != Some("env"))
-            .for_each(|item| selection.keep(item.fields().chain(["name"])));
-        selection.keep(path.fields());
+            .for_each(|item| selection.keep(item.then("name").fixed_fields()));
+        selection.keep(path.fixed_fields());
     }
     selection
 }

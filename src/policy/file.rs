@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::Target;
+use crate::kinds::catalog::OperatorName;
 use crate::object::checked::NamespaceName;
 use crate::rules::{self, Rule, list_of_rules, or_default};
 
@@ -22,6 +23,9 @@ macro_rules! policy_file {
                 #[serde(deserialize_with = "or_default")]
                 pub $module: rules::$module::$rule,
             )*
+            /// The operators whose kinds are built in; by default all. Kubernetes' own always are.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub catalog: Option<Vec<OperatorName>>,
             /// Kinds to cover besides the built-in ones.
             #[serde(deserialize_with = "or_default")]
             pub targets: Vec<Target>,

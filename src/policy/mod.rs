@@ -7,6 +7,8 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
+
 pub use compiler::{Compiler, InvalidPolicy};
 pub use coverage::{Coverage, common_fields};
 pub use file::PolicyFile;
@@ -19,12 +21,12 @@ use crate::text::quoted;
 
 pub const DEFAULT_NAMESPACE: &str = "doorward-system";
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Policy {
     pub file: PolicyFile,
     pub kinds: Kinds,
-    /// Of each of `kinds`.
-    coverage: Vec<Coverage>,
+    /// Of each of `kinds`, from when it is first met. Most never are.
+    coverage: Vec<OnceLock<Coverage>>,
     pub needs: Needs,
     /// Sorted; kube-system and doorward's own namespace are among them.
     pub exempt_namespaces: Vec<String>,
@@ -33,20 +35,17 @@ pub struct Policy {
 impl Policy {
     pub fn new(file: PolicyFile, own_namespace: &str) -> Result<Self, PolicyError> {
         let kinds = Kinds::new(
+            file.catalog.as_deref(),
             &file.targets,
             rules_in_force(&file).flat_map(Rule::other_kinds),
         )?;
-        let coverage = kinds
-            .all()
-            .iter()
-            .map(|kind| Coverage::new(kind, rules_in_force(&file)));
         let declared = file.exempt.namespaces.iter().map(|name| &**name);
         let exempt = declared.chain(["kube-system", own_namespace]);
         let mut exempt_namespaces: Vec<_> = exempt.map(str::to_owned).collect();
         exempt_namespaces.sort();
         exempt_namespaces.dedup();
         Ok(Self {
-            coverage: coverage.collect(),
+            coverage: vec![OnceLock::new(); kinds.all().len()],
             needs: Needs(rules_in_force(&file).flat_map(Rule::needs).collect()),
             file,
             kinds,
@@ -66,12 +65,13 @@ impl Policy {
         rules_in_force(&self.file)
     }
 
-    pub fn covered(&self) -> impl Iterator<Item = (&Kind, &Coverage)> {
-        self.kinds.all().iter().zip(&self.coverage)
-    }
-
     pub fn coverage(&self, group: &str, kind: &str) -> Option<(&Kind, &Coverage)> {
-        self.covered().find(|(known, _)| known.is(group, kind))
+        let mut all = self.kinds.all().iter().zip(&self.coverage);
+        let (kind, coverage) = all.find(|(known, _)| known.is(group, kind))?;
+        Some((
+            kind,
+            coverage.get_or_init(|| Coverage::new(kind, self.rules())),
+        ))
     }
 
     pub fn exempts_namespace(&self, namespace: &str) -> bool {
@@ -107,6 +107,13 @@ impl Policy {
             .flat_map(Rule::setting_warnings)
             .chain(wildcards)
             .collect()
+    }
+}
+
+/// All else is derived from these.
+impl PartialEq for Policy {
+    fn eq(&self, other: &Self) -> bool {
+        self.file == other.file && self.exempt_namespaces == other.exempt_namespaces
     }
 }
 

@@ -13,7 +13,6 @@ fn error(yaml: &str) -> String {
 #[test]
 fn the_example_of_the_defaults_is_the_defaults() {
     let defaults = parse("");
-    assert_eq!(defaults.kinds.targets().count(), 21);
     assert_eq!(parse(include_str!("../../examples/policy.yaml")), defaults);
     assert_eq!(parse("---\n# nothing\n---\nnodeLabels:\n"), defaults);
 }

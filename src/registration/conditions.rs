@@ -8,6 +8,7 @@ use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 use super::operators;
 use crate::cel::{self, Expr, USER, literal};
 use crate::kinds::Kind;
+use crate::object::path::PathPattern;
 use crate::policy::Policy;
 use crate::rules::Hook;
 use crate::rules::user::{
@@ -16,8 +17,10 @@ use crate::rules::user::{
 
 const MAX_CONDITIONS: usize = 64;
 
-/// Each kind that some rule has an interest in, with when to send it.
-pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<(&Kind, Expr)> {
+/// A kind that some rule has an interest in, with when to send it.
+pub type Sent<'a> = (&'a Kind, Expr);
+
+pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<Sent<'_>> {
     let kinds = policy.kinds.all().iter().map(|kind| {
         let interests = policy.rules().filter_map(|rule| rule.interest(hook, kind));
         (kind, Expr::any(interests.map(|interest| interest.when)))
@@ -25,25 +28,41 @@ pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<(&Kind, Expr)> {
     kinds.filter(|(_, when)| *when != Expr::NEVER).collect()
 }
 
-pub fn validating(policy: &Policy) -> Vec<MatchCondition> {
-    let mut conditions = vec![
+/// For Kubernetes' own kinds.
+pub fn validating(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
+    let mut conditions = is_judged(policy);
+    conditions.push((
+        "not-a-routine-pod-update".to_owned(),
+        !is_routine_pod_update(policy),
+    ));
+    conditions.extend(operators::not_an_operator(policy));
+    conditions.extend(by_kind(kinds, "has-something-to-check"));
+    finish(conditions)
+}
+
+/// For custom resources.
+pub fn validating_custom(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
+    let mut conditions = is_judged(policy);
+    conditions.push((
+        "not-a-report-of-progress".to_owned(),
+        !is_report_of_progress(policy),
+    ));
+    conditions.extend(by_kind(kinds, "has-something-to-check"));
+    finish(conditions)
+}
+
+fn is_judged(policy: &Policy) -> Vec<(String, Expr)> {
+    vec![
         ("not-kubernetes-itself".to_owned(), !is_kubernetes_itself()),
         (
             "not-being-deleted".to_owned(),
             !Expr::new("has(object.metadata.deletionTimestamp)"),
         ),
-        (
-            "not-a-routine-pod-update".to_owned(),
-            !is_routine_pod_update(policy),
-        ),
         ("not-exempt".to_owned(), !is_exempt(policy)),
-    ];
-    conditions.extend(operators::not_an_operator(policy));
-    conditions.extend(by_kind(policy, Hook::Check, "has-something-to-check"));
-    finish(conditions)
+    ]
 }
 
-pub fn additions(policy: &Policy) -> Vec<MatchCondition> {
+pub fn additions(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
     // The placement entries send these to the same route, which makes all additions.
     let placed = sent_for(policy, Hook::Placement)
         .into_iter()
@@ -55,7 +74,7 @@ pub fn additions(policy: &Policy) -> Vec<MatchCondition> {
         ("not-sent-for-delivery".to_owned(), !is_placed_pod),
         ("not-exempt".to_owned(), !is_exempt(policy)),
     ];
-    conditions.extend(by_kind(policy, Hook::Add, "has-something-to-add"));
+    conditions.extend(by_kind(kinds, "has-something-to-add"));
     finish(conditions)
 }
 
@@ -67,17 +86,21 @@ pub fn placement(policy: &Policy) -> Vec<MatchCondition> {
     finish(vec![("names-a-node".to_owned(), Expr::any(is_sent))])
 }
 
-/// One small condition for each group of kinds that are sent alike.
-fn by_kind(policy: &Policy, hook: Hook, name: &str) -> Vec<(String, Expr)> {
-    let mut groups: BTreeMap<Expr, Vec<String>> = BTreeMap::new();
-    for (kind, when) in sent_for(policy, hook) {
-        groups
-            .entry(when)
-            .or_default()
-            .push(format!("{}/{}", kind.group, kind.resource));
+/// One small condition for each group of kinds that are sent alike. Declared kinds come first, so
+/// that the catalog does not use up their room.
+fn by_kind(kinds: &[Sent], name: &str) -> Vec<(String, Expr)> {
+    let mut groups: BTreeMap<&Expr, Vec<&Kind>> = BTreeMap::new();
+    for (kind, when) in kinds {
+        groups.entry(when).or_default().push(kind);
     }
     let is_for_all = groups.len() == 1;
-    let conditions = (0..).zip(groups).map(|(index, (when, resources))| {
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, kinds)| !kinds.iter().any(|kind| kind.is_declared));
+    let conditions = (0..).zip(groups).map(|(index, (when, kinds))| {
+        let resources: Vec<_> = kinds
+            .iter()
+            .map(|kind| format!("{}/{}", kind.group, kind.resource))
+            .collect();
         let is_other_kind = match is_for_all {
             true => Expr::NEVER,
             false => !Expr::new(format!(
@@ -85,7 +108,7 @@ fn by_kind(policy: &Policy, hook: Hook, name: &str) -> Vec<(String, Expr)> {
                 literal(resources)
             )),
         };
-        (format!("{name}-{index}"), is_other_kind.or(when))
+        (format!("{name}-{index}"), is_other_kind.or(when.clone()))
     });
     conditions.collect()
 }
@@ -126,6 +149,31 @@ fn is_routine_pod_update(policy: &Policy) -> Expr {
         [cel::is_operation("UPDATE"), is_pod(), has_controller]
             .into_iter()
             .chain(checked.map(cel::is_unchanged)),
+    )
+}
+
+/// A kind without a status subresource, such as Argo's Workflow, is updated at each step of its
+/// life. All that could be said of such an update is a warning about an old violation.
+fn is_report_of_progress(policy: &Policy) -> Expr {
+    let checked = policy
+        .coverage("", "Pod")
+        .into_iter()
+        .flat_map(|(_, pod)| &pod.checked_paths);
+    let metadata = checked.filter(|path| path.is_within(&PathPattern::of("metadata")));
+    let has_only_spec = |version| {
+        let known = literal(["apiVersion", "kind", "metadata", "spec", "status"]);
+        Expr::new(format!("{version}.all(k, k in {known})"))
+    };
+    Expr::all(
+        [
+            cel::is_operation("UPDATE"),
+            !cel::is_unchanged(&PathPattern::of("status")),
+            has_only_spec("object"),
+            has_only_spec("oldObject"),
+            cel::is_unchanged(&PathPattern::of("spec")),
+        ]
+        .into_iter()
+        .chain(metadata.map(cel::is_unchanged)),
     )
 }
 

@@ -7,7 +7,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
-use super::conditions;
+use super::conditions::{self, Sent};
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 use crate::admission::mode::FailureMode;
 use crate::object::Labels;
@@ -17,6 +17,7 @@ use crate::rules::Hook;
 use crate::text::short_digest;
 
 pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
+pub const CUSTOM_ENTRY: &str = "custom.validate.doorward.dev";
 pub const PROBE_ENTRY: &str = "probe.doorward.dev";
 const OWNERSHIP_ENTRY: &str = "ownership.doorward.dev";
 const DELIVERY_ENTRY: &str = "node-labels.doorward.dev";
@@ -75,7 +76,7 @@ impl DesiredWebhooks {
         for entry in &mut mutating {
             entry.reinvocation_policy = Some("Never".to_owned());
         }
-        let validating = vec![inputs.validating()];
+        let validating = inputs.validating();
         let all = (
             &mutating,
             &validating,
@@ -117,18 +118,36 @@ impl RegistrationInputs<'_> {
         }
     }
 
-    fn validating(&self) -> WebhookEntry {
-        WebhookEntry {
-            rules: self.rules(Hook::Check),
-            match_conditions: conditions::validating(self.policy),
-            ..self.entry(VALIDATING_ENTRY, "/validate", 3)
+    /// The API server neither compiles nor evaluates the conditions of an entry whose rules do not
+    /// match, so a Pod pays nothing for the catalog.
+    fn validating(&self) -> Vec<WebhookEntry> {
+        let sent = conditions::sent_for(self.policy, Hook::Check).into_iter();
+        let (built_in, custom): (Vec<_>, Vec<_>) = sent.partition(|(kind, _)| kind.is_built_in());
+        let entry = |name, kinds, match_conditions| WebhookEntry {
+            rules: self.rules(kinds),
+            match_conditions,
+            ..self.entry(name, "/validate", 3)
+        };
+        let mut entries = vec![entry(
+            VALIDATING_ENTRY,
+            &built_in,
+            conditions::validating(self.policy, &built_in),
+        )];
+        if !custom.is_empty() {
+            entries.push(entry(
+                CUSTOM_ENTRY,
+                &custom,
+                conditions::validating_custom(self.policy, &custom),
+            ));
         }
+        entries
     }
 
     fn ownership(&self) -> WebhookEntry {
+        let kinds = conditions::sent_for(self.policy, Hook::Add);
         WebhookEntry {
-            rules: self.rules(Hook::Add),
-            match_conditions: conditions::additions(self.policy),
+            rules: self.rules(&kinds),
+            match_conditions: conditions::additions(self.policy, &kinds),
             ..self.entry(OWNERSHIP_ENTRY, "/mutate", 2)
         }
     }
@@ -194,11 +213,11 @@ impl RegistrationInputs<'_> {
     }
 
     /// Subresources are not named, so changes of status and scale never match.
-    fn rules(&self, hook: Hook) -> Vec<RuleWithOperations> {
+    fn rules(&self, kinds: &[Sent]) -> Vec<RuleWithOperations> {
         const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
         let mut resources: BTreeMap<(&str, Vec<&str>), Vec<&str>> = BTreeMap::new();
         let mut cluster_scoped = Vec::new();
-        for (kind, _) in conditions::sent_for(self.policy, hook) {
+        for (kind, _) in kinds {
             let mut versions: Vec<&str> = kind.versions.iter().map(|version| &**version).collect();
             if versions.is_empty() {
                 let served = self.served_versions.get(&*kind.group).into_iter().flatten();
@@ -207,17 +226,19 @@ impl RegistrationInputs<'_> {
                 versions.dedup();
             }
             // The policy does not say a declared kind's scope.
-            if kind.is_declared {
+            if kind.is_declared || kind.is_cluster_scoped {
                 let rule = rule(&WRITES, &kind.group, &versions, &[&kind.resource]);
                 cluster_scoped.push(RuleWithOperations {
                     scope: Some("Cluster".to_owned()),
                     ..rule
                 });
             }
-            resources
-                .entry((&kind.group, versions))
-                .or_default()
-                .push(&kind.resource);
+            if !kind.is_cluster_scoped {
+                resources
+                    .entry((&kind.group, versions))
+                    .or_default()
+                    .push(&kind.resource);
+            }
         }
         let namespaced = resources
             .iter()

@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use kube::api::{ApiResource, GroupVersionKind};
 
 use crate::cel::{Expr, USER, literal};
-use crate::object::names::BUILT_IN_GROUPS;
 use crate::policy::Policy;
 use crate::rules::user::SERVICE_ACCOUNT_PREFIX;
 
@@ -56,10 +55,6 @@ fn is_account_that(is_allowed: Expr, policy: &Policy) -> Expr {
     let of_controller = Expr::new("o.?controller.orValue(false)").and(of_owner);
     Expr::all([
         Expr::new(format!("{USER}.startsWith('{SERVICE_ACCOUNT_PREFIX}')")),
-        Expr::new(format!(
-            "request.resource.group in {}",
-            literal(BUILT_IN_GROUPS)
-        )),
         Expr::new("has(object.metadata.ownerReferences)"),
         Expr::new(format!(
             "size(object.metadata.ownerReferences) <= {MAX_OWNERS}"

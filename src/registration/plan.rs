@@ -11,7 +11,9 @@ use super::configuration::{
     Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
     WebhookEntry,
 };
-use super::entries::{DesiredWebhooks, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::entries::{
+    CUSTOM_ENTRY, DesiredWebhooks, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY,
+};
 use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -72,9 +74,10 @@ pub fn plan(
         if writes(found) {
             let mut desired = inputs.desired.entries(found.kind).to_vec();
             desired.retain(|entry| is_registered || entry.name == PROBE_ENTRY);
-            desired
-                .iter_mut()
-                .for_each(|entry| stay_until_proven(entry, found, inputs));
+            for entry in &mut desired {
+                stay_until_proven(entry, found, inputs);
+                set_shared_fields(entry, found, modes, inputs);
+            }
             stamp = Some(Stamp::new(inputs.desired, &desired));
             let differs = stamp
                 .as_ref()
@@ -99,10 +102,17 @@ pub fn plan(
     live.iter().filter_map(change).collect()
 }
 
+/// The live entry that `entry` takes the place of, or that did its job before there was one.
+fn forerunner<'a>(entry: &WebhookEntry, found: &'a Configuration) -> Option<&'a WebhookEntry> {
+    found
+        .entry(&entry.name)
+        .or_else(|| found.entry(VALIDATING_ENTRY))
+}
+
 /// Only the probe moves to a new address at first, so that a wrong one refuses no write. Likewise
 /// an entry moves to a new route only once every replica serves that.
 fn stay_until_proven(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInputs) {
-    let Some(live) = found.entry(&entry.name) else {
+    let Some(live) = forerunner(entry, found) else {
         return;
     };
     let stays = match live.address() == entry.address() {
@@ -130,7 +140,7 @@ fn keeping_others_terms(
     found: &Configuration,
     old_stamp: Option<&Stamp>,
 ) -> WebhookEntry {
-    let Some(live) = found.entry(&entry.name) else {
+    let Some(live) = forerunner(&entry, found) else {
         return entry;
     };
     let mut terms = terms_of(&entry).to_vec();
@@ -164,8 +174,7 @@ fn set_shared_fields(
     modes: Modes,
     inputs: &PlanInputs,
 ) {
-    let live = found
-        .entry(&entry.name)
+    let live = forerunner(entry, found)
         .map(WebhookEntry::bundle)
         .filter(|bundle| !bundle.is_empty());
     let bundle = live
@@ -174,7 +183,7 @@ fn set_shared_fields(
     entry.client_config.ca_bundle = (!bundle.is_empty()).then(|| ByteString(bundle.to_vec()));
 
     let fails_closed = match entry.name.as_str() {
-        VALIDATING_ENTRY => {
+        VALIDATING_ENTRY | CUSTOM_ENTRY => {
             modes.asked() == FailureMode::Closed
                 && (inputs.may_close || modes.in_force == FailureMode::Closed)
         }

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use serde::{Deserialize, Serialize};
 
 use super::configuration::{Configuration, FailurePolicy, WebhookEntry};
-use super::entries::{DesiredWebhooks, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::entries::{CUSTOM_ENTRY, DesiredWebhooks, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
 use crate::admission::mode::FailureMode;
 use crate::object::Labels;
 use crate::text::short_digest;
@@ -44,7 +44,7 @@ impl Stamp {
             }
         }
         Self {
-            entries: digest(entries, &terms),
+            entries: digest(entries.to_vec(), &terms),
             wants: desired.digest.clone(),
             failure_mode: desired.failure_mode,
             object_labels: desired.object_labels.clone(),
@@ -52,8 +52,19 @@ impl Stamp {
         }
     }
 
+    /// The first release counts the failure policy of an entry that it does not know, so the digest
+    /// has the one from when it was written. The switch may have changed that since.
     pub fn describes(&self, entries: &[WebhookEntry]) -> bool {
-        self.entries == digest(entries, &self.terms)
+        [FailurePolicy::Ignore, FailurePolicy::Fail]
+            .into_iter()
+            .any(|policy| {
+                let mut entries = entries.to_vec();
+                let switched = entries
+                    .iter_mut()
+                    .filter(|entry| entry.name == CUSTOM_ENTRY);
+                switched.for_each(|entry| entry.failure_policy = policy);
+                self.entries == digest(entries, &self.terms)
+            })
     }
 }
 
@@ -66,8 +77,7 @@ pub fn terms_of(entry: &WebhookEntry) -> &[LabelSelectorRequirement] {
 }
 
 /// Leaves out what any replica keeps up to date, and what belongs to other managers.
-fn digest(entries: &[WebhookEntry], own_terms: &[LabelSelectorRequirement]) -> String {
-    let mut entries = entries.to_vec();
+fn digest(mut entries: Vec<WebhookEntry>, own_terms: &[LabelSelectorRequirement]) -> String {
     for entry in &mut entries {
         let own = own_terms
             .iter()

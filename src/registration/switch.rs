@@ -6,7 +6,7 @@ use super::configuration::{
     Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
     WebhookEntry,
 };
-use super::entries::{REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::entries::REQUIRED_DELIVERY_ENTRY;
 use super::stamp::Stamp;
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -16,15 +16,15 @@ impl Configurations {
     /// `configured` applies until a replica has stamped the configuration with its own flag.
     pub fn modes(&self, configured: FailureMode) -> Modes {
         let validating = self.validating.as_ref();
-        let entry = validating.and_then(|configuration| configuration.entry(VALIDATING_ENTRY));
+        let mut entries = validating.iter().flat_map(|found| &found.entries);
         Modes {
             configured: validating
                 .and_then(Stamp::of)
                 .map_or(configured, |stamp| stamp.failure_mode),
             switch: self.switch().ok().flatten(),
-            in_force: match entry.map(|entry| entry.failure_policy) {
-                Some(FailurePolicy::Fail) => FailureMode::Closed,
-                _ => FailureMode::Open,
+            in_force: match entries.any(|entry| entry.failure_policy == FailurePolicy::Fail) {
+                true => FailureMode::Closed,
+                false => FailureMode::Open,
             },
         }
     }

@@ -313,3 +313,56 @@ fn the_stamps_of_the_first_release_describe_its_entries() {
         assert!(!stamp.describes(&found.entries[1..]));
     }
 }
+
+#[test]
+fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
+    let (before, after) = (
+        desired("catalog: []", Closed),
+        wanted_at(
+            &Destination::Url("https://elsewhere".parse().unwrap()),
+            "",
+            Closed,
+        ),
+    );
+    let mut live = shells();
+    settle(&mut live, inputs(&before));
+    let theirs = LabelSelectorRequirement {
+        key: "managed".into(),
+        operator: "DoesNotExist".into(),
+        values: None,
+    };
+    validating(&mut live)
+        .namespace_selector
+        .match_expressions
+        .as_mut()
+        .unwrap()
+        .push(theirs);
+    settle(
+        &mut live,
+        PlanInputs {
+            takes_over: true,
+            may_close: false,
+            ..inputs(&after)
+        },
+    );
+    let found = live.validating.as_mut().unwrap();
+    let [first, custom] = &found.entries[..] else {
+        panic!("{found:?}")
+    };
+    assert!(custom.client_config.service.is_some() && custom.failure_policy == FailurePolicy::Fail);
+    assert_eq!(custom.namespace_selector, first.namespace_selector);
+
+    // Opening them is no damage, so another replica does not take over.
+    found
+        .entries
+        .iter_mut()
+        .for_each(|entry| entry.failure_policy = FailurePolicy::Ignore);
+    found
+        .metadata
+        .annotations
+        .as_mut()
+        .unwrap()
+        .insert("doorward.dev/failure-mode".into(), "open".into());
+    settle(&mut live, inputs(&before));
+    assert_eq!(live.validating.unwrap().entries.len(), 2);
+}

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::status::Status;
-use crate::diagnosis::{Cause, Check, Diagnostics, Report};
+use crate::diagnosis::{Cause, Check, Diagnostics, Report, lacking_rights};
 
 pub fn diagnostics(status: Status, replica: &str, in_cluster: bool) -> Diagnostics {
     let (mut checks, cause) = match (&status.report, in_cluster) {
@@ -44,6 +44,7 @@ pub fn diagnostics(status: Status, replica: &str, in_cluster: bool) -> Diagnosti
     checks.extend(
         [certificate(&status), policy(&status)]
             .into_iter()
+            .chain(lacking_rights(&status.lacks))
             .chain(upkeep),
     );
     Diagnostics {

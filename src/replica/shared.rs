@@ -75,6 +75,7 @@ impl StatusSource for Shared {
             replica: self.name.clone(),
             wants: status.wants.clone(),
             routes: Echo::ROUTES,
+            lacks: status.lacks.clone(),
             policy_error: status.policy_error.clone(),
             ..Echo::default()
         }

@@ -23,6 +23,8 @@ pub struct Status {
     pub reconcile_error: Option<(Cause, String)>,
     /// Why the policy file was not taken over.
     pub policy_error: Option<String>,
+    /// The targets that it may not read, as kubectl names them.
+    pub lacks: Vec<String>,
     /// The file that the policy in force was read from. None for the built-in policy.
     pub policy_text: Option<Arc<str>>,
 }

@@ -35,6 +35,11 @@ pub enum Question<'a> {
         namespace: &'a str,
         name: &'a str,
     },
+    /// The PersistentVolumeClaims that have these [names](super::volumes::VolumeNames).
+    Volumes {
+        namespace: &'a str,
+        names: &'a str,
+    },
     StorageClass(&'a str),
     DefaultStorageClass,
     /// An autoscaler of that kind which names the object `name`.

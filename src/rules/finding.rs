@@ -71,6 +71,21 @@ impl Finding {
         }
     }
 
+    pub fn refusing_if(self, is_sure: bool) -> Self {
+        let severity = if is_sure {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        Self { severity, ..self }
+    }
+
+    /// Only a warning, with the reason.
+    pub fn in_doubt(mut self, why: String) -> Self {
+        self.problem += &format!(" ({})", printable(&why));
+        self.refusing_if(false)
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::kinds::Kinds;
 use crate::rules::facts::{Facts, Question, Unavailable};
 use crate::rules::summary::{OwnerRef, Summary};
 use crate::text::{clipped, quoted};
@@ -31,16 +32,19 @@ pub enum GapCause {
 }
 
 impl Lineage {
-    pub fn trace(facts: &dyn Facts, namespace: &str, controller: Option<&OwnerRef>) -> Self {
+    pub fn trace(
+        facts: &dyn Facts,
+        kinds: &Kinds,
+        namespace: &str,
+        controller: Option<&OwnerRef>,
+    ) -> Self {
         let mut ancestors: Vec<Arc<Summary>> = Vec::new();
         let gap = loop {
-            let next = ancestors
-                .last()
-                .map_or(controller, |a| a.controller.as_ref());
+            let next = ancestors.last().map_or(controller, |a| a.parent(kinds));
             let Some(owner) = next else { break None };
             let references = ancestors
                 .iter()
-                .flat_map(|a| &a.controller)
+                .flat_map(|a| a.parent(kinds))
                 .chain(controller);
             let cause = if references.filter(|seen| seen.uid == owner.uid).count() > 1 {
                 GapCause::Cycle
@@ -63,8 +67,13 @@ impl Lineage {
     }
 
     /// The lineage of an object that `parent` made without naming itself as the owner.
-    pub fn through(facts: &dyn Facts, namespace: &str, parent: Arc<Summary>) -> Self {
-        let mut lineage = Self::trace(facts, namespace, parent.controller.as_ref());
+    pub fn through(
+        facts: &dyn Facts,
+        kinds: &Kinds,
+        namespace: &str,
+        parent: Arc<Summary>,
+    ) -> Self {
+        let mut lineage = Self::trace(facts, kinds, namespace, parent.parent(kinds));
         lineage.ancestors.insert(0, parent);
         lineage
     }

@@ -1,6 +1,7 @@
 //! The rules. Each is one module, and a pure function of its settings, an object and the facts
 //! that it asks for.
 
+pub mod claim_lineage;
 pub mod facts;
 pub mod finding;
 pub mod lineage;
@@ -13,6 +14,7 @@ mod subject;
 pub mod summary;
 pub mod user;
 pub mod volume_claims;
+pub mod volumes;
 
 pub use needs::{Cached, Need, Needs};
 pub use rule::{Action, Addition, Additions, Hook, Interest, Rule, or_default};

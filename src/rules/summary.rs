@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::kinds::{claim_name, claim_size};
+use super::volumes::Volumes;
+use crate::kinds::{Kinds, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::{
     HELD_LABELS_ANNOTATION, REQUEST_ANNOTATIONS, held_labels, requested_keys,
@@ -45,6 +46,8 @@ pub struct Summary {
     /// Sorted.
     pub annotation_keys: Vec<String>,
     pub controller: Option<OwnerRef>,
+    /// The first owner of an object that has no controller.
+    pub other_owner: Option<Box<OwnerRef>>,
     /// The node labels that its own annotations ask for.
     pub requested: Vec<String>,
     pub selector: Vec<SelectorTerm>,
@@ -53,6 +56,8 @@ pub struct Summary {
     /// A StatefulSet takes its claims with it when it is deleted.
     pub deletes_claims: bool,
     pub storage_class: Option<Box<StorageClass>>,
+    /// For the question about them.
+    pub volumes: Option<Box<Volumes>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -97,6 +102,7 @@ impl Summary {
                 .map(|e| e.0.to_string())
                 .collect(),
             controller: OwnerRef::controller_of(object),
+            other_owner: OwnerRef::other_owner_of(object).map(Box::new),
             requested: requests
                 .flat_map(requested_keys)
                 .map(str::to_owned)
@@ -109,7 +115,18 @@ impl Summary {
                 object.at(&["spec", "persistentVolumeClaimRetentionPolicy"]),
             ),
             storage_class: StorageClass::of(object).map(Box::new),
+            volumes: None,
         }
+    }
+
+    /// Its controller, or the owner that counts as one.
+    pub fn parent(&self, kinds: &Kinds) -> Option<&OwnerRef> {
+        let other = || {
+            self.other_owner
+                .as_deref()
+                .filter(|owner| owner.counts_as_controller(kinds))
+        };
+        self.controller.as_ref().or_else(other)
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -138,15 +155,36 @@ impl Summary {
 
 impl OwnerRef {
     pub fn controller_of(object: &Json) -> Option<Self> {
-        let owners = object.at(&["metadata", "ownerReferences"]).items();
-        let owner = owners.iter().find(|o| o.get("controller").is_true())?;
-        let text = |key| owner.get(key).text().to_owned();
-        Some(Self {
+        owners_of(object).iter().find(is_controller).map(Self::of)
+    }
+
+    /// As [`Summary::parent`].
+    pub fn parent_of(object: &Json, kinds: &Kinds) -> Option<Self> {
+        let other =
+            || Self::other_owner_of(object).filter(|owner| owner.counts_as_controller(kinds));
+        Self::controller_of(object).or_else(other)
+    }
+
+    fn other_owner_of(object: &Json) -> Option<Self> {
+        let owners = owners_of(object);
+        owners
+            .first()
+            .filter(|_| !owners.iter().any(|owner| is_controller(&owner)))
+            .map(Self::of)
+    }
+
+    fn of(reference: &Json) -> Self {
+        let text = |key| reference.get(key).text().to_owned();
+        Self {
             api_version: text("apiVersion"),
             kind: text("kind"),
             name: text("name"),
             uid: text("uid"),
-        })
+        }
+    }
+
+    fn counts_as_controller(&self, kinds: &Kinds) -> bool {
+        kinds.owns_without_control(self.group(), &self.kind)
     }
 
     pub fn group(&self) -> &str {
@@ -166,6 +204,14 @@ impl StorageClass {
                 .then(|| metadata.get("creationTimestamp").text().to_owned()),
         })
     }
+}
+
+fn owners_of<'a>(object: &'a Json<'a>) -> &'a [Json<'a>] {
+    object.at(&["metadata", "ownerReferences"]).items()
+}
+
+fn is_controller(reference: &&Json) -> bool {
+    reference.get("controller").is_true()
 }
 
 pub fn deletes_claims(retention_policy: &Json) -> bool {

@@ -21,11 +21,14 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get, list, watch]
-  {{- range .Files.Get "catalog.yaml" | fromYaml }}
-  {{- range . }}
+  {{- $only := (.Values.policy | default dict).catalog }}
+  {{- range $operator, $rights := .Files.Get "catalog.yaml" | fromYaml }}
+  {{- if or (kindIs "invalid" $only) (eq $operator "kubernetes") (has $operator $only) }}
+  {{- range $rights }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: [{{ join ", " .resources }}]
     verbs: [{{ join ", " .verbs }}]
+  {{- end }}
   {{- end }}
   {{- end }}
   {{- range (.Values.policy | default dict).targets }}

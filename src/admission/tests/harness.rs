@@ -1,6 +1,6 @@
 //! A webhook with an in-memory cluster behind it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use base64::Engine;
@@ -19,6 +19,7 @@ use crate::object::selection::Selection;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
 use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
 use crate::rules::summary::Summary;
+use crate::rules::volumes::VolumeNames;
 use crate::rules::{Cached, Needs};
 
 const UID: &str = "review-1";
@@ -87,6 +88,17 @@ impl InMemory {
             Question::StatefulSet { namespace, name } => {
                 self.get("StatefulSet", namespace, name, "")
             }
+            Question::Volumes { names, .. } => {
+                let all = self.all("PersistentVolumeClaim")?.into_iter();
+                let all: Vec<_> = all.map(|claim| claim.clone().into()).collect();
+                let volumes = VolumeNames::new(names).among(&all).map(Box::new);
+                Ok(volumes.is_some().then(|| {
+                    Arc::new(Summary {
+                        volumes,
+                        ..Summary::default()
+                    })
+                }))
+            }
             Question::StorageClass(name) => self.get("StorageClass", "", name, ""),
             Question::Autoscaler { kind, name, .. } => {
                 let mut all = self.all(&kind.kind)?.into_iter();
@@ -122,7 +134,8 @@ pub struct Webhook {
 
 impl Default for Webhook {
     fn default() -> Self {
-        Self::with_policy("")
+        static DEFAULT: LazyLock<Webhook> = LazyLock::new(|| Webhook::with_policy(""));
+        DEFAULT.clone()
     }
 }
 

@@ -3,6 +3,7 @@
 mod advice;
 mod audit;
 mod cases;
+mod catalog;
 mod claim_paths;
 mod claim_shapes;
 mod claim_updates;
@@ -14,6 +15,7 @@ mod node_label_reads;
 mod node_labels;
 mod objects;
 mod operators;
+mod outcomes;
 mod ownership;
 mod patches;
 mod reviews;

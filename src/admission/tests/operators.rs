@@ -97,7 +97,7 @@ fn a_template_that_is_overridden_only_warns_that_it_is() {
         Webhook::default().update(&old, &changes(&old)[0]),
         Webhook::default().create(&broken),
     ] {
-        reply.assert_warns("emptyDir takes its place");
+        reply.assert_warns("emptyDir is set");
         assert_eq!(reply.warnings().len(), 1);
     }
     // As a Go client writes it.

@@ -1,5 +1,7 @@
 //! Whatever the object, a patch applies, only adds, and leaves nothing for a second pass.
 
+use std::sync::LazyLock;
+
 use json_patch::PatchOperation;
 use proptest::prelude::*;
 use proptest::{collection, option, sample};
@@ -60,6 +62,13 @@ fn is_kept(before: &Value, after: &Value) -> bool {
     }
 }
 
+static WEBHOOK: LazyLock<Webhook> = LazyLock::new(|| {
+    Webhook::with_policy(include_str!(
+        "../../../examples/standard-labels-policy.yaml"
+    ))
+    .holding([super::objects::object("v1", "Node", "n1").labelled(ZONE, "z1")])
+});
+
 proptest! {
     #![proptest_config(crate::seeded(400))]
 
@@ -67,9 +76,7 @@ proptest! {
     fn a_patch_applies_only_adds_and_is_idempotent(
         object in any_object(), old in option::of(any_object()), user in "\\PC{0,70}",
     ) {
-        let webhook = Webhook::with_policy(include_str!("../../../examples/standard-labels-policy.yaml"))
-            .called_by(&user)
-            .holding([super::objects::object("v1", "Node", "n1").labelled(ZONE, "z1")]);
+        let webhook = WEBHOOK.clone().called_by(&user);
         let mutate = |object: &Value| match &old {
             Some(old) => webhook.mutate_update(old, object),
             None => webhook.mutate(object),

@@ -92,6 +92,7 @@ impl Facts for ClusterInquiry<'_> {
             }
             Question::Owner { .. }
             | Question::PodAnnotations { .. }
+            | Question::Volumes { .. }
             | Question::Autoscaler { .. } => None,
         }
     }
@@ -143,6 +144,10 @@ fn lookup_for(question: Question) -> Lookup {
         Question::StatefulSet { namespace, name } => Lookup::StatefulSet {
             namespace: namespace.into(),
             name: name.into(),
+        },
+        Question::Volumes { namespace, names } => Lookup::Volumes {
+            namespace: namespace.into(),
+            names: names.into(),
         },
         Question::StorageClass(name) => Lookup::StorageClass(name.into()),
         Question::DefaultStorageClass => Lookup::DefaultStorageClass,

@@ -10,6 +10,7 @@ use kube::discovery::{self, Scope};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::resource::{Trimmed, WatchedKind};
+use super::volumes;
 use crate::cluster::{ApiError, Cluster};
 use crate::kinds::AutoscalerKind;
 use crate::object::json::Json;
@@ -40,6 +41,10 @@ pub enum Lookup {
     StatefulSet {
         namespace: String,
         name: String,
+    },
+    Volumes {
+        namespace: String,
+        names: String,
     },
     StorageClass(String),
     DefaultStorageClass,
@@ -155,6 +160,9 @@ impl Lookups {
                 namespace,
                 name,
             } => self.autoscaler(kind, namespace, name).await,
+            Lookup::Volumes { namespace, names } => {
+                volumes::find(&self.cluster, namespace, names).await
+            }
             Lookup::DefaultStorageClass => {
                 let api = Api::<Trimmed<false>>::all_with(
                     self.cluster.client.clone(),

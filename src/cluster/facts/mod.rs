@@ -5,6 +5,7 @@ mod inquiry;
 mod lookup;
 mod resource;
 mod store;
+mod volumes;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -68,7 +69,7 @@ impl ClusterFacts {
             .policy
             .kinds
             .targets()
-            .filter(|kind| kind.is_built_in() && !kind.is("", "Pod"));
+            .filter(|kind| kind.is_built_in() && !kind.pod_templates.is_empty());
         kinds.extend(workloads.map(|kind| (WatchedKind::of_target(kind, "v1"), Cached::Owners)));
         for (kind, cached) in kinds {
             if let Some(cache) = self.watch(kind, cached) {

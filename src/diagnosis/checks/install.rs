@@ -54,6 +54,21 @@ pub fn policy(seen: &Observations, install: &Install, site: &Site) -> Check {
     }
 }
 
+/// It has no cause, since the replica works as it did before it knew these kinds.
+pub fn lacking_rights(resources: &[String]) -> Option<Check> {
+    const FIX: &str = "apply the chart or the manifests of this version, or leave the operator out of the policy's catalog";
+    (!resources.is_empty()).then(|| {
+        let detail = format!(
+            "doorward may not read {}, so it cannot inherit from them or look at them; {FIX}",
+            clipped(&resources.join(", "), 2000)
+        );
+        Check {
+            cause: None,
+            ..Check::failed("rights", Cause::Forbidden, detail, FIX)
+        }
+    })
+}
+
 /// Whether looking again in a moment may give another result.
 pub fn may_settle(seen: &Observations, report: &Report) -> bool {
     let is_recent = |time: Timestamp| seen.now.duration_since(time) < RECENT;

@@ -7,7 +7,7 @@ mod registration;
 
 use self::backend::replica;
 pub use self::backend::{endpoints, service};
-pub use self::install::may_settle;
+pub use self::install::{lacking_rights, may_settle};
 use self::probe::probe;
 pub use self::registration::ca_bundle;
 use self::registration::{configurations, failure_mode};
@@ -58,6 +58,11 @@ pub fn diagnose(seen: &Observations) -> Report {
             .as_ref()
             .map(|found| install::policy(seen, found, &site)),
     );
+    if let Probe::Answered { echo, .. } = &seen.probe
+        && seen.install.is_some()
+    {
+        checks.extend(lacking_rights(&echo.lacks));
+    }
     install::excusing_start(seen, &site, Report::new(checks, deciding))
 }
 

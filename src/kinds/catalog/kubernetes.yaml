@@ -1,5 +1,6 @@
 name: Kubernetes
 source: kubernetes/kubernetes@v1.34.3
+fromTheStart: [Pod, Deployment, ReplicaSet, DaemonSet, StatefulSet, Job, CronJob]
 targets:
   - {group: '', kind: Pod, resource: pods, versions: [v1]}
   - {group: '', kind: ReplicationController, resource: replicationcontrollers, versions: [v1], podTemplates: [spec.template]}
@@ -23,3 +24,9 @@ targets:
     versions: [v1]
     podTemplates: [spec.jobTemplate.spec.template]
     podMetadata: [spec.jobTemplate.metadata]
+  - group: ''
+    kind: PersistentVolumeClaim
+    resource: persistentvolumeclaims
+    versions: [v1]
+    claimTemplates:
+      - {path: spec, shape: spec, volumes: '{name}', onChange: {grow: expanded, shrink: refused, class: refused, other: harmless}}

@@ -1,11 +1,13 @@
 name: prometheus-operator
 source: prometheus-operator/prometheus-operator@6adcebc507
+fromTheStart: [Prometheus, Alertmanager, ThanosRuler]
 targets:
   - group: monitoring.coreos.com
     kind: Prometheus
     resource: prometheuses
     versions: [v1]
     podMetadata: [spec.podMetadata]
+    volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
       - &storage
         path: spec.storage.volumeClaimTemplate
@@ -23,6 +25,7 @@ targets:
     resource: prometheusagents
     versions: [v1alpha1]
     podMetadata: [spec.podMetadata]
+    volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
       - {<<: *storage, statefulSet: 'prom-agent-{name}', defaultName: 'prom-agent-{name}-db'}
   - group: monitoring.coreos.com
@@ -30,6 +33,7 @@ targets:
     resource: alertmanagers
     versions: [v1]
     podMetadata: [spec.podMetadata]
+    volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
       - {<<: *storage, statefulSet: 'alertmanager-{name}', defaultName: 'alertmanager-{name}-db'}
   - group: monitoring.coreos.com
@@ -37,5 +41,6 @@ targets:
     resource: thanosrulers
     versions: [v1]
     podMetadata: [spec.podMetadata]
+    volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
       - {<<: *storage, statefulSet: 'thanos-ruler-{name}', defaultName: 'thanos-ruler-{name}-data', retentionPolicy: null}

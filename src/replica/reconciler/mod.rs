@@ -6,6 +6,7 @@
 
 mod events;
 mod replica_tracker;
+mod rights;
 mod self_check;
 mod webhooks;
 
@@ -81,6 +82,7 @@ impl Reconciler {
             self.reconcile_forever(&channels),
             self_check::run(&self, &channels),
             events::policy_changes(&self),
+            rights::watch(&self),
         );
     }
 

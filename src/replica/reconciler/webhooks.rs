@@ -31,6 +31,8 @@ pub struct WebhookReconciler {
     /// With `--external-certs`, for entries that are new or were wiped.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
+    /// With the policy that it is for. Deriving it takes longer than the rest of a pass.
+    desired: Option<(Arc<Policy>, Arc<DesiredWebhooks>)>,
     /// The policy file that this replica last stored as the last good one.
     kept_policy: Option<Arc<str>>,
     seen_versions: Vec<Option<String>>,
@@ -123,7 +125,7 @@ impl WebhookReconciler {
                 .send_modify(|results| results.abandoned = None);
         }
         if is_listed {
-            self.taken_over = Some(desired.digest);
+            self.taken_over = Some(desired.digest.clone());
         }
         Ok(())
     }
@@ -210,10 +212,17 @@ impl WebhookReconciler {
         }
     }
 
-    async fn desired(&mut self, reconciler: &Reconciler) -> DesiredWebhooks {
+    async fn desired(&mut self, reconciler: &Reconciler) -> Arc<DesiredWebhooks> {
         let policy = reconciler.policy.borrow().clone();
         self.discover_versions(reconciler, &policy).await;
-        DesiredWebhooks::new(&RegistrationInputs {
+        if let Some((_, desired)) = self
+            .desired
+            .as_ref()
+            .filter(|(of, _)| Arc::ptr_eq(of, &policy))
+        {
+            return desired.clone();
+        }
+        let desired = Arc::new(DesiredWebhooks::new(&RegistrationInputs {
             policy: &policy,
             namespace: &reconciler.cluster.namespace,
             name: &reconciler.cluster.name,
@@ -221,7 +230,9 @@ impl WebhookReconciler {
             failure_mode: reconciler.config.failure_mode,
             object_labels: &reconciler.config.object_labels,
             served_versions: &self.served_versions,
-        })
+        }));
+        self.desired = Some((policy, desired.clone()));
+        desired
     }
 
     /// If discovery fails, the versions from before stay.
@@ -231,8 +242,9 @@ impl WebhookReconciler {
             .targets()
             .any(|target| target.versions.is_empty())
             && let Ok(versions) = reconciler.cluster.served_versions().await
+            && versions != self.served_versions
         {
-            self.served_versions = versions;
+            (self.served_versions, self.desired) = (versions, None);
         }
     }
 }

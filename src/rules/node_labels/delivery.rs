@@ -195,16 +195,24 @@ fn is_reserved(key: &str) -> bool {
 
 /// What the Pod and its owners ask for, and the owner whose request could not be read.
 fn requests(subject: &Subject, pod: &Summary) -> (BTreeSet<String>, Option<Gap>) {
-    let lineage = Lineage::trace(subject.facts, subject.namespace, pod.controller.as_ref());
+    let lineage = Lineage::trace(
+        subject.facts,
+        subject.kinds,
+        subject.namespace,
+        pod.parent(subject.kinds),
+    );
     let inherited = lineage.ancestors.iter().flat_map(|owner| &owner.requested);
     let keys = pod.requested.iter().chain(inherited).cloned().collect();
-    // Any other owner is read as a courtesy, and must not hold up its Pods.
+    // Any other owner is read as a courtesy, and must not hold up its Pods. Nor must a kind that is
+    // newer than the replica's rights.
     let gap = lineage.gap.filter(|gap| {
-        matches!(gap.cause, GapCause::Unavailable(_))
-            && subject
-                .kinds
-                .target(gap.owner.group(), &gap.owner.kind)
-                .is_some()
+        let target = subject.kinds.target(gap.owner.group(), &gap.owner.kind);
+        target.is_some_and(|kind| match &gap.cause {
+            GapCause::Unavailable(Unavailable::Forbidden { .. }) => {
+                kind.is_from_the_start || kind.is_declared
+            }
+            cause => matches!(cause, GapCause::Unavailable(_)),
+        })
     });
     (keys, gap)
 }

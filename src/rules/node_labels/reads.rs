@@ -56,7 +56,7 @@ pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
 
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
     // Its controller may be the one that asks.
-    if OwnerRef::controller_of(subject.object).is_some() {
+    if OwnerRef::parent_of(subject.object, subject.kinds).is_some() {
         return;
     }
     let for_all = LazyCell::new(|| for_all_pods(subject));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::misspelt;
 use super::settings::NodeLabels;
+use crate::kinds::Kind;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
@@ -17,10 +18,16 @@ use crate::text::{clipped, quoted};
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
-    check_requests(settings, subject.metadata("annotations"), None, findings);
+    check_requests(
+        settings,
+        subject.kind,
+        subject.metadata("annotations"),
+        None,
+        findings,
+    );
     for path in &subject.kind.pod_annotations {
         for place in path.places(subject.object, None) {
-            check_requests(settings, place.value, Some(&place), findings);
+            check_requests(settings, subject.kind, place.value, Some(&place), findings);
         }
     }
     if settings.exposed.is_empty() {
@@ -84,6 +91,7 @@ fn topology_key<'a>(zone_awareness: &'a Json) -> &'a str {
 /// `place` is none for the object's own metadata.
 fn check_requests(
     settings: &NodeLabels,
+    kind: &Kind,
     annotations: &Json,
     place: Option<&Place>,
     out: &mut Findings,
@@ -96,6 +104,7 @@ fn check_requests(
         let identity = |key: &str| Identity::of((place.map(Place::identity), key));
         match annotations.get(annotation) {
             Json::Null => {}
+            Json::String(value) if kind.has_placeholder_in(value) => {}
             Json::String(value) => {
                 for key in requested_keys(value)
                     .into_iter()

@@ -2,7 +2,6 @@
 
 mod job;
 mod labels;
-mod parent;
 mod pruning;
 mod settings;
 mod sources;
@@ -17,9 +16,8 @@ use crate::object::keys::OWN_PREFIX;
 use crate::object::path::PathPattern;
 
 /// Those that are labelled without being targets.
-const OTHER_KINDS: [(&str, &str, &str); 6] = [
+const OTHER_KINDS: [(&str, &str, &str); 5] = [
     ("", "ConfigMap", "configmaps"),
-    ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
     ("", "Secret", "secrets"),
     ("", "Service", "services"),
     ("", "ServiceAccount", "serviceaccounts"),

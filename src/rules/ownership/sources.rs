@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use super::parent::lineage_of_claim;
 use super::settings::{LabelRule, LabelSource};
 use super::value::label_value;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::names::BUILT_IN_GROUPS;
+use crate::rules::claim_lineage::lineage_of_claim;
 use crate::rules::facts::{Question, Unavailable};
 use crate::rules::lineage::{GapCause, Lineage};
 use crate::rules::summary::OwnerRef;
@@ -73,7 +73,7 @@ impl<'s> Sources<'s> {
 
     /// Whether the object has a parent that doorward labels too, and that lacks this label.
     pub fn parent_lacks(&self, key: &str) -> bool {
-        let controller = OwnerRef::controller_of(self.subject.object);
+        let controller = OwnerRef::parent_of(self.subject.object, self.subject.kinds);
         controller.is_none_or(|owner| self.subject.kinds.get(owner.group(), &owner.kind).is_some())
             && self
                 .lineage()
@@ -156,11 +156,11 @@ impl<'s> Sources<'s> {
             let Subject {
                 facts, namespace, ..
             } = *self.subject;
-            let controller = OwnerRef::controller_of(self.subject.object);
+            let controller = OwnerRef::parent_of(self.subject.object, self.subject.kinds);
             if controller.is_none() && self.subject.is_core("PersistentVolumeClaim") {
                 return lineage_of_claim(self.subject);
             }
-            Lineage::trace(facts, namespace, controller.as_ref())
+            Lineage::trace(facts, self.subject.kinds, namespace, controller.as_ref())
         })
     }
 }

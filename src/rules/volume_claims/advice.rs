@@ -50,6 +50,9 @@ pub fn way(update: &Update, goal: Goal) -> String {
         Goal::Add | Goal::Metadata | Goal::Spec(_) => "undo it".to_owned(),
     };
     let owner = OwnerRef::controller_of(update.subject.object);
+    // Of the lists that the catalog describes, only some take an item in another's place.
+    let has_sets = update.slot.place.set_name().is_some()
+        && (options.on_change.is_none() || options.set_noun.is_some());
     let otherwise = match (options.migration, owner, goal) {
         (Some(Migration::NewSet), ..) => format!(
             "migrate: add a new {set} with the change, under another name, then remove this one, \
@@ -68,7 +71,7 @@ pub fn way(update: &Update, goal: Goal) -> String {
                 "{keep} here, and expand each PersistentVolumeClaim itself if its class allows that"
             );
         }
-        (None, ..) if update.slot.place.set_name().is_some() => format!(
+        (None, ..) if has_sets => format!(
             "add a new {set} with the change, under another name; it starts on empty volumes, so \
              remove this one only once you have moved its data"
         ),

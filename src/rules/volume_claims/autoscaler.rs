@@ -3,14 +3,10 @@
 use crate::kinds::Claim;
 use crate::rules::Subject;
 use crate::rules::facts::{Question, Unavailable};
-use crate::rules::finding::{Finding, Severity};
+use crate::rules::finding::Finding;
 
 /// `finding` is about the claim's size.
-pub fn unless_autoscaled(
-    subject: &Subject,
-    claim: &Claim,
-    mut finding: Finding,
-) -> Option<Finding> {
+pub fn unless_autoscaled(subject: &Subject, claim: &Claim, finding: Finding) -> Option<Finding> {
     let Some(kind) = &claim.options.autoscaler else {
         return Some(finding);
     };
@@ -20,12 +16,8 @@ pub fn unless_autoscaled(
         namespace,
         name,
     }) {
-        Ok(Some(_)) => return None,
-        Ok(None) | Err(Unavailable::NoCluster) => {}
-        Err(reason) => {
-            finding.severity = Severity::Warning;
-            finding.problem += &format!(" (unless an autoscaler sets it: {reason})");
-        }
+        Ok(Some(_)) => None,
+        Ok(None) | Err(Unavailable::NoCluster) => Some(finding),
+        Err(reason) => Some(finding.in_doubt(format!("unless an autoscaler sets it: {reason}"))),
     }
-    Some(finding)
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use super::diff::differences;
 use super::settings::VolumeClaims;
 use super::update::Update;
-use super::{in_place, recreate};
-use crate::kinds::{Changes, Slot};
+use super::{in_place, outcomes, recreate};
+use crate::kinds::{Changes, ClaimPath, Slot};
 use crate::object::identity::Identity;
+use crate::object::json::Json;
 use crate::rules::Subject;
 use crate::rules::finding::Findings;
 
@@ -17,19 +18,18 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
     };
     for path in &subject.kind.claims {
         let judge = match path.changes {
+            _ if path.on_change.is_some() => outcomes::check,
             Changes::Grow | Changes::Fixed => in_place::check,
             Changes::Recreate => recreate::check,
             Changes::Free => continue,
         };
-        let mut versions = [subject.object, old].map(|version| Slot::all(path, version));
-        // Storage that comes or goes as a whole has the StatefulSet recreated too.
-        if path.changes == Changes::Recreate && path.path.last_item().is_none() {
-            for slots in versions.iter_mut().filter(|slots| slots.is_empty()) {
-                slots.push(Slot::vacant(path));
-            }
-        }
+        let versions = [subject.object, old].map(|version| slots_to_compare(path, version));
+        outcomes::check_removed_sets(path, &versions[0], &versions[1], findings);
         for (slot, old_slot) in changed_pairs(&versions[0], &versions[1]) {
-            if slot.has_right_container() && old_slot.has_right_container() {
+            if [slot, old_slot]
+                .iter()
+                .all(|slot| slot.is_in_use() && slot.has_right_container())
+            {
                 let update = Update {
                     settings,
                     subject,
@@ -47,6 +47,16 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
             }
         }
     }
+}
+
+fn slots_to_compare<'a>(path: &'a ClaimPath, object: &'a Json<'a>) -> Vec<Slot<'a>> {
+    let mut slots = Slot::all(path, object);
+    // For these, storage that comes or goes as a whole is a change too.
+    let minds_absence = path.changes == Changes::Recreate || path.on_change.is_some();
+    if slots.is_empty() && minds_absence && path.path.last_item().is_none() {
+        slots.push(Slot::vacant(path, object));
+    }
+    slots
 }
 
 /// Pairs slots by the names of their list items. Those that share a name, or have none, are

@@ -6,29 +6,30 @@ use super::autoscaler::unless_autoscaled;
 use super::report::locate;
 use super::settings::VolumeClaims;
 use super::{last_applied, misplaced, mounts, pending, shape, size, values};
-use crate::kinds::{CLAIM_SIZE, Claim, Shape, Slot};
+use crate::kinds::{CLAIM_SIZE, Claim, Condition, Shape, Slot, claim_size};
 use crate::object::field::FieldPath;
+use crate::object::quantity::Quantity;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Origin, Subject};
 use crate::text::quoted;
 
 pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
-    let slots = Slot::all_of(subject.kind, subject.object);
+    let slots = Slot::written(subject.kind, subject.object);
     // First, because a lost field explains the findings that follow from its loss.
     let applied = last_applied::object(subject);
     misplaced::check(subject, &applied, findings);
-    if slots.iter().all(|slot| slot.place.value.is_null()) {
+    if slots.is_empty() {
         return;
     }
     last_applied::check(
         settings,
-        &Slot::all_of(subject.kind, &applied),
+        &Slot::written(subject.kind, &applied),
         &slots,
         findings,
     );
     for slot in &slots {
-        if let Some(winner) = slot.overridden_by() {
-            findings.extend(ignored(slot, winner));
+        if let Some(reason) = slot.overridden_by() {
+            findings.extend(ignored(slot, reason));
             continue;
         }
         findings.extend(wrong_container(slot));
@@ -51,7 +52,7 @@ fn check_claim(settings: &VolumeClaims, subject: &Subject, claim: &Claim, findin
     });
     if claim.template.is_map() || claim.template.is_null() {
         let lacks_size = claim.template.at(&CLAIM_SIZE).is_null();
-        values::check(claim, subject.kind.is_built_in(), &mut |finding| {
+        values::check(claim, subject.kind, &mut |finding| {
             let finding = match lacks_size && finding.field == size::field() {
                 true => unless_autoscaled(subject, claim, finding),
                 false => Some(finding),
@@ -63,15 +64,21 @@ fn check_claim(settings: &VolumeClaims, subject: &Subject, claim: &Claim, findin
 }
 
 /// What is ignored cannot be wrong, but its author expects a volume.
-fn ignored(slot: &Slot, winner: &str) -> Option<Finding> {
-    let problem =
-        format!("this is ignored, since {winner} takes its place, so nothing outlives a Pod");
-    let finding = Finding::warning(
-        slot.place.field(),
-        problem,
-        format!("remove {winner}, or else this"),
+fn ignored(slot: &Slot, reason: &Condition) -> Option<Finding> {
+    let has_size =
+        |claim: &Claim| claim_size(&claim.template).is_some_and(|size| size > Quantity::ZERO);
+    let field = match (slot.options.shape, &slot.claims()[..]) {
+        (Shape::Fields, [claim]) if has_size(claim) => claim.source_of(&size::field()),
+        (Shape::Fields, _) => return None,
+        _ if slot.place.value.is_vacant() => return None,
+        _ => slot.place.field(),
+    };
+    let problem = format!(
+        "this is ignored, since {}, so nothing outlives a Pod",
+        reason.fact()
     );
-    (!slot.place.value.is_vacant()).then(|| finding.blaming_key())
+    let fix = format!("{}, or else remove this", reason.way_to(false));
+    Some(Finding::warning(field, problem, fix).blaming_key())
 }
 
 fn wrong_container(slot: &Slot) -> Option<Finding> {

@@ -4,13 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::settings::VolumeClaims;
 use super::{meaning, shape, size, values};
-use crate::kinds::claim_size;
-use crate::kinds::{Claim, Shape};
+use crate::kinds::{Changes, Claim, Kind, Shape, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::names::is_dns_label;
 use crate::object::quantity::Quantity;
 use crate::rules::finding::Finding;
 use crate::text::clipped;
+
+/// How a [`Change::Setting`] shows the lack of a value.
+pub const UNSET: &str = "unset";
 
 pub struct Difference<'a> {
     /// As it is now, or as it was if it is removed.
@@ -58,6 +60,7 @@ pub fn differences<'a>(
             None => note(Change::Added, !names_worked),
         }
     }
+    found.extend(reordering(claims, old_claims, &old_by_name).filter(|_| names_worked));
     let removed = old_claims
         .iter()
         .filter(|old| !by_name.contains_key(old.name));
@@ -67,6 +70,35 @@ pub fn differences<'a>(
         was_broken: !works(claim),
     }));
     found
+}
+
+/// An operator that recreates its StatefulSet does so for another order too.
+fn reordering<'a>(
+    claims: &'a [Claim<'a>],
+    old_claims: &[Claim],
+    old_by_name: &HashMap<&str, usize>,
+) -> Option<Difference<'a>> {
+    let is_same_set = claims.len() == old_claims.len()
+        && claims
+            .iter()
+            .all(|claim| old_by_name.contains_key(claim.name));
+    let (position, claim) = claims.iter().enumerate().find(|(position, claim)| {
+        is_same_set
+            && claim.options.changes == Changes::Recreate
+            && old_by_name.get(claim.name) != Some(position)
+    })?;
+    let [from, to] =
+        [*old_by_name.get(claim.name)?, position].map(|index| format!("position {}", index + 1));
+    let change = Change::Setting {
+        field: FieldPath::default(),
+        from,
+        to,
+    };
+    Some(Difference {
+        claim,
+        change,
+        was_broken: false,
+    })
 }
 
 fn compare(
@@ -80,7 +112,7 @@ fn compare(
     if now != then {
         let broken = broken_settings(old);
         let show = |value: Option<&String>| {
-            value.map_or("unset".to_owned(), |v| clipped(v, 120).into_owned())
+            value.map_or(UNSET.to_owned(), |v| clipped(v, 120).into_owned())
         };
         for field in now.keys().chain(then.keys()).collect::<BTreeSet<_>>() {
             if now.get(field) != then.get(field) {
@@ -116,7 +148,7 @@ fn broken_settings(old: &Claim) -> BTreeSet<FieldPath> {
         }
     };
     shape::check(old, &mut note);
-    values::check(old, false, &mut note);
+    values::check(old, &Kind::default(), &mut note);
     broken
 }
 

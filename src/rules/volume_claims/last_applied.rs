@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
-use crate::kinds::Slot;
+use crate::kinds::{CLAIM_FIELDS, Slot};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
@@ -30,6 +30,7 @@ pub fn object<'a>(subject: &Subject<'a>) -> Json<'a> {
     };
     annotation
         .as_str()
+        .filter(|text| !subject.kind.claims.is_empty() || text.contains(CLAIM_FIELDS[0]))
         .and_then(parse)
         .filter(is_own)
         .unwrap_or_default()

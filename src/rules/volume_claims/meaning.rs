@@ -20,7 +20,7 @@ pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
         FieldPath::new("spec.volumeMode"),
         r#""Filesystem""#.to_owned(),
     );
-    if options.operator_fills.contains(&Filled::AccessModes) {
+    if view.may_lack(Filled::AccessModes) {
         set(
             FieldPath::new("spec.accessModes"),
             r#"["ReadWriteOnce"]"#.to_owned(),

@@ -2,7 +2,7 @@
 
 use super::last_applied;
 use crate::cel::{Expr, Walk, literal};
-use crate::kinds::{CLAIM_FIELDS, Kind};
+use crate::kinds::{CLAIM_FIELDS, ClaimPath, Kind};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::{PathPattern, Place};
@@ -34,26 +34,36 @@ pub fn check(subject: &Subject, applied: &Json, findings: &mut Findings) {
         let dropped = written(path, applied)
             .into_iter()
             .filter(|_| kept.is_empty());
-        findings.extend(kept.iter().map(|place| misplaced(subject.kind, place)));
-        findings
-            .extend(dropped.map(|place| last_applied::dropped(misplaced(subject.kind, &place))));
+        findings.extend(
+            kept.iter()
+                .map(|place| misplaced(subject.kind, path, place)),
+        );
+        findings.extend(
+            dropped.map(|place| last_applied::dropped(misplaced(subject.kind, path, &place))),
+        );
     }
 }
 
 fn written<'a>(path: &'a PathPattern, object: &'a Json<'a>) -> Vec<Place<'a>> {
-    if !path.leads_anywhere_in(object) {
-        return Vec::new();
-    }
-    let mut places = path.places(object, None);
-    places.retain(|place| !place.value.is_vacant());
-    places
+    path.places_where(object, None, &|value| !value.is_vacant())
 }
 
-fn misplaced(kind: &Kind, place: &Place) -> Finding {
-    let (problem, fix) = match kind.claims.first() {
+fn misplaced(kind: &Kind, path: &PathPattern, place: &Place) -> Finding {
+    let in_spec = PathPattern::of("spec").join(path);
+    let closeness = |right: &&ClaimPath| {
+        right
+            .path
+            .shared_steps(path)
+            .max(right.path.shared_steps(&in_spec))
+    };
+    // Of several that are as close, the first.
+    let (problem, fix) = match kind.claims.iter().rev().max_by_key(closeness) {
         Some(right) => (
             "no volume is made from claims in this field".to_owned(),
-            format!("write them at {}", right.path),
+            match &right.size {
+                Some(size) => format!("write the size at {}", right.path.join(size)),
+                None => format!("write them at {}", right.path),
+            },
         ),
         None => (
             format!(

@@ -3,6 +3,7 @@
 mod advice;
 mod api_version;
 mod autoscaler;
+mod bare_claim;
 mod changes;
 mod claims;
 mod diff;
@@ -11,6 +12,7 @@ mod last_applied;
 mod meaning;
 mod misplaced;
 mod mounts;
+mod outcomes;
 mod pending;
 mod recreate;
 mod report;
@@ -39,8 +41,11 @@ impl Rule for VolumeClaims {
     }
 
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let (walk, paths) = (Walk::through(kind), kind.claims.iter());
-        let fields = paths.clone().flat_map(|path| {
+        let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places.is_empty();
+        if hook != Hook::Check || !may_hold_claims {
+            return None;
+        }
+        let fields = kind.all_claims().flat_map(|path| {
             [
                 path.fields(),
                 mounts::fields(path),
@@ -50,14 +55,14 @@ impl Rule for VolumeClaims {
             ]
             .concat()
         });
-        let has_claims = Expr::any(paths.map(|path| walk.finds_in_either_version(&path.path)));
-        let may_hold_claims = !kind.claims.is_empty() || !kind.wrong_places.is_empty();
-        (hook == Hook::Check && may_hold_claims).then(|| Interest {
+        Some(Interest {
             fields: fields
                 .chain(kind.wrong_places.clone())
+                .chain(bare_claim::fields(kind))
                 .chain([api_version::field(), last_applied::field()])
                 .collect(),
-            when: has_claims.or(misplaced::when(kind)),
+            when: bare_claim::when(kind)
+                .unwrap_or_else(|| has_claims(kind).or(misplaced::when(kind))),
         })
     }
 
@@ -79,4 +84,25 @@ impl Rule for VolumeClaims {
     fn examples(&self) -> &'static str {
         include_str!("examples.yaml")
     }
+}
+
+fn has_claims(kind: &Kind) -> Expr {
+    let walk = Walk::through(kind);
+    // Storage is what most of these kinds are for, so a condition would spare few calls.
+    if kind
+        .claims
+        .iter()
+        .any(|claims| claims.on_change.is_some() || !claims.default_sizes.is_empty())
+    {
+        return Expr::ALWAYS;
+    }
+    let lasting = kind
+        .claims
+        .iter()
+        .map(|claims| walk.finds_in_either_version(&claims.path));
+    let ephemeral = kind.ephemeral_claims.iter();
+    Expr::any(
+        lasting
+            .chain(ephemeral.map(|claims| walk.finds("object", &claims.path, &|_| Expr::ALWAYS))),
+    )
 }

@@ -7,7 +7,7 @@ use crate::text::quoted;
 
 /// Makes a finding whose path and identity start at `claim` into one of the whole object.
 pub fn locate(claim: &Claim, mut finding: Finding) -> Finding {
-    if claim.is_implied {
+    if claim.is_implied || claim.has_default_size && finding.field == super::size::field() {
         finding.problem += &format!(" (the operator's default for {})", quoted(claim.name));
     }
     finding.field = claim.source_of(&finding.field);

@@ -16,7 +16,9 @@ const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub fn check(update: &Update, claim: &Claim, declared: Quantity, to: Quantity) -> Option<Finding> {
     let subject = update.subject;
-    let from = live_size(update, claim).unwrap_or(declared);
+    // The operator only changes its StatefulSet once it has expanded the volumes, so this size is
+    // the one to go back to after an expansion has failed.
+    let from = update.live_size(claim).unwrap_or(declared);
     // What reaches a webhook on one of its own kinds, the API server has accepted.
     let is_fixed = claim.options.changes == Changes::Fixed
         && (subject.origin == Origin::Manifest || !subject.kind.is_built_in());
@@ -50,27 +52,18 @@ pub fn check(update: &Update, claim: &Claim, declared: Quantity, to: Quantity) -
             advice::way(update, goal),
         ))
     } else if update.settings.check_expansion {
-        check_expansion(update, claim, from, to)
+        check_expansion(update, claim, None, from, to)
     } else {
         None
     };
     unless_autoscaled(subject, claim, finding?)
 }
 
-/// The operator only changes its StatefulSet once it has expanded the volumes, so this size is
-/// the one to go back to after an expansion has failed.
-fn live_size(update: &Update, claim: &Claim) -> Option<Quantity> {
-    update
-        .live()?
-        .claims
-        .iter()
-        .find(|(name, _)| name == claim.name)?
-        .1
-}
-
-fn check_expansion(
+/// `class` is the one that the volumes really have, if that is known.
+pub fn check_expansion(
     update: &Update,
     claim: &Claim,
+    class: Option<&str>,
     from: Quantity,
     to: Quantity,
 ) -> Option<Finding> {
@@ -78,7 +71,7 @@ fn check_expansion(
         .template
         .at(&["metadata", "annotations", CLASS_ANNOTATION])
         .as_str();
-    let named = annotated.or(claim.template.at(&["spec", "storageClassName"]).as_str());
+    let named = annotated.or(class).or(claim.class());
     let unknown = |why: String| {
         let problem =
             format!("whether the volume can grow from {from} to {to} is not known, since {why}");

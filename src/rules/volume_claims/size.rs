@@ -26,7 +26,7 @@ pub fn check(claim: &Claim) -> Option<Finding> {
         value = value.get(key);
     }
     if value.is_null() {
-        let is_needed = !claim.options.may_lack(Filled::Size);
+        let is_needed = !claim.may_lack(Filled::Size);
         return is_needed.then(|| missing(&claim.template).identified("no size"));
     }
     let size = Quantity::from_json(value).ok()?;

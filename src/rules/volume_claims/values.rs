@@ -1,7 +1,7 @@
 //! Values of the right type that Kubernetes cannot use, or that will hurt later.
 
 use super::{selector, size};
-use crate::kinds::{Changes, Claim, ClaimPath, Filled};
+use crate::kinds::{Changes, Claim, ClaimPath, Filled, Kind};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::names::is_dns_label;
@@ -21,7 +21,13 @@ const RELEASE_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"]
 const RELEASE_WORDS: [&str; 3] = ["chart", "version", "release"];
 
 /// Reports with paths that start at the claim.
-pub fn check(view: &Claim, is_built_in: bool, report: &mut dyn FnMut(Finding)) {
+pub fn check(view: &Claim, kind: &Kind, report: &mut dyn FnMut(Finding)) {
+    // Each problem quotes the value at fault.
+    let report = &mut |finding: Finding| {
+        if !kind.has_placeholder_in(&finding.problem) {
+            report(finding);
+        }
+    };
     let (claim, options) = (&*view.template, view.options);
     let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
     if is_object_or_absent(metadata) {
@@ -33,8 +39,8 @@ pub fn check(view: &Claim, is_built_in: bool, report: &mut dyn FnMut(Finding)) {
     if is_object_or_absent(spec) {
         access_modes(
             spec.get("accessModes"),
-            options,
-            is_built_in && !spec.is_vacant(),
+            view,
+            kind.is_built_in() && !spec.is_vacant(),
             report,
         );
     }
@@ -58,7 +64,7 @@ pub fn check(view: &Claim, is_built_in: bool, report: &mut dyn FnMut(Finding)) {
         .get("labels")
         .entries()
         .iter()
-        .filter(|_| options.changes != Changes::Free);
+        .filter(|_| options.fixes_metadata());
     for (key, _) in labels.filter(|(key, value)| changes_with_each_release(key, value.text())) {
         let problem = match options.changes == Changes::Recreate {
             true => "changes with each release, and each change recreates the StatefulSet",
@@ -101,16 +107,11 @@ fn name(name: &Json, options: &ClaimPath) -> Option<Finding> {
     Some(Finding::error(FieldPath::new("metadata.name"), problem, fix).identified("name"))
 }
 
-fn access_modes(
-    modes: &Json,
-    options: &ClaimPath,
-    is_built_in: bool,
-    report: &mut dyn FnMut(Finding),
-) {
+fn access_modes(modes: &Json, claim: &Claim, is_built_in: bool, report: &mut dyn FnMut(Finding)) {
     let field = || FieldPath::new("spec.accessModes");
     let names = ACCESS_MODES.map(|(name, _)| name);
     let is_missing = match modes {
-        Json::Null => !options.may_lack(Filled::AccessModes),
+        Json::Null => !claim.may_lack(Filled::AccessModes),
         Json::List(modes) => modes.is_empty(),
         _ => false,
     };

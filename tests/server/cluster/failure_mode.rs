@@ -1,12 +1,15 @@
 //! Open, closed, and the switch between them.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use crate::support::http::Reply;
 use crate::support::install::{Install, MUTATING, VALIDATING};
 use crate::support::objects::*;
+use crate::support::process::{run, tool};
 use crate::support::replica::Replica;
-use crate::support::{assert_says, until};
+use crate::support::{assert_says, in_project, until};
 
 #[test]
 fn with_the_server_dead_open_admits() {
@@ -147,4 +150,38 @@ fn a_panic_follows_the_failure_mode_and_the_server_lives() {
         .api
         .dry_run(&bad_stateful_set(&install.namespace))
         .refusal();
+}
+
+#[test]
+fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it() {
+    let install = Install::new();
+    drop(install.serve_closed(&[]));
+    let page = std::fs::read_to_string(in_project("docs/faults.md")).unwrap();
+    let mut blocks = page
+        .split("```")
+        .filter_map(|block| block.strip_prefix("sh\n"));
+    let commands = blocks
+        .find(|block| block.starts_with("kubectl annotate"))
+        .unwrap();
+    let script = format!("kubectl() {{ {} \"$@\"; }}\n{commands}", tool("kubectl"));
+    run(
+        Command::new("bash")
+            .args(["-ec", &script])
+            .env("KUBECONFIG", &install.plane().kubeconfig),
+        "",
+    )
+    .succeeded();
+    let entries = install.api.get(VALIDATING).ok()["webhooks"].take();
+    assert!(
+        entries
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|entry| entry["failurePolicy"] == "Ignore")
+    );
+    until(
+        "a write",
+        || install.api.dry_run(&good_stateful_set(&install.namespace)),
+        Reply::is_ok,
+    );
 }

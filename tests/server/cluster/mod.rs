@@ -3,6 +3,7 @@
 mod admission;
 mod audit;
 mod authors;
+mod catalog;
 mod certificates;
 mod controllers;
 mod delivery;

@@ -282,25 +282,22 @@ fn match_conditions_change_no_verdict_and_spare_calls() {
         let mut copy = api.get(configuration).ok();
         copy["metadata"] = json!({"name": "copy"});
         let entries = copy["webhooks"].as_array_mut().unwrap();
-        let index = entries
-            .iter()
-            .position(|entry| {
-                ["validate.doorward.dev", "ownership.doorward.dev"]
-                    .contains(&entry["name"].as_str().unwrap())
-            })
-            .unwrap();
-        let mut conditions = entries[index]["matchConditions"]
-            .as_array()
-            .unwrap()
-            .clone();
-        conditions.retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
-        *entries = vec![with(
-            entries[index].clone(),
-            json!({"matchConditions": conditions, "namespaceSelector": {"matchLabels": {"unfiltered": "true"}}}),
-        )];
+        let is_filtered = |entry: &Value| {
+            ["validate.doorward.dev", "ownership.doorward.dev"]
+                .iter()
+                .any(|name| entry["name"].as_str().unwrap().ends_with(name))
+        };
+        for index in (0..entries.len()).filter(|index| is_filtered(&entries[*index])) {
+            let term = json!({"key": "unfiltered", "operator": "DoesNotExist"});
+            api.patch(configuration, json!([{"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term}])).ok();
+        }
+        entries.retain(is_filtered);
+        for entry in entries {
+            let conditions = entry["matchConditions"].as_array_mut().unwrap();
+            conditions.retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
+            entry["namespaceSelector"]["matchLabels"] = json!({"unfiltered": "true"});
+        }
         api.create(&copy).ok();
-        let term = json!({"key": "unfiltered", "operator": "DoesNotExist"});
-        api.patch(configuration, json!([{"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term}])).ok();
     }
     let calls = |replica: &Replica| {
         ["validate", "mutate"].map(|stage| {

@@ -121,6 +121,14 @@ impl Api {
     }
 }
 
+/// Kinds that are their own plural.
+const IRREGULAR: [&str; 4] = [
+    "mongodbcommunity",
+    "redis",
+    "vldistributed",
+    "vmdistributed",
+];
+
 pub fn collection_of(object: &Value) -> String {
     let (version, kind) = (
         object["apiVersion"].as_str().unwrap(),
@@ -132,9 +140,10 @@ pub fn collection_of(object: &Value) -> String {
         .map(|name| format!("/namespaces/{name}"))
         .unwrap_or_default();
     let plural = match kind.strip_suffix('y') {
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with(['s', 'h']) => format!("{kind}es"),
-        None => format!("{kind}s"),
+        _ if IRREGULAR.contains(&&*kind) => kind,
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if ["s", "sh", "ch"].iter().any(|end| kind.ends_with(end)) => format!("{kind}es"),
+        _ => format!("{kind}s"),
     };
     format!("/{root}/{version}{scope}/{plural}")
 }

@@ -12,7 +12,10 @@ const MAX_LOOKUPS: usize = 8;
 
 pub fn lineage_of_claim(claim: &Subject) -> Lineage {
     let Subject {
-        facts, namespace, ..
+        facts,
+        kinds,
+        namespace,
+        ..
     } = *claim;
     let labels = claim.metadata("labels");
     let by_controller = claim.user.is_kubernetes_itself();
@@ -33,7 +36,7 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
         (has_template(&set, template) && selects_claim(&set)).then_some(set)
     });
     if let Some(set) = cached {
-        return Lineage::through(facts, namespace, set);
+        return Lineage::through(facts, kinds, namespace, set);
     }
     let (mut sets, mut gap) = (Vec::new(), None);
     for (template, name) in readings(claim.name()).take(MAX_LOOKUPS) {
@@ -51,7 +54,7 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
     }
     let selecting = sets.iter().find(|set| selects_claim(set));
     match selecting.or(sets.first().filter(|_| by_controller)) {
-        Some(set) => Lineage::through(facts, namespace, set.clone()),
+        Some(set) => Lineage::through(facts, kinds, namespace, set.clone()),
         None => Lineage {
             ancestors: Vec::new(),
             gap,

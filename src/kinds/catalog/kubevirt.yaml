@@ -1,0 +1,43 @@
+name: KubeVirt
+source: kubevirt/kubevirt@d923fdb815
+# A `template` here is an instance's, and no pod template.
+targets:
+  - group: kubevirt.io
+    kind: VirtualMachine
+    resource: virtualmachines
+    versions: [v1, v1alpha3]
+    podMetadata: [spec.template.metadata]
+    claimTemplates:
+      # A template is read only while its DataVolume does not exist, and a restore may write a smaller size.
+      - &pvc
+        path: spec.dataVolumeTemplates[].spec.pvc
+        shape: spec
+        key: metadata.name
+        volumes: '{set}'
+        onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
+      - {<<: *pvc, path: 'spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
+  - group: pool.kubevirt.io
+    kind: VirtualMachinePool
+    resource: virtualmachinepools
+    versions: [v1beta1, v1alpha1]
+    podMetadata: [spec.virtualMachineTemplate.spec.template.metadata]
+    claimTemplates:
+      - &pool
+        path: spec.virtualMachineTemplate.spec.dataVolumeTemplates[].spec.pvc
+        shape: spec
+        key: metadata.name
+        onChange: {grow: deletes, shrink: deletes, class: deletes, add: deletes, remove: deletes}
+      - {<<: *pool, path: 'spec.virtualMachineTemplate.spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
+  - {group: kubevirt.io, kind: VirtualMachineInstance, resource: virtualmachineinstances, versions: [v1, v1alpha3]}
+  - group: kubevirt.io
+    kind: VirtualMachineInstanceReplicaSet
+    resource: virtualmachineinstancereplicasets
+    versions: [v1, v1alpha3]
+    podMetadata: [spec.template.metadata]
+  - group: cdi.kubevirt.io
+    kind: DataVolume
+    resource: datavolumes
+    versions: [v1beta1]
+    claimTemplates:
+      - &data-volume {path: spec.pvc, shape: spec, onChange: {grow: refused, shrink: refused, class: refused}}
+      - {<<: *data-volume, path: spec.storage, operatorFills: [size, accessModes]}

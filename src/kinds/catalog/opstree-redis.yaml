@@ -1,0 +1,30 @@
+name: OpsTree Redis
+source: OT-CONTAINER-KIT/redis-operator@5dd04e1741
+# The Pods get the resource's own annotations. The StatefulSet keeps its first size, so only the claims tell the real one.
+targets:
+  - &redis
+    group: redis.redis.opstreelabs.in
+    kind: Redis
+    resource: redis
+    versions: [v1beta2]
+    volumeSources: ['spec.storage.volumeMount.volume[]']
+    claimTemplates:
+      - &data
+        path: spec.storage.volumeClaimTemplate
+        shape: template
+        ignoresName: true
+        operatorFills: [accessModes]
+        volumes: '*-{name}-#'
+        onChange: {unsureIf: &recreates ['metadata.annotations[redis.opstreelabs.in/recreate-statefulset]=true'], grow: expanded, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+  - {<<: *redis, kind: RedisReplication, resource: redisreplications}
+  - <<: *redis
+    kind: RedisCluster
+    resource: redisclusters
+    claimTemplates:
+      - {<<: *data, overriddenBy: ['spec.persistenceEnabled!=true'], volumes: '{name}-*-{name}-*-#'}
+      - <<: *data
+        path: spec.storage.nodeConfVolumeClaimTemplate
+        overriddenBy: ['nodeConfVolume!=true']
+        volumes: 'node-conf-{name}-*-#'
+        onChange: {unsureIf: *recreates, grow: ignored, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+  - {group: redis.redis.opstreelabs.in, kind: RedisSentinel, resource: redissentinels, versions: [v1beta2], volumeSources: ['spec.volumeMount.volume[]']}

@@ -1,0 +1,61 @@
+name: Strimzi
+source: strimzi/strimzi-kafka-operator@8541da1e33
+targets:
+  - group: kafka.strimzi.io
+    kind: KafkaNodePool
+    resource: kafkanodepools
+    versions: [v1, v1beta2]
+    ownsWithoutControl: true
+    podMetadata: [spec.template.pod.metadata]
+    claimTemplates:
+      - &volume
+        path: spec.storage
+        shape: fields
+        size: size
+        class: class
+        when: ['type!=jbod']
+        overriddenBy: ['type=ephemeral']
+        volumes: 'data-*-{name}-#'
+        onChange: {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, add: ignoredWithAll, remove: ignoredWithAll}
+      - <<: *volume
+        path: spec.storage.volumes[]
+        key: id
+        setNoun: volume
+        when: ['spec.storage.type=jbod']
+        volumes: 'data-{set}-*-{name}-#'
+  - group: kafka.strimzi.io
+    kind: Kafka
+    resource: kafkas
+    versions: [v1, v1beta2]
+    ownsWithoutControl: true
+    podMetadata:
+      - spec.kafka.template.pod.metadata
+      - spec.zookeeper.template.pod.metadata
+      - spec.entityOperator.template.pod.metadata
+      - spec.cruiseControl.template.pod.metadata
+      - spec.kafkaExporter.template.pod.metadata
+    # Only v1beta2 has these, and only releases up to 0.45 read them.
+    claimTemplates:
+      - <<: *volume
+        path: spec.kafka.storage
+        when: ['type!=jbod', &without-pools 'metadata.annotations[strimzi.io/node-pools]!=enabled']
+        volumes: 'data-{name}-kafka-#'
+        # Removing them ends a migration to node pools, or to KRaft.
+        onChange: &older {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, remove: harmless}
+      - <<: *volume
+        path: spec.kafka.storage.volumes[]
+        key: id
+        setNoun: volume
+        when: ['spec.kafka.storage.type=jbod', *without-pools]
+        volumes: 'data-{set}-{name}-kafka-#'
+      - {<<: *volume, path: spec.zookeeper.storage, when: [], volumes: 'data-{name}-zookeeper-#', onChange: *older}
+  - &without-storage
+    group: kafka.strimzi.io
+    kind: KafkaConnect
+    resource: kafkaconnects
+    versions: [v1, v1beta2]
+    ownsWithoutControl: true
+    podMetadata: [spec.template.pod.metadata]
+  - {<<: *without-storage, kind: KafkaMirrorMaker2, resource: kafkamirrormaker2s}
+  - {<<: *without-storage, kind: KafkaBridge, resource: kafkabridges}
+  - {group: core.strimzi.io, kind: StrimziPodSet, resource: strimzipodsets, versions: [v1, v1beta2]}

@@ -1,0 +1,39 @@
+//! A PersistentVolumeClaim itself. The API server checks all of it but a size's unit and what keeps
+//! it Pending, and storage drivers write it too, so few are sent.
+
+use crate::cel::{Expr, is_operation, literal};
+use crate::kinds::Kind;
+use crate::object::keys::LAST_APPLIED_ANNOTATION;
+use crate::object::path::PathPattern;
+use crate::rules::volumes::VOLUME_FIELDS;
+
+/// As the API server spells a whole number of bytes that is at least 1Mi. `1M` is less.
+const PLAIN_SIZE: &str = "^([1-9][0-9]*([KMGTPE]i|[GTPE])|([2-9]|[1-9][0-9]+)M|[1-9][0-9]{7,})$";
+
+pub fn is(kind: &Kind) -> bool {
+    kind.is("", "PersistentVolumeClaim")
+}
+
+pub fn fields(kind: &Kind) -> impl Iterator<Item = PathPattern> {
+    VOLUME_FIELDS
+        .into_iter()
+        .filter(|_| is(kind))
+        .map(PathPattern::of)
+}
+
+/// None for another kind.
+pub fn when(kind: &Kind) -> Option<Expr> {
+    let is_doubtful = Expr::any([
+        !Expr::new(format!(
+            "string(object.spec.resources.requests.storage).matches('{PLAIN_SIZE}')"
+        )),
+        Expr::new("has(object.spec.selector)"),
+        Expr::new("object.spec.?storageClassName.orValue('default') == ''"),
+        // It may hold a field that the API server has dropped.
+        Expr::new(format!(
+            "{} in object.metadata.?annotations.orValue({{}})",
+            literal(LAST_APPLIED_ANNOTATION)
+        )),
+    ]);
+    (is(kind) && !kind.is_declared).then(|| is_operation("CREATE").and(is_doubtful))
+}
