@@ -21,4 +21,5 @@ ownership:
     doorward.dev/created-by: {from: [owner, creator]}
     doorward.dev/managed-by: {from: [serviceAccount, owner]}
     doorward.dev/part-of: {from: [owner, namespace]}
+# catalog: [eck, strimzi] # by default, every operator of docs/kinds.md
 targets: []

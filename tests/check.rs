@@ -674,3 +674,42 @@ fn a_byte_order_mark_counts_inside_a_value_and_not_between_files() {
         check_stdin(concatenated, "").assert(0, "2 objects checked");
     }
 }
+
+/// They are model-labelled.
+#[test]
+fn each_case_after_a_public_report_gets_its_verdict() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/manifests");
+    let read = |name: &str| std::fs::read_to_string(format!("{folder}/{name}"));
+    let cases: Value = serde_json::from_str(&read("expected.json").unwrap()).unwrap();
+    assert_eq!(cases.as_object().unwrap().len(), 14);
+    for (name, expected) in cases.as_object().unwrap() {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
+        command
+            .current_dir(folder)
+            .args(["check", "-o", "json", &format!("{name}.yaml")]);
+        let old = format!("{name}.old.yaml");
+        if read(&old).is_ok() {
+            command.args(["--old", &old]);
+        }
+        let output = command.output().unwrap();
+        let findings = serde_json::from_slice::<Value>(&output.stdout).unwrap()["findings"].take();
+        assert_eq!(
+            output.status.code().unwrap(),
+            expected["exit"],
+            "{name}: {findings}"
+        );
+        let mut messages = findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["message"].as_str().unwrap());
+        let is_met = match expected["says"].as_str() {
+            Some(words) => {
+                let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
+                messages.any(|message| words.is_match(message.as_bytes()))
+            }
+            None => messages.next().is_none(),
+        };
+        assert!(is_met, "{name}: {findings}");
+    }
+}

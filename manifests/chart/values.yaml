@@ -8,12 +8,13 @@ image:
   pullSecrets: [] # names
 
 # The policy file. The replicas reload it, so a change needs no rollout.
+# Its `catalog` and `targets` also decide which kinds doorward may read.
 policy: {}
 
 # open or closed. `doorward failure-mode` overrides it.
 failureMode: open
 
-# Kinds that own objects but are not targets, such as {group: argoproj.io, resource: rollouts}.
+# Kinds that own objects but are not targets, such as {group: tekton.dev, resource: taskruns}.
 extraOwners: []
 
 port: 9443 # 10250 for a private GKE cluster

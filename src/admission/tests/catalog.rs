@@ -181,7 +181,7 @@ fn a_claim_that_is_switched_off_only_warns_that_nothing_persists() {
         .with("spec.persistenceEnabled", Value::Null)
         .with(&field, "500m");
     Webhook::default().create(&redis).assert_warns(
-        "since spec.persistenceEnabled is not true, so nothing outlives a Pod; set spec.persistenceEnabled to true",
+        "since spec.persistenceEnabled is not true, so what it would hold does not outlive a Pod; set spec.persistenceEnabled to true",
     );
 }
 

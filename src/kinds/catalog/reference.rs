@@ -108,8 +108,9 @@ All rules apply to these kinds, and to the ephemeral volumes of their Pods. The 
 [`targets`](policy.md#targets) add to it.
 
 Each cell says what doorward does with an [update](volume-claims.md#updates), and why. \"Checked\" means that growth is
-refused only if the storage class cannot expand. The way back to what the volumes really have is always admitted. What an
-operator does was read from its source at the linked commit; the tests run no operator.";
+refused only if the storage class cannot expand. The way back to what the volumes really have is always admitted, and
+where doorward cannot tell it from a change that stalls, it only warns. What an operator does was read from its source at
+the linked commit; the tests run no operator.";
 
 /// Paths that are treated alike share one.
 fn rows_of(kind: &Kind) -> Vec<String> {

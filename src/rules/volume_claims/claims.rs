@@ -74,7 +74,7 @@ fn ignored(slot: &Slot, reason: &Condition) -> Option<Finding> {
         _ => slot.place.field(),
     };
     let problem = format!(
-        "this is ignored, since {}, so nothing outlives a Pod",
+        "this is ignored, since {}, so what it would hold does not outlive a Pod",
         reason.fact()
     );
     let fix = format!("{}, or else remove this", reason.way_to(false));
