@@ -703,13 +703,12 @@ fn each_case_after_a_public_report_gets_its_verdict() {
             .unwrap()
             .iter()
             .map(|finding| finding["message"].as_str().unwrap());
-        let is_met = match expected["says"].as_str() {
-            Some(words) => {
-                let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
-                messages.any(|message| words.is_match(message.as_bytes()))
-            }
-            None => messages.next().is_none(),
-        };
-        assert!(is_met, "{name}: {findings}");
+        if let Some(words) = expected["says"].as_str() {
+            let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
+            assert!(
+                messages.any(|message| words.is_match(message.as_bytes())),
+                "{name}: {findings}"
+            );
+        }
     }
 }

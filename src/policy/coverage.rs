@@ -34,7 +34,9 @@ pub struct Coverage {
 impl Coverage {
     pub fn new<'a>(kind: &Kind, rules: impl Iterator<Item = &'a dyn Rule>) -> Self {
         let (mut runs, mut checked, mut added) = (Vec::new(), Vec::new(), Vec::new());
+        let mut marks = Vec::new();
         for rule in rules {
+            marks.extend(rule.marks(kind));
             for hook in [Hook::Check, Hook::Add, Hook::Placement] {
                 if let Some(interest) = rule.interest(hook, kind) {
                     runs.push((hook, rule.name()));
@@ -47,9 +49,13 @@ impl Coverage {
                 }
             }
         }
+        let mut validate_fields = selection(&checked);
+        for (list, mark) in &marks {
+            validate_fields.mark(list.fields(), mark);
+        }
         Self {
             runs,
-            validate_fields: selection(&checked),
+            validate_fields,
             mutate_fields: selection(&added),
             all_fields: selection(checked.iter().chain(&added)),
             checked_paths: checked,
@@ -66,13 +72,11 @@ impl Coverage {
     }
 }
 
-/// With the name of every list item on the way, which tells it in the old version. No rule tells
-/// environment variables apart, and keeping their names would double the cost of a large review.
+/// With the name of every list item on the way, which tells it in the old version.
 fn selection<'a>(paths: impl IntoIterator<Item = &'a PathPattern>) -> Selection {
     let mut selection = common_fields();
     for path in paths {
         path.items()
-            .filter(|item| item.fields().last() != Some("env"))
             .for_each(|item| selection.keep(item.then("name").fixed_fields()));
         selection.keep(path.fixed_fields());
     }

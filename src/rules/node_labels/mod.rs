@@ -65,6 +65,10 @@ impl Rule for NodeLabels {
         }
     }
 
+    fn marks(&self, kind: &Kind) -> Vec<(PathPattern, &'static str)> {
+        reads::marks(kind)
+    }
+
     fn needs(&self) -> Vec<Need> {
         let exposed = self.exposed.iter().cloned();
         let mut needs =

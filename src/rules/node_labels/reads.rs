@@ -54,6 +54,14 @@ pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
     }
 }
 
+/// A container may have thousands of variables, and few read a label or an annotation.
+pub fn marks(kind: &Kind) -> Vec<(PathPattern, &'static str)> {
+    let lists = ["spec.containers[].env", "spec.initContainers[].env"].map(PathPattern::of);
+    let pods = pods_of(kind).iter();
+    pods.flat_map(|pod| lists.iter().map(|list| (pod.join(list), "['")))
+        .collect()
+}
+
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
     // Its controller may be the one that asks.
     if OwnerRef::parent_of(subject.object, subject.kinds).is_some() {

@@ -1,6 +1,6 @@
 //! Claims that no container mounts, and mounts that lead to no volume.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::report::locate;
 use crate::kinds::{Claim, ClaimPath, DataFolder, Mounts, Slot};
@@ -62,7 +62,7 @@ pub fn check(slot: &Slot, claims: &[Claim], findings: &mut Findings) {
     let counted = mounts
         .iter()
         .filter(|mount| options.optional || mount.is_of_main_container());
-    let mounted: HashSet<_> = counted.map(|mount| mount.name).collect();
+    let mounted: BTreeSet<_> = counted.map(|mount| mount.name).collect();
     let is_unmounted = |claim: &&Claim| !claim.name.is_empty() && !mounted.contains(claim.name);
     let unmounted: Vec<_> = claims.iter().filter(is_unmounted).collect();
     findings.extend(
@@ -77,7 +77,7 @@ pub fn check(slot: &Slot, claims: &[Claim], findings: &mut Findings) {
         .iter()
         .map(|volume| volume.get("name").text());
     if options.optional {
-        let known: HashSet<_> = volumes
+        let known: BTreeSet<_> = volumes
             .chain(claims.iter().map(|claim| claim.name))
             .collect();
         let spare: Vec<_> = unmounted.iter().map(|claim| claim.name).collect();
