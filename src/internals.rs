@@ -1,5 +1,6 @@
 //! Ways in for the benchmarks, the fuzz targets and the tests. No release build has them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
@@ -82,4 +83,13 @@ pub fn examples() -> Vec<(&'static str, &'static str)> {
     file.rules()
         .map(|rule| (rule.name(), rule.examples()))
         .collect()
+}
+
+/// Stands in for a kill between two writes of `resize`, which no test could time.
+pub(crate) fn die_if_told_to(is_dry_run: bool) {
+    static WRITES: AtomicUsize = AtomicUsize::new(0);
+    let writes = (!is_dry_run).then(|| (WRITES.fetch_add(1, Ordering::Relaxed) + 1).to_string());
+    if writes.is_some() && writes == std::env::var("DOORWARD_TEST_DIE_AFTER_WRITE").ok() {
+        std::process::exit(137);
+    }
 }

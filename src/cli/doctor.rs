@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::options::{ClientOptions, Format};
-use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW};
+use super::output::{self, BOLD, GREEN, RED, YELLOW, mark};
 use super::{Error, Exit};
 use crate::cluster::{Cluster, ConnectError};
 use crate::diagnosis::{self, Cause, Check, Examined, Report};
@@ -173,14 +173,6 @@ fn fix(out: &mut impl Write, check: Option<&Check>) -> io::Result<()> {
         writeln!(out, "{style}{}{style:#}", printable(line))?;
     }
     Ok(())
-}
-
-fn mark(ok: Option<bool>) -> String {
-    match ok {
-        Some(true) => format!("{GREEN}✓{GREEN:#}"),
-        Some(false) => format!("{RED}✗{RED:#}"),
-        None => format!("{DIM}-{DIM:#}"),
-    }
 }
 
 /// The usual shape, with one check for each webhook, and each webhook's own report beside it.

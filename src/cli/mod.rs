@@ -9,6 +9,7 @@ mod options;
 mod output;
 #[cfg(test)]
 mod reference;
+mod resize;
 mod rotate;
 mod serve;
 mod values;
@@ -44,6 +45,11 @@ enum Command {
         after_help = "Exit status: 0 clean, 1 something would be refused, 2 something could not be listed."
     )]
     Audit(audit::Args),
+    /// Grow a StatefulSet's volumes and its claim templates, without restarting a Pod
+    #[command(
+        after_help = "Exit status: 0 a plan or a finished change, 1 refused or partly done, 2 could not look."
+    )]
+    Resize(resize::Args),
     /// Say why the API server cannot reach a webhook
     #[command(
         after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not look or still starting."
@@ -96,6 +102,7 @@ impl Command {
                 Self::Serve(args) => serve::run(*args).await,
                 Self::Check(args) => check::run(args).await,
                 Self::Audit(args) => audit::run(args).await,
+                Self::Resize(args) => resize::run(args).await,
                 Self::Doctor(args) => doctor::run(args).await,
                 Self::FailureMode(args) => failure_mode::run(args).await,
                 Self::Rotate(args) => rotate::run(args).await,

@@ -143,3 +143,12 @@ impl Tally {
         )
     }
 }
+
+/// For a check that has passed, has failed or was not made.
+pub fn mark(ok: Option<bool>) -> String {
+    match ok {
+        Some(true) => format!("{GREEN}✓{GREEN:#}"),
+        Some(false) => format!("{RED}✗{RED:#}"),
+        None => format!("{DIM}-{DIM:#}"),
+    }
+}

@@ -62,6 +62,11 @@ impl ApiError {
         self.kind == ErrorKind::Status(409)
     }
 
+    /// The API server itself has said no.
+    pub fn is_answer(&self) -> bool {
+        matches!(self.kind, ErrorKind::Status(_))
+    }
+
     pub fn is_timeout(&self) -> bool {
         self.kind == ErrorKind::TimedOut
     }

@@ -8,6 +8,7 @@ mod facts;
 mod inspect;
 mod inventory;
 mod policy;
+pub mod resize;
 mod rights;
 mod secret;
 mod switch;

@@ -1,4 +1,4 @@
-//! Asks the API server what this client may read.
+//! Asks the API server what this client may do.
 
 use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
@@ -9,12 +9,20 @@ use kube::api::PostParams;
 use super::{ApiError, Cluster};
 
 impl Cluster {
-    /// In every namespace.
-    pub async fn may_list(&self, group: &str, resource: &str) -> Result<bool, ApiError> {
+    /// Without a namespace or a name, for all of them.
+    pub async fn may(
+        &self,
+        verb: &str,
+        (group, resource): (&str, &str),
+        namespace: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<bool, ApiError> {
         let attributes = ResourceAttributes {
             group: Some(group.to_owned()),
             resource: Some(resource.to_owned()),
-            verb: Some("list".to_owned()),
+            verb: Some(verb.to_owned()),
+            namespace: namespace.map(str::to_owned),
+            name: name.map(str::to_owned),
             ..ResourceAttributes::default()
         };
         let review = SelfSubjectAccessReview {

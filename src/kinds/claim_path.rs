@@ -69,6 +69,9 @@ pub struct ClaimPath {
     /// The name of a template that has none, from `{name}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_name: Option<String>,
+    /// The volumes are made elsewhere, so this cluster need not have their class.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub in_other_cluster: bool,
     /// The operator names the claim, whatever is written.
     #[serde(skip_serializing_if = "Not::not")]
     pub ignores_name: bool,

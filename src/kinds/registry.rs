@@ -23,11 +23,7 @@ impl Kinds {
         declared: &[Target],
         others: impl IntoIterator<Item = Kind>,
     ) -> Result<Self, InvalidTarget> {
-        let mut kinds = Self(
-            catalog::operators(only)
-                .flat_map(|operator| operator.kinds())
-                .collect(),
-        );
+        let mut kinds = Self::of_catalog(only);
         for (index, target) in declared.iter().enumerate() {
             kinds.declare(target).map_err(|objection| InvalidTarget {
                 index,
@@ -41,6 +37,18 @@ impl Kinds {
             }
         }
         Ok(kinds)
+    }
+
+    pub fn built_in() -> Self {
+        Self::of_catalog(None)
+    }
+
+    fn of_catalog(only: Option<&[OperatorName]>) -> Self {
+        Self(
+            catalog::operators(only)
+                .flat_map(|operator| operator.kinds())
+                .collect(),
+        )
     }
 
     pub fn all(&self) -> &[Kind] {

@@ -16,6 +16,10 @@ pub const REQUIRE_NODE_LABELS_LABEL: &str = "doorward.dev/require-node-labels";
 /// On a Job that cannot be labelled: the labels for its Pods to inherit, as `key=value,...`.
 pub const HELD_LABELS_ANNOTATION: &str = "doorward.dev/labels";
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// On a claim: older than `storageClassName`, and stronger.
+pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+/// The field manager of `doorward resize`.
+pub const RESIZE_MANAGER: &str = "doorward-resize";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
 

@@ -35,6 +35,15 @@ impl Quantity {
         }
     }
 
+    pub fn plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
+    /// Never below zero.
+    pub fn minus(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0).max(0))
+    }
+
     pub fn is_whole(self) -> bool {
         self.0 % NANOS_PER_UNIT == 0
     }

@@ -24,12 +24,7 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
     }
     let question = |name| Question::StatefulSet { namespace, name };
     let has_template = |set: &Summary, template| set.claims.iter().any(|(t, _)| t == template);
-    // The controller copies the selector's labels to the claim.
-    let selects_claim = |set: &Summary| {
-        set.selector.iter().all(|term| {
-            term.equals.is_none() || labels.get(&term.key).as_str() == term.equals.as_deref()
-        })
-    };
+    let selects_claim = |set: &Summary| set.selects(labels);
 
     let cached = readings(claim.name()).find_map(|(template, name)| {
         let set = facts.peek(question(name))?;
@@ -63,7 +58,7 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
 }
 
 /// Each way to read a claim's name as a template's and a StatefulSet's.
-fn readings(claim: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn readings(claim: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_ordinal = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
     let stem = match claim.rsplit_once('-') {
         // At /mutate, the API server has not checked the name yet.

@@ -42,6 +42,12 @@ pub enum Question<'a> {
     },
     StorageClass(&'a str),
     DefaultStorageClass,
+    StorageClasses,
+    /// A Pod that has this PersistentVolumeClaim among its volumes.
+    UserOfClaim {
+        namespace: &'a str,
+        claim: &'a str,
+    },
     /// An autoscaler of that kind which names the object `name`.
     Autoscaler {
         kind: &'a AutoscalerKind,

@@ -1,5 +1,6 @@
 //! The little that the rules read of objects other than the one under review.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::volumes::Volumes;
@@ -32,7 +33,10 @@ pub static SUMMARY_FIELDS: LazyLock<Selection> = LazyLock::new(|| {
         "spec.volumeClaimTemplates.metadata.name",
         "spec.volumeClaimTemplates.spec.resources.requests.storage",
         "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
+        "spec.replicas",
+        "spec.ordinals.start",
         "provisioner",
+        "volumeBindingMode",
         "allowVolumeExpansion",
     ])
 });
@@ -55,7 +59,10 @@ pub struct Summary {
     pub claims: Vec<(String, Option<Quantity>)>,
     /// A StatefulSet takes its claims with it when it is deleted.
     pub deletes_claims: bool,
-    pub storage_class: Option<Box<StorageClass>>,
+    /// A StatefulSet's, if it has claims.
+    pub ordinals: Range<u32>,
+    /// A StorageClass itself, or all of them for the question about them.
+    pub storage_classes: Box<[StorageClass]>,
     /// For the question about them.
     pub volumes: Option<Box<Volumes>>,
 }
@@ -79,6 +86,8 @@ pub struct SelectorTerm {
 pub struct StorageClass {
     pub name: String,
     pub expandable: bool,
+    /// It makes a volume only once a Pod uses the claim.
+    pub waits_for_pod: bool,
     /// For a default class, its creation time.
     pub default_since: Option<String>,
 }
@@ -114,7 +123,11 @@ impl Summary {
             deletes_claims: deletes_claims(
                 object.at(&["spec", "persistentVolumeClaimRetentionPolicy"]),
             ),
-            storage_class: StorageClass::of(object).map(Box::new),
+            ordinals: match object.at(&["spec", "volumeClaimTemplates"]).is_vacant() {
+                true => 0..0,
+                false => ordinals(object),
+            },
+            storage_classes: StorageClass::of(object).into_iter().collect(),
             volumes: None,
         }
     }
@@ -127,6 +140,13 @@ impl Summary {
                 .filter(|owner| owner.counts_as_controller(kinds))
         };
         self.controller.as_ref().or_else(other)
+    }
+
+    /// Whether a claim with these labels may be its own: the controller copies the selector's to it.
+    pub fn selects(&self, labels: &Json) -> bool {
+        self.selector.iter().all(|term| {
+            term.equals.is_none() || labels.get(&term.key).as_str() == term.equals.as_deref()
+        })
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -143,7 +163,7 @@ impl Summary {
     /// The class that a claim without one gets: the newest default, then the first by name.
     pub fn default_class<S: AsRef<Self>>(classes: impl IntoIterator<Item = S>) -> Option<S> {
         let ranked = classes.into_iter().filter_map(|summary| {
-            let class = summary.as_ref().storage_class.clone()?;
+            let class = summary.as_ref().storage_classes.first()?.clone();
             Some((
                 (class.default_since?, std::cmp::Reverse(class.name)),
                 summary,
@@ -200,6 +220,7 @@ impl StorageClass {
         Some(Self {
             name: metadata.get("name").text().to_owned(),
             expandable: object.get("allowVolumeExpansion").is_true(),
+            waits_for_pod: object.get("volumeBindingMode").text() == "WaitForFirstConsumer",
             default_since: (DEFAULT_CLASS_ANNOTATIONS.iter().any(says_default))
                 .then(|| metadata.get("creationTimestamp").text().to_owned()),
         })
@@ -212,6 +233,16 @@ fn owners_of<'a>(object: &'a Json<'a>) -> &'a [Json<'a>] {
 
 fn is_controller(reference: &&Json) -> bool {
     reference.get("controller").is_true()
+}
+
+/// Of a StatefulSet's Pods.
+pub fn ordinals(set: &Json) -> Range<u32> {
+    let count = |path: &[&str]| match set.at(path) {
+        Json::Number(count) => u32::try_from(count.as_u64()?).ok(),
+        _ => None,
+    };
+    let first = count(&["spec", "ordinals", "start"]).unwrap_or(0);
+    first..first.saturating_add(count(&["spec", "replicas"]).unwrap_or(1))
 }
 
 pub fn deletes_claims(retention_policy: &Json) -> bool {

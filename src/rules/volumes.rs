@@ -7,6 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
+use crate::text::clipped;
 
 /// What [`Volumes::of`] reads.
 pub const VOLUME_FIELDS: [&str; 4] = [
@@ -38,7 +39,14 @@ impl Volumes {
         })
     }
 
-    pub fn and(mut self, others: Self) -> Self {
+    pub fn named(claim: &Json) -> Option<(String, Self)> {
+        Some((
+            claim.at(&["metadata", "name"]).text().to_owned(),
+            Self::of(claim)?,
+        ))
+    }
+
+    fn and(mut self, others: Self) -> Self {
         self.classes.extend(others.classes);
         Self {
             smallest: self.smallest.min(others.smallest),
@@ -65,15 +73,57 @@ impl VolumeNames {
         )
     }
 
-    /// Those of `claims` that have such a name.
-    pub fn among<'a>(&self, claims: impl IntoIterator<Item = &'a Json<'a>>) -> Option<Volumes> {
-        let names = self.0.as_ref()?;
-        let is_named =
-            |claim: &&Json| names.is_match(claim.at(&["metadata", "name"]).text().as_bytes());
-        claims
-            .into_iter()
-            .filter(is_named)
-            .filter_map(Volumes::of)
+    pub fn include(&self, name: &str) -> bool {
+        self.0
+            .as_ref()
+            .is_some_and(|names| names.is_match(name.as_bytes()))
+    }
+
+    /// Of the claims, each with its name, those that have such a name.
+    pub fn among<'a>(
+        &self,
+        claims: impl IntoIterator<Item = &'a (String, Volumes)>,
+    ) -> Option<Volumes> {
+        let named = claims.into_iter().filter(|(name, _)| self.include(name));
+        named
+            .map(|(_, volumes)| volumes.clone())
             .reduce(Volumes::and)
+    }
+}
+
+/// How far a PersistentVolumeClaim is from a size.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expansion {
+    Done,
+    UnderWay,
+    /// The volume has grown. Some drivers grow the file system while it is mounted, and some only when it next is.
+    AwaitsPod,
+    Failed(String),
+}
+
+impl Expansion {
+    pub fn of(claim: &Json, size: Quantity) -> Self {
+        let status = claim.get("status");
+        let condition = |is_wanted: fn(&str) -> bool| {
+            let mut all = status.get("conditions").items().iter();
+            all.find(|one| is_wanted(one.get("type").text()) && one.get("status").text() == "True")
+        };
+        let stage = status.at(&["allocatedResourceStatuses", "storage"]).text();
+        let error = condition(|kind| kind.ends_with("ResizeError"))
+            .map(|error| error.get("message").text());
+        if Quantity::from_json(status.at(&["capacity", "storage"]))
+            .ok()
+            .is_none_or(|capacity| capacity >= size)
+        {
+            Self::Done
+        } else if error.is_some() || stage.ends_with("Infeasible") || stage.ends_with("Failed") {
+            Self::Failed(
+                clipped(error.filter(|text| !text.is_empty()).unwrap_or(stage), 300).into_owned(),
+            )
+        } else if condition(|kind| kind == "FileSystemResizePending").is_some() {
+            Self::AwaitsPod
+        } else {
+            Self::UnderWay
+        }
     }
 }

@@ -98,7 +98,10 @@ fn even_the_fix_of_a_mistake_needs_a_new_stateful_set() {
     ] {
         let errors = errors(&stateful_set(old), &stateful_set(new));
         assert!(
-            errors.len() == 1 && errors[0].1.contains(ORPHAN_DELETE),
+            errors.len() == 1
+                && [ORPHAN_DELETE, "doorward resize"]
+                    .iter()
+                    .any(|way| errors[0].1.contains(way)),
             "{errors:?}"
         );
     }
@@ -181,10 +184,15 @@ fn a_command_with_an_unknown_namespace_or_a_hostile_name_names_nothing() {
             "statefulsets.apps NAME -n shop ",
         ),
     ] {
-        let [old, new] = ["10Gi", "20Gi"]
+        let [old, smaller, larger] = ["10Gi", "5Gi", "20Gi"]
             .map(|size| stateful_set([claim("data", size)]).with(field, value.clone()));
-        let (_, fix) = &errors(&old, &new)[0];
+        let (_, fix) = &errors(&old, &smaller)[0];
         assert!(fix.contains(command), "{fix}");
+        let (_, fix) = &errors(&old, &larger)[0];
+        assert!(
+            fix.contains("resize NAMESPACE/db ") || fix.contains("resize shop/NAME "),
+            "{fix}"
+        );
     }
 }
 

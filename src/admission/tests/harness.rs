@@ -19,7 +19,7 @@ use crate::object::selection::Selection;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
 use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
 use crate::rules::summary::Summary;
-use crate::rules::volumes::VolumeNames;
+use crate::rules::volumes::{VolumeNames, Volumes};
 use crate::rules::{Cached, Needs};
 
 const UID: &str = "review-1";
@@ -90,11 +90,34 @@ impl InMemory {
             }
             Question::Volumes { names, .. } => {
                 let all = self.all("PersistentVolumeClaim")?.into_iter();
-                let all: Vec<_> = all.map(|claim| claim.clone().into()).collect();
+                let all: Vec<_> = all
+                    .filter_map(|claim| Volumes::named(&claim.clone().into()))
+                    .collect();
                 let volumes = VolumeNames::new(names).among(&all).map(Box::new);
                 Ok(volumes.is_some().then(|| {
                     Arc::new(Summary {
                         volumes,
+                        ..Summary::default()
+                    })
+                }))
+            }
+            Question::UserOfClaim { claim, .. } => {
+                let mut pods = self.all("Pod")?.into_iter();
+                Ok(pods
+                    .find(|pod| {
+                        pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"] == claim
+                    })
+                    .map(summary))
+            }
+            Question::StorageClasses => {
+                let all = self.all("StorageClass")?.into_iter();
+                let storage_classes: Box<[_]> = all
+                    .flat_map(|class| summary(class).storage_classes.clone())
+                    .collect();
+                // A test that holds no class is not about them.
+                Ok((!storage_classes.is_empty()).then(|| {
+                    Arc::new(Summary {
+                        storage_classes,
                         ..Summary::default()
                     })
                 }))

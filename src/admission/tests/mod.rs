@@ -7,6 +7,7 @@ mod catalog;
 mod claim_paths;
 mod claim_shapes;
 mod claim_updates;
+mod day_two;
 mod delivery;
 mod harness;
 mod misplaced;

@@ -131,9 +131,10 @@ fn live(name: &str, claims: impl Into<Value>) -> Value {
 }
 
 fn holding(objects: impl IntoIterator<Item = Value>) -> Webhook {
-    Webhook::default()
-        .holding(objects)
-        .holding([class("elastic", true), class("rigid", false)])
+    Webhook::default().holding(objects).holding([
+        class("elastic", true).annotated("storageclass.kubernetes.io/is-default-class", "true"),
+        class("rigid", false),
+    ])
 }
 
 fn change(

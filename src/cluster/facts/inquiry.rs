@@ -93,6 +93,8 @@ impl Facts for ClusterInquiry<'_> {
             Question::Owner { .. }
             | Question::PodAnnotations { .. }
             | Question::Volumes { .. }
+            | Question::StorageClasses
+            | Question::UserOfClaim { .. }
             | Question::Autoscaler { .. } => None,
         }
     }
@@ -151,6 +153,11 @@ fn lookup_for(question: Question) -> Lookup {
         },
         Question::StorageClass(name) => Lookup::StorageClass(name.into()),
         Question::DefaultStorageClass => Lookup::DefaultStorageClass,
+        Question::StorageClasses => Lookup::StorageClasses,
+        Question::UserOfClaim { namespace, claim } => Lookup::UserOfClaim {
+            namespace: namespace.into(),
+            claim: claim.into(),
+        },
         Question::Autoscaler {
             kind,
             namespace,

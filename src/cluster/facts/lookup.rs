@@ -1,6 +1,6 @@
 //! Reads one object from the API server, for a question that the caches could not answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use crate::object::json::Json;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::rules::facts::{Answer, Unavailable};
 use crate::rules::summary::{OwnerRef, Summary};
+use crate::rules::volumes::{VolumeNames, Volumes};
 
 /// So that a burst of misses is no burden to an API server that is already slow.
 const MAX_IN_FLIGHT: usize = 32;
@@ -48,6 +49,11 @@ pub enum Lookup {
     },
     StorageClass(String),
     DefaultStorageClass,
+    StorageClasses,
+    UserOfClaim {
+        namespace: String,
+        claim: String,
+    },
     Autoscaler {
         kind: Box<AutoscalerKind>,
         namespace: String,
@@ -86,6 +92,9 @@ pub struct Lookups {
     answers: Memo<Lookup, Answer>,
     /// Each with whether it is namespaced.
     kinds: Memo<GroupVersionKind, Option<(ApiResource, bool)>>,
+    /// These two are by namespace.
+    claims: Memo<String, Arc<Vec<(String, Volumes)>>>,
+    used_claims: Memo<String, Arc<HashSet<String>>>,
     in_flight: Semaphore,
 }
 
@@ -96,6 +105,8 @@ impl Lookups {
             remembers_all,
             answers: Memo(Mutex::default()),
             kinds: Memo(Mutex::default()),
+            claims: Memo(Mutex::default()),
+            used_claims: Memo(Mutex::default()),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
         }
     }
@@ -161,23 +172,71 @@ impl Lookups {
                 name,
             } => self.autoscaler(kind, namespace, name).await,
             Lookup::Volumes { namespace, names } => {
-                volumes::find(&self.cluster, namespace, names).await
+                let all = self
+                    .listed(
+                        &self.claims,
+                        namespace,
+                        volumes::claims(&self.cluster, namespace),
+                    )
+                    .await?;
+                let volumes = VolumeNames::new(names).among(&*all).map(Box::new);
+                Ok(volumes.is_some().then(|| Summary {
+                    volumes,
+                    ..Summary::default()
+                }))
+            }
+            Lookup::UserOfClaim { namespace, claim } => {
+                let used = self
+                    .listed(
+                        &self.used_claims,
+                        namespace,
+                        volumes::in_use(&self.cluster, namespace),
+                    )
+                    .await?;
+                Ok(used.contains(claim).then(Summary::default))
             }
             Lookup::DefaultStorageClass => {
-                let api = Api::<Trimmed<false>>::all_with(
-                    self.cluster.client.clone(),
-                    &WatchedKind::storage_class().0,
-                );
-                let all = self
-                    .cluster
-                    .call("storageclasses", api.list(&ListParams::default()))
-                    .await?;
-                Ok(
-                    Summary::default_class(all.into_iter().map(|class| Box::new(class.summary)))
-                        .map(|class| *class),
-                )
+                let all = self.storage_classes().await?.map(Box::new);
+                Ok(Summary::default_class(all).map(|class| *class))
+            }
+            Lookup::StorageClasses => {
+                let storage_classes = self
+                    .storage_classes()
+                    .await?
+                    .flat_map(|class| class.storage_classes)
+                    .collect();
+                Ok(Some(Summary {
+                    storage_classes,
+                    ..Summary::default()
+                }))
             }
         }
+    }
+
+    /// `audit` asks about each claim of a namespace in turn.
+    async fn listed<T>(
+        &self,
+        memo: &Memo<String, Arc<T>>,
+        namespace: &String,
+        list: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<Arc<T>, ApiError> {
+        let list = async { list.await.map(Arc::new) };
+        match self.remembers_all {
+            true => memo.get(namespace, list).await,
+            false => list.await,
+        }
+    }
+
+    async fn storage_classes(&self) -> Result<impl Iterator<Item = Summary>, ApiError> {
+        let api = Api::<Trimmed<false>>::all_with(
+            self.cluster.client.clone(),
+            &WatchedKind::storage_class().0,
+        );
+        let all = self
+            .cluster
+            .call("storageclasses", api.list(&ListParams::default()))
+            .await?;
+        Ok(all.into_iter().map(|class| class.summary))
     }
 
     async fn autoscaler(

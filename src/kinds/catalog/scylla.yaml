@@ -36,8 +36,7 @@ targets:
     versions: [v1alpha1]
     podMetadata: [spec.metadata, spec.datacenterTemplate.metadata, 'spec.datacenters[].metadata']
     claimTemplates:
-      # Its volumes are in other clusters.
-      - &remote {<<: *rack, path: spec.datacenterTemplate.scyllaDB.storage, setNoun: null, volumes: null}
+      - &remote {<<: *rack, path: spec.datacenterTemplate.scyllaDB.storage, setNoun: null, volumes: null, inOtherCluster: true}
       - {<<: *remote, path: spec.datacenterTemplate.rackTemplate.scyllaDB.storage}
       - {<<: *remote, path: 'spec.datacenterTemplate.racks[].scyllaDB.storage'}
       - {<<: *remote, path: 'spec.datacenters[].scyllaDB.storage'}

@@ -45,7 +45,11 @@ async fn unreadable(
         .filter(|kind| kind.is_built_in() || groups.contains_key(&kind.group))
     {
         let name = kind.qualified_resource();
-        if granted.contains(&name) || cluster.may_list(&kind.group, &kind.resource).await? {
+        if granted.contains(&name)
+            || cluster
+                .may("list", (&kind.group, &kind.resource), None, None)
+                .await?
+        {
             granted.insert(name);
         } else if cluster.served(&kind.group, &kind.resource).await?.is_some() {
             lacks.push(name);

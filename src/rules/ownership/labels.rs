@@ -5,7 +5,7 @@ use super::settings::{LabelRule, LabelSource, Ownership};
 use super::sources::{Doubt, Sources};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::keys::OWN_PREFIX;
+use crate::object::keys::{OWN_PREFIX, RESIZE_MANAGER};
 use crate::rules::facts::Unavailable;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Addition, Additions, Origin, Subject};
@@ -13,6 +13,10 @@ use crate::text::quoted;
 
 /// On a create.
 pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findings) -> Additions {
+    // It is no new object, and whoever grows it has not created it.
+    if subject.field_manager == RESIZE_MANAGER {
+        return Additions::default();
+    }
     let sources = Sources::new(subject);
     let mut labels = Vec::new();
     let mut doubts: Vec<(&str, Doubt)> = Vec::new();

@@ -7,6 +7,7 @@ mod settings;
 mod sources;
 mod value;
 
+pub use self::pruning::pruner;
 pub use self::settings::Ownership;
 use super::finding::Findings;
 use super::{Action, Additions, Cached, Hook, Interest, Need, Rule, Subject};

@@ -21,10 +21,15 @@ const PRUNING_LABELS: [(&str, &str); 16] = [
     ("tanka.dev/environment", "Tanka"),
 ];
 
-pub fn warning(key: &str) -> Option<String> {
+/// The tool that prunes by this label.
+pub fn pruner(key: &str) -> Option<&'static str> {
     let is_key = |known: &str| key == known || known.ends_with('-') && key.starts_with(known);
-    let (_, tool) = PRUNING_LABELS.iter().find(|(known, _)| is_key(known))?;
+    Some(PRUNING_LABELS.iter().find(|(known, _)| is_key(known))?.1)
+}
+
+pub fn warning(key: &str) -> Option<String> {
     Some(format!(
-        "{tool} tracks objects by {key}, and may prune those that are given this label"
+        "{} tracks objects by {key}, and may prune those that are given this label",
+        pruner(key)?
     ))
 }

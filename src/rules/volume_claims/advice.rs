@@ -2,7 +2,7 @@
 //! loses no data, or says first what is lost. A kind on which none is known to work gets none.
 
 use super::update::Update;
-use crate::kinds::{ClaimPath, Migration};
+use crate::kinds::{ClaimPath, Migration, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::path::PathPattern;
@@ -20,6 +20,8 @@ pub enum Goal<'a> {
     Metadata,
     /// With the claim's name.
     Spec(&'a str),
+    /// A change outside the claims, with what is left to do afterwards.
+    Other(&'a str),
     Shrink(Quantity),
     Grow {
         claim: &'a str,
@@ -47,26 +49,20 @@ pub fn way(update: &Update, goal: Goal) -> String {
         }
         Goal::Shrink(size) => format!("keep at least {size}"),
         Goal::Grow { from, .. } => format!("keep {from}"),
-        Goal::Add | Goal::Metadata | Goal::Spec(_) => "undo it".to_owned(),
+        Goal::Add | Goal::Metadata | Goal::Spec(_) | Goal::Other(_) => "undo it".to_owned(),
     };
-    let owner = OwnerRef::controller_of(update.subject.object);
     // Of the lists that the catalog describes, only some take an item in another's place.
     let has_sets = update.slot.place.set_name().is_some()
         && (options.on_change.is_none() || options.set_noun.is_some());
-    let otherwise = match (options.migration, owner, goal) {
+    let otherwise = match (options.migration, goal) {
         (Some(Migration::NewSet), ..) => format!(
             "migrate: add a new {set} with the change, under another name, then remove this one, \
              whose data the operator moves first"
         ),
-        (Some(Migration::OrphanDelete), None, _) => Recreation::of(update).steps(goal),
-        (Some(Migration::OrphanDelete), Some(owner), _) => {
-            format!(
-                "change its owner, {} {}",
-                clipped(&owner.kind, 63),
-                quoted(&owner.name)
-            )
+        (Some(Migration::OrphanDelete), _) => {
+            Recreation::of(update.subject, update.old).steps(goal)
         }
-        (None, _, Goal::Grow { .. }) => {
+        (None, Goal::Grow { .. }) => {
             return format!(
                 "{keep} here, and expand each PersistentVolumeClaim itself if its class allows that"
             );
@@ -85,6 +81,13 @@ pub fn way(update: &Update, goal: Goal) -> String {
     }
 }
 
+pub fn way_for_stateful_set(subject: &Subject, old: &Json, goal: Goal) -> String {
+    format!(
+        "undo it, or else {}",
+        Recreation::of(subject, old).steps(goal)
+    )
+}
+
 /// Of a StatefulSet, whose Pods and claims outlive an orphan delete.
 struct Recreation<'a> {
     kubectl: Kubectl<'a>,
@@ -93,17 +96,25 @@ struct Recreation<'a> {
     first_pod: String,
     /// Then something else scales it, and it would come back with one.
     lacks_replicas: bool,
+    owner: Option<OwnerRef>,
+    /// The command that grows its claims, if it is Kubernetes' own kind.
+    resize: Option<String>,
 }
 
 impl<'a> Recreation<'a> {
-    fn of(update: &Update<'a>) -> Self {
-        let subject = update.subject;
-        let first = match update.old.at(&["spec", "ordinals", "start"]) {
+    fn of(subject: &Subject<'a>, old: &Json) -> Self {
+        let kubectl = Kubectl::for_object(subject);
+        let first = match old.at(&["spec", "ordinals", "start"]) {
             Json::Number(start) => start.as_u64().unwrap_or_default(),
             _ => 0,
         };
         Self {
-            kubectl: Kubectl::for_object(subject),
+            owner: OwnerRef::controller_of(subject.object),
+            resize: subject
+                .kind
+                .is_built_in()
+                .then(|| kubectl.resize(subject.name(), &grown(subject.object, old))),
+            kubectl,
             resource: subject.kind.qualified_resource(),
             name: subject.name(),
             lacks_replicas: subject.object.at(&["spec", "replicas"]).is_null(),
@@ -115,6 +126,21 @@ impl<'a> Recreation<'a> {
         let Self {
             kubectl, first_pod, ..
         } = self;
+        match (&self.owner, &self.resize, goal) {
+            (Some(owner), ..) => {
+                return format!(
+                    "change its owner, {} {}",
+                    clipped(&owner.kind, 63),
+                    quoted(&owner.name)
+                );
+            }
+            (_, Some(resize), Goal::Grow { .. }) => {
+                return format!(
+                    "grow the volumes with `{resize}`, which shows its plan first and restarts no Pod, and apply again"
+                );
+            }
+            _ => {}
+        }
         let delete = kubectl.orphan_delete(&self.resource, self.name);
         let apply = match self.lacks_replicas {
             true => "apply again with spec.replicas set to the number of its Pods",
@@ -134,6 +160,7 @@ impl<'a> Recreation<'a> {
             Goal::Remove => {
                 format!("{recreate}; its PersistentVolumeClaims stay until you delete them")
             }
+            Goal::Other(afterwards) => format!("{recreate}; {afterwards}"),
             Goal::Metadata | Goal::Shrink(_) => format!("{recreate}; {only_new}"),
             Goal::Spec(claim) => format!(
                 "{recreate}; {only_new}, so a claim that is stuck Pending has to be deleted too, with its Pod: `{}`, and so on for each",
@@ -145,6 +172,30 @@ impl<'a> Recreation<'a> {
             ),
         }
     }
+}
+
+/// The claim templates of a StatefulSet that are larger than they were.
+fn grown<'a>(new: &'a Json<'a>, old: &Json) -> Vec<(&'a str, Quantity)> {
+    const TEMPLATES: [&str; 2] = ["spec", "volumeClaimTemplates"];
+    // Each of them has a finding that repeats this list.
+    const MOST: usize = 16;
+    let before = |name| {
+        old.at(&TEMPLATES)
+            .items()
+            .iter()
+            .take(MOST)
+            .find(|old| claim_name(old) == name)
+            .and_then(claim_size)
+    };
+    let sized = new
+        .at(&TEMPLATES)
+        .items()
+        .iter()
+        .take(MOST)
+        .filter_map(|claim| Some((claim_name(claim), claim_size(claim)?)));
+    sized
+        .filter(|(name, size)| before(*name).is_some_and(|before| before < *size))
+        .collect()
 }
 
 /// Commands to paste. What is unknown or no valid name becomes a word in capitals, which names
@@ -175,6 +226,21 @@ impl<'a> Kubectl<'a> {
 
     pub fn owners_of_claim(&self, claim: &str) -> String {
         self.command("get", CLAIMS, claim) + " -o 'jsonpath={.metadata.ownerReferences}'"
+    }
+
+    fn resize(&self, name: &str, sizes: &[(&str, Quantity)]) -> String {
+        let name = if is_dns_subdomain(name) { name } else { "NAME" };
+        let sizes = sizes.iter().map(|(claim, size)| {
+            format!(
+                " {}={size}",
+                if is_dns_label(claim) { claim } else { "CLAIM" }
+            )
+        });
+        format!(
+            "doorward resize {}/{name}{}",
+            self.namespace,
+            sizes.collect::<String>()
+        )
     }
 
     fn delete_pod(&self, pod: &str) -> String {

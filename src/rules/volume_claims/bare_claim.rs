@@ -1,11 +1,15 @@
 //! A PersistentVolumeClaim itself. The API server checks all of it but a size's unit and what keeps
 //! it Pending, and storage drivers write it too, so few are sent.
 
+use super::classes;
+use super::report::locate;
 use crate::cel::{Expr, is_operation, literal};
-use crate::kinds::Kind;
+use crate::kinds::{Kind, Slot};
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
+use crate::rules::finding::Findings;
 use crate::rules::volumes::VOLUME_FIELDS;
+use crate::rules::{Origin, Subject};
 
 /// As the API server spells a whole number of bytes that is at least 1Mi. `1M` is less.
 const PLAIN_SIZE: &str = "^([1-9][0-9]*([KMGTPE]i|[GTPE])|([2-9]|[1-9][0-9]+)M|[1-9][0-9]{7,})$";
@@ -36,4 +40,23 @@ pub fn when(kind: &Kind) -> Option<Expr> {
         )),
     ]);
     (is(kind) && !kind.is_declared).then(|| is_operation("CREATE").and(is_doubtful))
+}
+
+/// Nearly every claim names a class, so it is looked for in the phase that fails open.
+pub fn is_told_earlier(subject: &Subject) -> bool {
+    is(subject.kind) && subject.origin == Origin::Review
+}
+
+pub fn warn_of_class(subject: &Subject, findings: &mut Findings) {
+    // Its template was looked at, and a controller reads no warning.
+    if subject.old.is_none() && !subject.user.is_kubernetes_itself() {
+        for slot in &Slot::written(subject.kind, subject.object) {
+            let claims = slot.claims();
+            findings.extend(
+                claims
+                    .iter()
+                    .filter_map(|claim| Some(locate(claim, classes::check(subject, claim)?))),
+            );
+        }
+    }
 }

@@ -5,17 +5,21 @@ use std::collections::HashMap;
 use super::diff::differences;
 use super::settings::VolumeClaims;
 use super::update::Update;
-use super::{in_place, outcomes, recreate};
+use super::{immutable, in_place, outcomes, recreate};
 use crate::kinds::{Changes, ClaimPath, Slot};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
-use crate::rules::Subject;
 use crate::rules::finding::Findings;
+use crate::rules::{Origin, Subject};
 
 pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
     let Some(old) = subject.old else {
         return;
     };
+    // What reaches a webhook, the API server has accepted.
+    if subject.origin == Origin::Manifest && subject.kind.is("apps", "StatefulSet") {
+        immutable::check(subject, old, findings);
+    }
     for path in &subject.kind.claims {
         let judge = match path.changes {
             _ if path.on_change.is_some() => outcomes::check,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::autoscaler::unless_autoscaled;
 use super::report::locate;
 use super::settings::VolumeClaims;
-use super::{last_applied, misplaced, mounts, pending, shape, size, values};
+use super::{bare_claim, classes, last_applied, misplaced, mounts, pending, shape, size, values};
 use crate::kinds::{CLAIM_SIZE, Claim, Condition, Shape, Slot, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::quantity::Quantity;
@@ -27,6 +27,7 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
         &slots,
         findings,
     );
+    let in_use = classes::in_use(subject);
     for slot in &slots {
         if let Some(reason) = slot.overridden_by() {
             findings.extend(ignored(slot, reason));
@@ -36,6 +37,15 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
         let claims = slot.claims();
         for claim in &claims {
             check_claim(settings, subject, claim, findings);
+            let is_new = || {
+                in_use
+                    .binary_search_by(|old| old.as_deref().cmp(&classes::class_of(claim)))
+                    .is_err()
+            };
+            if !bare_claim::is_told_earlier(subject) && is_new() {
+                findings
+                    .extend(classes::check(subject, claim).map(|finding| locate(claim, finding)));
+            }
         }
         check_repeated_names(&claims, findings);
         mounts::check(slot, &claims, findings);

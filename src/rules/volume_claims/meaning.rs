@@ -43,10 +43,12 @@ pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
         // An empty class turns the default class off; any other empty string is just unset.
         let is_unset =
             value.is_vacant() || value.as_str() == Some("") && name != "storageClassName";
-        // The operator recreates its StatefulSet for another order, or for an empty selector.
-        let counts_as_written = options.changes == Changes::Recreate
-            && matches!(&**name, "accessModes" | "selector")
-            && !value.is_null();
+        // To the API server an empty selector is one, and so is another order of the access modes.
+        let counts_as_written = !value.is_null()
+            && matches!(
+                (options.changes, &**name),
+                (Changes::Recreate, "accessModes" | "selector") | (Changes::Fixed, "selector")
+            );
         if counts_as_written {
             set(field, serde_json::to_string(value).unwrap_or_default());
         } else if is_known && !is_unset && name != "resources" {

@@ -6,7 +6,10 @@ mod autoscaler;
 mod bare_claim;
 mod changes;
 mod claims;
+mod classes;
 mod diff;
+mod forewarning;
+mod immutable;
 mod in_place;
 mod last_applied;
 mod meaning;
@@ -22,14 +25,16 @@ mod selector;
 mod settings;
 mod shape;
 mod size;
+mod stored;
 mod update;
 mod values;
 
 pub use self::settings::VolumeClaims;
 use super::finding::Findings;
-use super::{Action, Cached, Hook, Interest, Need, Rule, Subject};
-use crate::cel::{Expr, Walk};
+use super::{Action, Additions, Cached, Hook, Interest, Need, Origin, Rule, Subject};
+use crate::cel::{Expr, Walk, is_operation};
 use crate::kinds::Kind;
+use crate::object::path::PathPattern;
 
 impl Rule for VolumeClaims {
     fn name(&self) -> &'static str {
@@ -42,37 +47,25 @@ impl Rule for VolumeClaims {
 
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
         let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places.is_empty();
-        if hook != Hook::Check || !may_hold_claims {
-            return None;
-        }
-        let fields = kind.all_claims().flat_map(|path| {
-            [
-                path.fields(),
-                mounts::fields(path),
-                pending::fields(path),
-                recreate::fields(path),
-                advice::fields(path),
-            ]
-            .concat()
-        });
-        Some(Interest {
-            fields: fields
-                .chain(kind.wrong_places.clone())
-                .chain(bare_claim::fields(kind))
-                .chain([api_version::field(), last_applied::field()])
-                .collect(),
-            when: bare_claim::when(kind)
-                .unwrap_or_else(|| has_claims(kind).or(misplaced::when(kind))),
-        })
+        let (fields, when) = match hook {
+            Hook::Check if may_hold_claims => (
+                checked_fields(kind),
+                bare_claim::when(kind)
+                    .unwrap_or_else(|| has_claims(kind).or(misplaced::when(kind))),
+            ),
+            Hook::Add if forewarning::applies_to(kind) => {
+                (forewarning::fields(kind), forewarning::when())
+            }
+            Hook::Add if bare_claim::is(kind) => (stored::claim_fields(), is_operation("CREATE")),
+            _ => return None,
+        };
+        Some(Interest { fields, when })
     }
 
     fn needs(&self) -> Vec<Need> {
-        let classes = self.check_expansion.then_some(Cached::StorageClasses);
-        classes
-            .into_iter()
-            .chain([Cached::Owners])
+        [Cached::StorageClasses, Cached::Owners]
             .map(Need::Objects)
-            .collect()
+            .into()
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
@@ -81,9 +74,46 @@ impl Rule for VolumeClaims {
         changes::check(self, subject, findings);
     }
 
+    /// It adds nothing. `check` has said all this as errors.
+    fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
+        match subject.origin {
+            Origin::Review if bare_claim::is(subject.kind) => {
+                bare_claim::warn_of_class(subject, findings)
+            }
+            Origin::Review => forewarning::warn(self, subject, findings),
+            Origin::Manifest | Origin::Stored => {}
+        }
+        Additions::default()
+    }
+
+    fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
+        match bare_claim::is(subject.kind) {
+            true => stored::check_claim(subject, findings),
+            false => stored::check_stateful_set(subject, findings),
+        }
+    }
+
     fn examples(&self) -> &'static str {
         include_str!("examples.yaml")
     }
+}
+
+fn checked_fields(kind: &Kind) -> Vec<PathPattern> {
+    let of_claims = kind.all_claims().flat_map(|path| {
+        [
+            path.fields(),
+            mounts::fields(path),
+            pending::fields(path),
+            recreate::fields(path),
+            advice::fields(path),
+        ]
+        .concat()
+    });
+    of_claims
+        .chain(kind.wrong_places.clone())
+        .chain(bare_claim::fields(kind))
+        .chain([api_version::field(), last_applied::field()])
+        .collect()
 }
 
 fn has_claims(kind: &Kind) -> Expr {

@@ -138,6 +138,8 @@ fn not_mounted(claim: &Claim, options: &Mounts) -> Finding {
     );
     if options.optional {
         problem += ", so its volume stays empty";
+        fix +=
+            "; that restarts any Pods that run, so first save what they hold outside their volumes";
         return Finding::warning(field, problem, fix).identified("unmounted");
     }
     fix += " (init containers do not count)";

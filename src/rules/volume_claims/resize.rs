@@ -2,17 +2,14 @@
 
 use super::advice::{self, Goal};
 use super::autoscaler::unless_autoscaled;
-use super::size;
 use super::update::Update;
+use super::{classes, size};
 use crate::kinds::{Changes, Claim};
 use crate::object::quantity::Quantity;
 use crate::rules::Origin;
 use crate::rules::facts::Question;
 use crate::rules::finding::Finding;
 use crate::text::quoted;
-
-/// Older than `storageClassName`, and stronger.
-const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub fn check(update: &Update, claim: &Claim, declared: Quantity, to: Quantity) -> Option<Finding> {
     let subject = update.subject;
@@ -67,11 +64,7 @@ pub fn check_expansion(
     from: Quantity,
     to: Quantity,
 ) -> Option<Finding> {
-    let annotated = claim
-        .template
-        .at(&["metadata", "annotations", CLASS_ANNOTATION])
-        .as_str();
-    let named = annotated.or(class).or(claim.class());
+    let named = classes::annotated(claim).or(class).or(claim.class());
     let unknown = |why: String| {
         let problem =
             format!("whether the volume can grow from {from} to {to} is not known, since {why}");
@@ -93,7 +86,7 @@ pub fn check_expansion(
         ),
     };
     let found = match update.subject.facts.ask(answer) {
-        Ok(found) => found.and_then(|summary| summary.storage_class.clone()),
+        Ok(found) => found.and_then(|summary| summary.storage_classes.first().cloned()),
         Err(reason) => return unknown(format!("{class} could not be read: {reason}")),
     };
     match found {

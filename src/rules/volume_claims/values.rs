@@ -9,13 +9,13 @@ use crate::rules::finding::{Finding, Severity};
 use crate::text::{nearest, quoted};
 
 /// Each with kubectl's abbreviation.
-const ACCESS_MODES: [(&str, &str); 4] = [
+pub const ACCESS_MODES: [(&str, &str); 4] = [
     ("ReadWriteOnce", "RWO"),
     ("ReadOnlyMany", "ROX"),
     ("ReadWriteMany", "RWX"),
     ("ReadWriteOncePod", "RWOP"),
 ];
-const VOLUME_MODES: [&str; 2] = ["Filesystem", "Block"];
+pub const VOLUME_MODES: [&str; 2] = ["Filesystem", "Block"];
 const RELEASE_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
 /// Other labels that end in one of these change with each release if they hold a version.
 const RELEASE_WORDS: [&str; 3] = ["chart", "version", "release"];

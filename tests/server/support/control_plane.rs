@@ -95,6 +95,12 @@ impl ControlPlane {
                 Err(log())
             }
         });
+        // As most clusters have one.
+        api.create(&json!({
+            "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "example.com/none",
+            "metadata": {"name": "usual", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
+        }))
+        .ok();
         let mut plane = Self {
             api,
             port,

@@ -1,0 +1,203 @@
+//! What `audit` finds by holding StatefulSets and PersistentVolumeClaims against each other.
+
+use super::report::locate;
+use super::size;
+use crate::kinds::{Claim, Slot, claim_size};
+use crate::object::field::FieldPath;
+use crate::object::keys::OWN_PREFIX;
+use crate::object::path::PathPattern;
+use crate::object::quantity::Quantity;
+use crate::rules::Subject;
+use crate::rules::claim_lineage::readings;
+use crate::rules::facts::Question;
+use crate::rules::finding::{Finding, Findings};
+use crate::rules::summary::OwnerRef;
+use crate::rules::volumes::Expansion;
+use crate::text::quoted;
+
+const SELECTED_NODE_ANNOTATION: &str = "volume.kubernetes.io/selected-node";
+
+pub fn claim_fields() -> Vec<PathPattern> {
+    ["spec", "status"].map(PathPattern::of).into()
+}
+
+/// Templates that say something else than the claims which were made from them.
+pub fn check_stateful_set(subject: &Subject, findings: &mut Findings) {
+    for slot in subject
+        .kind
+        .claims
+        .iter()
+        .flat_map(|path| Slot::all(path, subject.object))
+    {
+        for claim in slot.claims() {
+            findings.extend(
+                drift(subject, &claim)
+                    .into_iter()
+                    .map(|finding| locate(&claim, finding)),
+            );
+        }
+    }
+}
+
+fn drift(subject: &Subject, claim: &Claim) -> Vec<Finding> {
+    let (namespace, name) = (subject.namespace, subject.name());
+    let names = &format!("{}-{name}-#", claim.name);
+    let found = subject
+        .facts
+        .ask(Question::Volumes { namespace, names })
+        .ok()
+        .flatten();
+    let (Some(volumes), Some(size)) = (
+        found.as_ref().and_then(|found| found.volumes.as_ref()),
+        claim_size(&claim.template),
+    ) else {
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    if (volumes.smallest, volumes.largest) != (size, size) {
+        let real = match volumes.smallest == volumes.largest {
+            true => volumes.largest.to_string(),
+            false => format!("from {} to {}", volumes.smallest, volumes.largest),
+        };
+        let wanted = size.max(volumes.largest);
+        let fix = match OwnerRef::controller_of(subject.object) {
+            Some(_) => "set the size in its owner".to_owned(),
+            None => format!(
+                "make them alike with `doorward resize {namespace}/{name} {}={wanted}`, and write that size in the manifest",
+                claim.name
+            ),
+        };
+        let problem =
+            format!("the template says {size}, but its PersistentVolumeClaims have {real}");
+        found.push(Finding::warning(size::field(), problem, fix));
+    }
+    if let Some(class) = claim.class()
+        && let Some(other) = volumes.classes.iter().find(|other| *other != class)
+    {
+        let problem = format!(
+            "the template says {}, but a PersistentVolumeClaim of it has the class {}",
+            quoted(class),
+            quoted(other)
+        );
+        let fix = "only new claims get the template's class, so move the data if you want it there";
+        found.push(Finding::warning(
+            FieldPath::new("spec.storageClassName"),
+            problem,
+            fix,
+        ));
+    }
+    found
+}
+
+pub fn check_claim(subject: &Subject, findings: &mut Findings) {
+    let describe = format!(
+        "`kubectl describe persistentvolumeclaims {} -n {}` says why",
+        subject.name(),
+        subject.namespace
+    );
+    let size = claim_size(subject.object).unwrap_or(Quantity::ZERO);
+    let left = left_behind(subject).map(|why| {
+        let problem = format!("this claim of {size} is left behind: no Pod uses it, and {why}");
+        Finding::warning(
+            FieldPath::new("metadata.name"),
+            problem,
+            "delete it once you are sure that its data is not needed",
+        )
+    });
+    if subject.object.at(&["status", "phase"]).text() == "Pending" {
+        if left.is_none() && !waits_for_a_pod(subject) {
+            findings.push(Finding::warning(
+                FieldPath::new("status.phase"),
+                "the claim is Pending, so it has no volume",
+                describe,
+            ));
+        }
+    } else {
+        let problem = match Expansion::of(subject.object, size) {
+            Expansion::Done => None,
+            Expansion::Failed(why) => Some((
+                format!("the expansion to {size} has failed: {why}"),
+                describe,
+            )),
+            Expansion::UnderWay => Some((
+                format!("the expansion to {size} has not finished"),
+                describe,
+            )),
+            Expansion::AwaitsPod => Some((
+                format!("the volume has grown to {size}, but its file system has not"),
+                "restart the Pod that uses it".to_owned(),
+            )),
+        };
+        findings
+            .extend(problem.map(|(problem, fix)| Finding::warning(size::field(), problem, fix)));
+    }
+    findings.extend(left);
+}
+
+/// Some classes make a volume only for a claim that a Pod uses.
+fn waits_for_a_pod(subject: &Subject) -> bool {
+    let class = subject.object.at(&["spec", "storageClassName"]).text();
+    let class = subject
+        .facts
+        .ask(Question::StorageClass(class))
+        .ok()
+        .flatten();
+    class.is_some_and(|found| {
+        found
+            .storage_classes
+            .iter()
+            .any(|class| class.waits_for_pod)
+    }) && subject
+        .metadata("annotations")
+        .entry(SELECTED_NODE_ANNOTATION)
+        .is_none()
+        && is_unused(subject)
+}
+
+/// Why no StatefulSet would use the claim again, if its name and labels are those of a StatefulSet's.
+fn left_behind(subject: &Subject) -> Option<String> {
+    let (namespace, labels) = (subject.namespace, subject.metadata("labels"));
+    let ordinal: u32 = subject.name().rsplit('-').next()?.parse().ok()?;
+    let mut why = None;
+    for (template, name) in readings(subject.name()) {
+        // Where that cannot be read, nothing is claimed.
+        let Some(set) = subject
+            .facts
+            .ask(Question::StatefulSet { namespace, name })
+            .ok()?
+        else {
+            continue;
+        };
+        why = Some(
+            match set.claims.iter().any(|(known, _)| known == template) {
+                true if set.ordinals.contains(&ordinal) => return None,
+                true => format!("the StatefulSet {} is scaled down", quoted(name)),
+                false if set.selects(labels) => format!(
+                    "the StatefulSet {} no longer has the template {}",
+                    quoted(name),
+                    quoted(template)
+                ),
+                false => continue,
+            },
+        );
+    }
+    // The controller copies its selector's labels to each claim.
+    let is_selected = |(key, _): (&str, &str)| !key.starts_with(OWN_PREFIX);
+    let looks_made = readings(subject.name()).next().is_some()
+        && labels.string_entries().any(is_selected)
+        && subject.metadata("ownerReferences").is_vacant();
+    why.or_else(|| {
+        looks_made.then(|| {
+            "its name is that of a StatefulSet's claim, but there is no such StatefulSet".to_owned()
+        })
+    })
+    .filter(|_| is_unused(subject))
+}
+
+fn is_unused(subject: &Subject) -> bool {
+    let (namespace, claim) = (subject.namespace, subject.name());
+    subject
+        .facts
+        .ask(Question::UserOfClaim { namespace, claim })
+        == Ok(None)
+}
