@@ -82,6 +82,9 @@ fn each_immutable_field_is_named_with_both_values_and_a_way_forward() {
             "{reply:#?}"
         );
     }
+    webhook
+        .mutate_update(&old, &old.clone().with("spec.serviceName", "other"))
+        .assert_warns("with spec.replicas set to 2, as it is now");
     let both = set([claim("data", "2Gi"), claim("logs", "3Gi")]);
     webhook
         .mutate_update(&old, &both)

@@ -94,8 +94,8 @@ struct Recreation<'a> {
     resource: String,
     name: &'a str,
     first_pod: String,
-    /// Then something else scales it, and it would come back with one.
-    lacks_replicas: bool,
+    /// Without replicas in its manifest, as when something else scales it, it would come back with one.
+    apply: String,
     owner: Option<OwnerRef>,
     /// The command that grows its claims, if it is Kubernetes' own kind.
     resize: Option<String>,
@@ -117,14 +117,28 @@ impl<'a> Recreation<'a> {
             kubectl,
             resource: subject.kind.qualified_resource(),
             name: subject.name(),
-            lacks_replicas: subject.object.at(&["spec", "replicas"]).is_null(),
+            apply: match (
+                subject.object.at(&["spec", "replicas"]),
+                old.at(&["spec", "replicas"]),
+            ) {
+                (Json::Null, Json::Number(pods)) => {
+                    format!("apply again with spec.replicas set to {pods}, as it is now")
+                }
+                (Json::Null, _) => {
+                    "apply again with spec.replicas set to the number of its Pods".to_owned()
+                }
+                _ => "apply again".to_owned(),
+            },
             first_pod: format!("{}-{first}", subject.name()),
         }
     }
 
     fn steps(&self, goal: Goal) -> String {
         let Self {
-            kubectl, first_pod, ..
+            kubectl,
+            first_pod,
+            apply,
+            ..
         } = self;
         match (&self.owner, &self.resize, goal) {
             (Some(owner), ..) => {
@@ -142,10 +156,6 @@ impl<'a> Recreation<'a> {
             _ => {}
         }
         let delete = kubectl.orphan_delete(&self.resource, self.name);
-        let apply = match self.lacks_replicas {
-            true => "apply again with spec.replicas set to the number of its Pods",
-            false => "apply again",
-        };
         let recreate = format!("run `{delete}`, which leaves its Pods running, and {apply}");
         let replace_pods = format!(
             "the rollout is stuck until you delete each Pod in turn, from the first: `{}`",

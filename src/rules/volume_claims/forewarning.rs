@@ -2,26 +2,19 @@
 //! runs, so only a warning from the mutating phase can say why.
 
 use super::settings::VolumeClaims;
-use super::{advice, changes, claims, immutable, size, values};
+use super::{changes, claims, immutable, mounts, size, values};
 use crate::cel::{Expr, is_operation, is_unchanged, literal};
 use crate::kinds::{Claim, Kind, Slot, claim_size};
+use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Origin, Rule, Subject};
 
+const TEMPLATES: &str = "object.spec.?volumeClaimTemplates.orValue([])";
+
 pub fn applies_to(kind: &Kind) -> bool {
     kind.is("apps", "StatefulSet")
-}
-
-pub fn fields(kind: &Kind) -> Vec<PathPattern> {
-    let of_claims = kind
-        .claims
-        .iter()
-        .flat_map(|path| [path.fields(), advice::fields(path)].concat());
-    of_claims
-        .chain(immutable::FIELDS.map(PathPattern::of))
-        .collect()
 }
 
 pub fn when() -> Expr {
@@ -46,36 +39,59 @@ pub fn when() -> Expr {
         )),
         !Expr::new("has(t.spec.selector)"),
     ]);
-    let may_be_refused = Expr::exists(
-        "object.spec.?volumeClaimTemplates.orValue([])",
-        "t",
-        !is_usual,
+    let has_unusual_claim = Expr::exists(TEMPLATES, "t", !is_usual);
+    let is_known = Expr::exists(TEMPLATES, "t", Expr::new("t.?metadata.?name == m.?name")).or(
+        Expr::exists(&in_pod("volumes"), "v", Expr::new("v.?name == m.?name")),
     );
+    let has_unknown_mount = ["containers", "initContainers"].map(|list| {
+        Expr::exists(
+            &in_pod(list),
+            "c",
+            Expr::exists("c.?volumeMounts.orValue([])", "m", !is_known.clone()),
+        )
+    });
+    let may_be_refused = has_unusual_claim.or(Expr::any(has_unknown_mount));
     is_operation("UPDATE")
         .and(is_changed)
         .or(is_operation("CREATE").and(may_be_refused))
 }
 
+fn in_pod(list: &str) -> String {
+    format!("object.spec.template.spec.?{list}.orValue([])")
+}
+
 pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
-    // As yet it is as its author wrote it.
+    let found = match subject.old {
+        Some(_) => of_update(settings, subject),
+        None if has_refused_claim(subject) || mounts::has_one_without_volume(subject.object) => {
+            let mut found = Findings::of(settings.name());
+            claims::check(settings, subject, &mut found);
+            found.into_vec()
+        }
+        None => Vec::new(),
+    };
+    findings.extend(found.into_iter().map(|finding| finding.refusing_if(false)));
+}
+
+fn of_update(settings: &VolumeClaims, subject: &Subject) -> Vec<Finding> {
+    // The API server has filled in the replicas, so the advice must allow for a manifest without them.
+    let object = &subject
+        .object
+        .clone()
+        .with(&["spec", "replicas"], Json::Null);
     let subject = &Subject {
         origin: Origin::Manifest,
+        object,
         ..*subject
     };
     let mut found = Findings::of(settings.name());
-    match subject.old {
-        Some(_) => changes::check(settings, subject, &mut found),
-        None if has_refused_claim(subject) => claims::check(settings, subject, &mut found),
-        None => {}
-    }
-    // A field that doorward does not know may be one that this API server does.
-    let is_sure =
-        |finding: &Finding| finding.is_error() && (subject.old.is_some() || !finding.blames_key);
-    let mut errors: Vec<_> = found.into_vec().into_iter().filter(is_sure).collect();
+    changes::check(settings, subject, &mut found);
+    let mut errors = found.into_vec();
+    errors.retain(Finding::is_error);
     if errors.is_empty() {
         errors.extend(immutable::order(subject));
     }
-    findings.extend(errors.into_iter().map(|finding| finding.refusing_if(false)));
+    errors
 }
 
 /// Otherwise the object reaches `/validate`, which says the rest.

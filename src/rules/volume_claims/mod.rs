@@ -53,9 +53,14 @@ impl Rule for VolumeClaims {
                 bare_claim::when(kind)
                     .unwrap_or_else(|| has_claims(kind).or(misplaced::when(kind))),
             ),
-            Hook::Add if forewarning::applies_to(kind) => {
-                (forewarning::fields(kind), forewarning::when())
-            }
+            Hook::Add if forewarning::applies_to(kind) => (
+                [
+                    checked_fields(kind),
+                    immutable::FIELDS.map(PathPattern::of).into(),
+                ]
+                .concat(),
+                forewarning::when(),
+            ),
             Hook::Add if bare_claim::is(kind) => (stored::claim_fields(), is_operation("CREATE")),
             _ => return None,
         };

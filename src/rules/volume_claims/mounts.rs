@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::report::locate;
-use crate::kinds::{Claim, ClaimPath, DataFolder, Mounts, Slot};
+use crate::kinds::{Claim, ClaimPath, DataFolder, Mounts, Slot, claim_name};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
@@ -94,6 +94,25 @@ pub fn check(slot: &Slot, claims: &[Claim], findings: &mut Findings) {
     }
 }
 
+/// Of a StatefulSet, which Kubernetes 1.34 then refuses.
+pub fn has_one_without_volume(set: &Json) -> bool {
+    let spec = set.at(&["spec", "template", "spec"]);
+    let volumes = spec
+        .get("volumes")
+        .items()
+        .iter()
+        .map(|volume| volume.get("name").text());
+    let claims = set
+        .at(&["spec", "volumeClaimTemplates"])
+        .items()
+        .iter()
+        .map(claim_name);
+    let known: BTreeSet<_> = volumes.chain(claims).collect();
+    mounts_in(spec)
+        .iter()
+        .any(|mount| mount.entry.0 == USES[0] && !known.contains(mount.name))
+}
+
 impl Mount<'_> {
     fn is_of_main_container(&self) -> bool {
         self.container.0 == CONTAINERS[0]
@@ -149,7 +168,7 @@ fn not_mounted(claim: &Claim, options: &Mounts) -> Finding {
     Finding::error(field, problem, fix).identified("unmounted")
 }
 
-/// Only a warning, since another webhook may add the volume to the Pods.
+/// Only a warning, since another webhook may add the volume.
 fn without_volume(mount: &Mount, spec: &FieldPath, unmounted: &[&str]) -> Finding {
     let likely = match unmounted {
         [only] => Some(*only),

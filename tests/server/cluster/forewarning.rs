@@ -109,6 +109,15 @@ fn a_create_is_told_of_its_claims_and_its_class_even_if_it_needs_no_label() {
             "did you mean",
         ),
         (bare, "did you mean"),
+        (
+            with(
+                set(claim("data", "1Gi")),
+                json!({"spec": {"template": {"spec": {"containers": [
+                    {"name": "app", "image": "app", "volumeMounts": [{"name": "dtaa", "mountPath": "/data"}]},
+                ]}}}}),
+            ),
+            "which nothing mounts",
+        ),
     ] {
         until(
             words,
