@@ -128,10 +128,8 @@ fn size(text: &str) -> Result<(String, Quantity), &'static str> {
     let (claim, size) =
         parts.ok_or("write a claim template's name and a size, such as data=20Gi")?;
     match size.parse::<Quantity>() {
-        Ok(size) if size >= Quantity::bytes(1 << 20) && size.is_whole() => {
-            Ok((claim.to_owned(), size))
-        }
-        Ok(_) => Err("write a whole number of bytes, of at least 1Mi, with a unit such as Gi"),
+        Ok(size) if size >= Quantity::bytes(1 << 20) => Ok((claim.to_owned(), size)),
+        Ok(_) => Err("write at least 1Mi, with a unit such as Gi"),
         Err(_) => Err("write a size that Kubernetes can read, such as 20Gi or 20G"),
     }
 }

@@ -62,9 +62,12 @@ impl ApiError {
         self.kind == ErrorKind::Status(409)
     }
 
-    /// The API server itself has said no.
-    pub fn is_answer(&self) -> bool {
-        matches!(self.kind, ErrorKind::Status(_))
+    /// The API server or a webhook has said no to this request, and would again.
+    pub fn is_refusal(&self) -> bool {
+        matches!(
+            self.kind,
+            ErrorKind::Status(400 | 403 | 404 | 409 | 413 | 422)
+        ) || self.reason.contains("failed calling webhook")
     }
 
     pub fn is_timeout(&self) -> bool {

@@ -21,6 +21,8 @@ pub const VOLUME_FIELDS: [&str; 4] = [
 pub struct Volumes {
     pub smallest: Quantity,
     pub largest: Quantity,
+    /// What they ask for, whatever they have yet.
+    pub requests: BTreeSet<Quantity>,
     /// `""` stands for none.
     pub classes: BTreeSet<String>,
 }
@@ -35,6 +37,7 @@ impl Volumes {
         Some(Self {
             smallest: size,
             largest: size,
+            requests: claim_size(claim).into_iter().collect(),
             classes: [class.to_owned()].into(),
         })
     }
@@ -48,10 +51,11 @@ impl Volumes {
 
     fn and(mut self, others: Self) -> Self {
         self.classes.extend(others.classes);
+        self.requests.extend(others.requests);
         Self {
             smallest: self.smallest.min(others.smallest),
             largest: self.largest.max(others.largest),
-            classes: self.classes,
+            ..self
         }
     }
 }
@@ -116,6 +120,11 @@ impl Expansion {
             .is_none_or(|capacity| capacity >= size)
         {
             Self::Done
+        } else if Quantity::from_json(status.at(&["allocatedResources", "storage"]))
+            .is_ok_and(|begun| begun < size)
+        {
+            // Its conditions are still those of an earlier expansion.
+            Self::UnderWay
         } else if error.is_some() || stage.ends_with("Infeasible") || stage.ends_with("Failed") {
             Self::Failed(
                 clipped(error.filter(|text| !text.is_empty()).unwrap_or(stage), 300).into_owned(),

@@ -43,6 +43,7 @@ fn each_immutable_field_is_named_with_both_values_and_a_way_forward() {
             json!("fast"),
             "storageClassName: [volume-claims] this changed from unset to \"fast\"",
         ),
+        (first(SIZE), json!("500m"), "write 500Mi"),
         (
             first("spec.selector"),
             json!({}),
@@ -183,7 +184,7 @@ fn audit_tells_a_template_that_differs_from_its_claims() {
     );
     assert!(
         said.contains(
-            "have from 1Gi to 2Gi; make them alike with `doorward resize shop/db data=2Gi`"
+            "ask for 1Gi to 2Gi; make them alike with `doorward resize shop/db data=2Gi`"
         ),
         "{said}"
     );
@@ -243,7 +244,7 @@ fn audit_tells_claims_that_are_stuck_or_left_behind() {
         ),
         (
             growing.with("status.conditions", condition("FileSystemResizePending")),
-            vec![],
+            vec![user("data-db-0")],
             "restart the Pod",
         ),
     ] {

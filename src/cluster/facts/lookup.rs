@@ -67,6 +67,13 @@ struct Memo<K, V>(Mutex<HashMap<K, Dated<V>>>);
 type Dated<V> = (Instant, Arc<OnceCell<V>>);
 
 impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
+    fn forget(&self, key: &K) {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(key);
+    }
+
     /// An error is not remembered.
     async fn get<E>(&self, key: &K, fetch: impl Future<Output = Result<V, E>>) -> Result<V, E> {
         let cell = {
@@ -213,7 +220,7 @@ impl Lookups {
         }
     }
 
-    /// `audit` asks about each claim of a namespace in turn.
+    /// One review may ask about several claims of a namespace at once, and `audit` about each in turn.
     async fn listed<T>(
         &self,
         memo: &Memo<String, Arc<T>>,
@@ -221,10 +228,11 @@ impl Lookups {
         list: impl Future<Output = Result<T, ApiError>>,
     ) -> Result<Arc<T>, ApiError> {
         let list = async { list.await.map(Arc::new) };
-        match self.remembers_all {
-            true => memo.get(namespace, list).await,
-            false => list.await,
+        let listed = memo.get(namespace, list).await;
+        if !self.remembers_all {
+            memo.forget(namespace);
         }
+        listed
     }
 
     async fn storage_classes(&self) -> Result<impl Iterator<Item = Summary>, ApiError> {

@@ -11,6 +11,9 @@ use crate::rules::summary::{OwnerRef, ordinals};
 use crate::rules::volumes::VolumeNames;
 use crate::text::{clipped, counted, nearest, quoted};
 
+/// In a ResourceQuota.
+pub const COUNT: &str = "count/statefulsets.apps";
+
 /// An operator would make its StatefulSet again, as its own object has it.
 pub fn owner(set: &Object, kinds: &Kinds) -> Check {
     const NAME: &str = "owner";
@@ -178,7 +181,7 @@ pub fn expansion(claims: &[Claim], classes: Option<&[Object]>) -> Check {
 }
 
 /// A dry run tries one claim at a time, and so misses what they need together.
-pub fn quota(claims: &[Claim], quotas: Option<&[Object]>) -> Check {
+pub fn quota(claims: &[Claim], replaces: bool, quotas: Option<&[Object]>) -> Check {
     const NAME: &str = "quota";
     let Some(quotas) = quotas else {
         return Check::not_made(NAME, "you may not list resourcequotas");
@@ -207,12 +210,23 @@ pub fn quota(claims: &[Claim], quotas: Option<&[Object]>) -> Check {
             })
         })
     });
-    Check::of(NAME, problems, "no quota is in the way")
+    let is_exceeded = |quota: &&Object| {
+        let amount = |path: [&str; 2]| Quantity::from_json(quota.at(&path).get(COUNT)).ok();
+        replaces
+            && amount(["spec", "hard"]).is_some_and(|hard| amount(["status", "used"]) > Some(hard))
+    };
+    let exceeded = quotas.iter().filter(is_exceeded).map(|quota| {
+        format!("the quota {} allows fewer StatefulSets than there are, so this one could not be made again", quoted(name_of(quota)))
+    });
+    Check::of(NAME, problems.chain(exceeded), "no quota is in the way")
 }
 
 /// What to say when somebody else has made the StatefulSet again, with other sizes.
 pub fn made_again(request: &Request, set: &Object) -> Option<String> {
-    let changes = request.changes(set).into_iter();
+    let changes = request
+        .changes(set)
+        .into_iter()
+        .filter(|(.., from, to)| from < to);
     let fields = Vec::from_iter(changes.map(|(index, name, from, to)| {
         format!(
             "spec.volumeClaimTemplates[{index}].{} ({name}) from {from} to {to}",
@@ -226,8 +240,8 @@ pub fn made_again(request: &Request, set: &Object) -> Option<String> {
     });
     (!fields.is_empty()).then(|| {
         format!(
-            "The StatefulSet was made again meanwhile by {author}, with the old size. Its claims keep the new one, and no Pod \
-             was restarted. In git, or wherever it comes from, change {}. Its next sync will fail until you run this command again.",
+            "The StatefulSet was made again meanwhile by {author}, with the old size. Its claims keep the new one. \
+             In git, or wherever it comes from, change {}. Its next sync will fail until you run this command again.",
             fields.join(" and ")
         )
     })

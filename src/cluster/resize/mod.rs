@@ -36,7 +36,20 @@ enum Stage {
         has_journal: bool,
     },
     /// An earlier run has deleted it.
-    Deleted(Journal),
+    Deleted {
+        journal: Journal,
+        is_made_again: bool,
+    },
+}
+
+impl Stage {
+    fn stateful_set(&self) -> Option<Object> {
+        match self {
+            Self::Refused => None,
+            Self::Intact { set, .. } => Some(set.clone()),
+            Self::Deleted { journal, .. } => Some(journal.stateful_set.clone().into()),
+        }
+    }
 }
 
 impl<'a> Resize<'a> {
@@ -70,7 +83,10 @@ impl<'a> Resize<'a> {
             (Some(Some(journal)), _) if !is_same(&journal) => {
                 match journal.request == request.to_string() {
                     true => (
-                        Stage::Deleted(journal),
+                        Stage::Deleted {
+                            is_made_again: set.as_ref().is_some_and(|set| !is_being_deleted(set)),
+                            journal,
+                        },
                         vec![Check::passed(
                             "journal",
                             "an earlier run has deleted the StatefulSet, and kept a copy",
@@ -107,7 +123,12 @@ impl<'a> Resize<'a> {
                 }
             }
         };
-        let claims = Vec::from_iter(request.claims_among(&all).iter().map(Progress::of));
+        let claims = Vec::from_iter(
+            request
+                .claims_among(&all, &stage.stateful_set().or(set).unwrap_or_default())
+                .iter()
+                .map(Progress::of),
+        );
         let plan = steps::describe(client, &stage, &claims);
         let (state, message) = match stage {
             Stage::Refused => (State::Refused, "Refused. Nothing was changed."),
@@ -139,13 +160,14 @@ impl<'a> Resize<'a> {
         let mut steps = Steps {
             client: self.client,
             deadline,
+            set: self.stage.stateful_set().unwrap_or_default(),
             say,
             claims: &mut self.report.claims,
         };
         let outcome = match self.stage {
             Stage::Refused => return self.report,
-            Stage::Intact { set, has_journal } => steps.start(set, has_journal).await,
-            Stage::Deleted(journal) => steps.resume(journal).await,
+            Stage::Intact { has_journal, .. } => steps.start(has_journal).await,
+            Stage::Deleted { journal, .. } => steps.resume(journal).await,
         };
         (self.report.state, self.report.message) = match outcome {
             Ok(message) => (State::Done, message),

@@ -18,15 +18,16 @@ impl Client<'_> {
         has_journal: bool,
         kinds: &Kinds,
     ) -> Result<Vec<Check>, ApiError> {
-        let claims = self.request.claims_among(all);
+        let claims = self.request.claims_among(all, set);
         let replaces = !self.request.changes(set).is_empty();
+        let quotas = self.list_if_allowed(QUOTAS).await?;
         let mut found = vec![
             self.rights(replaces).await?,
             checks::owner(set, kinds),
             checks::sizes(self.request, set),
             checks::bound(&claims, set),
             checks::expansion(&claims, self.list_if_allowed(CLASSES).await?.as_deref()),
-            checks::quota(&claims, self.list_if_allowed(QUOTAS).await?.as_deref()),
+            checks::quota(&claims, replaces, quotas.as_deref()),
         ];
         found.extend(replaces.then(|| checks::rollout(set)));
         if found.iter().all(|check| check.ok != Some(false)) {
@@ -36,13 +37,19 @@ impl Client<'_> {
             };
             let mut problems = dry.try_claims(&claims).await?;
             if replaces {
-                problems.extend(dry.try_replacement(set, all, has_journal).await?);
+                problems.extend(
+                    dry.try_replacement(set, all, has_journal, quotas.is_some())
+                        .await?,
+                );
             }
             found.push(Check::of(
                 "dry run",
                 problems,
                 "the API server and its webhooks admit each step",
             ));
+            if replaces {
+                found.push(dry.try_pod_template(set).await);
+            }
         }
         Ok(found)
     }
@@ -119,6 +126,7 @@ impl Client<'_> {
         set: &Object,
         all: &[Object],
         has_journal: bool,
+        knows_quotas: bool,
     ) -> Result<Vec<String>, ApiError> {
         let new = self.request.replacement(set);
         let mut problems = Vec::from_iter(refusal(
@@ -127,37 +135,42 @@ impl Client<'_> {
         problems.extend(refusal(self.orphan_delete(set).await)?);
         match self.create(STATEFUL_SETS, &new).await {
             // Admission comes first, so it has passed. The delete will make room in the quota.
-            Err(error) if error.is_conflict() || is_over_quota(&error) => {}
+            Err(error) if error.is_conflict() || knows_quotas && is_over_quota(&error) => {}
             other => problems.extend(refusal(other)?),
         }
-        // Only under a name that is free does it show what mutating webhooks would make of it.
-        let renamed = new.clone().with(&["metadata", "name"], Json::Null).with(
+        Ok(problems)
+    }
+
+    /// Only under a name that is free does a dry run show what mutating webhooks would make of it.
+    async fn try_pod_template(&self, set: &Object) -> Check {
+        const NAME: &str = "Pods";
+        let new = self
+            .request
+            .replacement(set)
+            .with(&["metadata", "name"], Json::Null);
+        let new = new.with(
             &["metadata", "generateName"],
             Json::String("resize-".into()),
         );
-        let template = |set: &Object| set.at(&["spec", "template"]).clone();
-        if self
-            .create(STATEFUL_SETS, &renamed)
-            .await
-            .is_ok_and(|made| template(&made) != template(&new))
-        {
-            problems.push("a mutating webhook would change the pod template of the new StatefulSet, and so restart its Pods".to_owned());
+        match self.create(STATEFUL_SETS, &new).await {
+            Ok(made) if made.at(&["spec", "template"]) == set.at(&["spec", "template"]) => Check::passed(NAME, "their template stays as it is, so none restarts"),
+            Ok(_) => Check::failed(NAME, "a mutating webhook would change the template of the new StatefulSet, and so restart them".to_owned()),
+            Err(_) => Check::not_made(NAME, "whether a mutating webhook would change their template, since a dry run under another name failed"),
         }
-        Ok(problems)
     }
 }
 
 pub fn is_over_quota(error: &ApiError) -> bool {
     error.is_forbidden()
         && error.reason.contains("exceeded quota")
-        && error.reason.contains("count/statefulsets.apps")
+        && error.reason.contains(checks::COUNT)
 }
 
 /// An answer that says no, as opposed to a failure to get one.
 fn refusal(outcome: Result<Object, ApiError>) -> Result<Option<String>, ApiError> {
     match outcome {
         Ok(_) => Ok(None),
-        Err(error) if error.is_answer() => Ok(Some(error.to_string())),
+        Err(error) if error.is_refusal() => Ok(Some(error.to_string())),
         Err(error) => Err(error),
     }
 }

@@ -8,6 +8,9 @@ use crate::kinds::{CLAIM_SIZE, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::CLASS_ANNOTATION;
 use crate::object::quantity::Quantity;
+use crate::rules::summary::{Summary, ordinals};
+
+const MOST_SCALED_DOWN: u32 = 100;
 
 pub type Object = Json<'static>;
 
@@ -40,8 +43,16 @@ pub struct Journal {
 }
 
 impl Request {
-    /// Of all the claims in its namespace, those of any ordinal.
-    pub fn claims_among(&self, all: &[Object]) -> Vec<Claim> {
+    /// Of all the claims in its namespace, those of `set` at any ordinal.
+    pub fn claims_among(&self, all: &[Object], set: &Object) -> Vec<Claim> {
+        // A number far past its Pods may be a date, unless the controller has labelled that claim.
+        let (summary, near) = (
+            Summary::of(set),
+            ordinals(set).end.saturating_add(MOST_SCALED_DOWN),
+        );
+        let is_its_own = |claim: &Claim| {
+            claim.ordinal < near || summary.selects(claim.object.at(&["metadata", "labels"]))
+        };
         let of_template = |(template, wanted): &(String, Quantity)| {
             let claims = all.iter().filter_map(|object| {
                 let ordinal = self.ordinal_of(template, name_of(object))?;
@@ -51,7 +62,7 @@ impl Request {
                     wanted: *wanted,
                 })
             });
-            let mut claims = Vec::from_iter(claims);
+            let mut claims = Vec::from_iter(claims.filter(is_its_own));
             claims.sort_by_key(|claim| claim.ordinal);
             claims
         };

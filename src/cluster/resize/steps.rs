@@ -9,7 +9,7 @@ use super::checks;
 use super::client::{CLAIMS, Client, STATEFUL_SETS};
 use super::plan::is_over_quota;
 use super::report::{ClaimState, Progress};
-use super::request::{Claim, Journal, Object, is_owned_by, name_of, uid_of};
+use super::request::{Claim, Journal, Object, is_being_deleted, is_owned_by, name_of, uid_of};
 use crate::cluster::ApiError;
 use crate::object::keys::RESIZE_MANAGER;
 use crate::rules::summary::deletes_claims;
@@ -30,6 +30,8 @@ pub enum Interruption {
 pub struct Steps<'a> {
     pub client: Client<'a>,
     pub deadline: Instant,
+    /// The StatefulSet as it was.
+    pub set: Object,
     pub say: &'a mut dyn FnMut(&str),
     /// As they were last seen.
     pub claims: &'a mut Vec<Progress>,
@@ -65,7 +67,14 @@ pub fn describe(client: Client, stage: &Stage, claims: &[Progress]) -> Vec<Strin
             "delete the StatefulSet alone: its Pods keep running, and its claims stay".to_owned(),
             create,
         ]),
-        Stage::Deleted(_) => plan.push(create.replacen(" it ", " the StatefulSet ", 1)),
+        Stage::Deleted {
+            is_made_again: true,
+            ..
+        } => plan.push(format!(
+            "tidy up after the StatefulSet that was made again, and delete the ConfigMap {}",
+            client.journal_name()
+        )),
+        Stage::Deleted { .. } => plan.push(create.replacen(" it ", " the StatefulSet ", 1)),
     }
     if claims.iter().any(|claim| claim.state != ClaimState::Done) {
         plan.push("wait for the volumes".to_owned());
@@ -75,7 +84,8 @@ pub fn describe(client: Client, stage: &Stage, claims: &[Progress]) -> Vec<Strin
 
 impl Steps<'_> {
     /// Returns the last words.
-    pub async fn start(&mut self, set: Object, has_journal: bool) -> Result<String, Interruption> {
+    pub async fn start(&mut self, has_journal: bool) -> Result<String, Interruption> {
+        let set = self.set.clone();
         self.grow().await?;
         if !self.client.request.changes(&set).is_empty() {
             let journal = self.delete(&set, has_journal).await?;
@@ -104,13 +114,13 @@ impl Steps<'_> {
                 && claim.at(&["metadata", "ownerReferences"]).is_vacant()
                 && deletes_claims(set.at(&["spec", "persistentVolumeClaimRetentionPolicy"]))
             {
-                let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": name_of(&set), "uid": uid_of(&set), "controller": true, "blockOwnerDeletion": true});
+                let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": name_of(&set), "uid": uid_of(&set), "controller": true});
                 client.set_owner(name_of(&claim), owner).await?;
             }
         }
+        client.discard_journal().await?;
         // A claim may have been made from the old template meanwhile.
         self.grow().await?;
-        client.discard_journal().await?;
         match checks::made_again(client.request, &set) {
             Some(advice) => Err(Interruption::Stopped(advice)),
             None => self.await_volumes().await,
@@ -153,8 +163,14 @@ impl Steps<'_> {
                 Err(error) if error.is_conflict() && Instant::now() < self.deadline => {
                     tokio::time::sleep(BETWEEN_LOOKS).await
                 }
-                deleted => {
-                    deleted?;
+                Err(error)
+                    if error.is_conflict()
+                        || error.is_refusal()
+                        || !self.may_be_deleted(&set).await =>
+                {
+                    return Err(error.into());
+                }
+                _ => {
                     (self.say)("deleted the StatefulSet, and left its Pods and claims");
                     return Ok(journal);
                 }
@@ -162,38 +178,42 @@ impl Steps<'_> {
         }
     }
 
+    /// A request whose answer was lost may have been carried out.
+    async fn may_be_deleted(&self, set: &Object) -> bool {
+        let now = self.client.stateful_set().await;
+        !matches!(now, Ok(Some(now)) if uid_of(&now) == uid_of(set) && !is_being_deleted(&now))
+    }
+
     /// Returns the one that follows `old`, whoever makes it.
     async fn create(&mut self, old: &Object) -> Result<Object, Interruption> {
-        let (client, deadline) = (
-            self.client,
-            self.deadline.max(Instant::now() + FOR_THE_REPLACEMENT),
-        );
+        let deadline = self.deadline.max(Instant::now() + FOR_THE_REPLACEMENT);
         loop {
-            let obstacle = match client.stateful_set().await? {
-                Some(set) if uid_of(&set) != uid_of(old) => return Ok(set),
-                Some(_) => "the garbage collector has not yet released its Pods".to_owned(),
-                None => {
-                    self.release_claims(old).await?;
-                    match client
-                        .create(STATEFUL_SETS, &client.request.replacement(old))
-                        .await
-                    {
-                        Ok(set) => {
-                            (self.say)("created it again with the new size");
-                            return Ok(set);
-                        }
-                        Err(error) if is_over_quota(&error) || !error.is_forbidden() => {
-                            error.to_string()
-                        }
-                        Err(error) => return Err(self.without_stateful_set(&error.to_string())),
-                    }
+            let obstacle = match self.try_to_create(old).await {
+                Ok(Some(set)) => return Ok(set),
+                Ok(None) => "the garbage collector has not yet released its Pods".to_owned(),
+                Err(error) if error.is_forbidden() && !is_over_quota(&error) => {
+                    return Err(self.without_stateful_set(&error.to_string()));
                 }
+                Err(error) => error.to_string(),
             };
             if Instant::now() >= deadline {
                 return Err(self.without_stateful_set(&obstacle));
             }
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
+    }
+
+    async fn try_to_create(&mut self, old: &Object) -> Result<Option<Object>, ApiError> {
+        if let Some(set) = self.client.stateful_set().await? {
+            return Ok((uid_of(&set) != uid_of(old)).then_some(set));
+        }
+        self.release_claims(old).await?;
+        let set = self
+            .client
+            .create(STATEFUL_SETS, &self.client.request.replacement(old))
+            .await?;
+        (self.say)("created it again with the new size");
+        Ok(Some(set))
     }
 
     /// One that the garbage collector has missed would be deleted after its owner.
@@ -264,7 +284,7 @@ impl Steps<'_> {
         let claims = self
             .client
             .request
-            .claims_among(&self.client.list(CLAIMS).await?);
+            .claims_among(&self.client.list(CLAIMS).await?, &self.set);
         let now = Vec::from_iter(claims.iter().map(Progress::of));
         for claim in now.iter().filter(|claim| !self.claims.contains(claim)) {
             (self.say)(&format!("{} {}", claim.name, claim.detail));

@@ -1,6 +1,8 @@
 //! What the API server is about to refuse on a StatefulSet. It does so before any validating webhook
 //! runs, so only a warning from the mutating phase can say why.
 
+use std::collections::HashSet;
+
 use super::settings::VolumeClaims;
 use super::{changes, claims, immutable, mounts, size, values};
 use crate::cel::{Expr, is_operation, is_unchanged, literal};
@@ -62,18 +64,36 @@ fn in_pod(list: &str) -> String {
 
 pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
     let found = match subject.old {
-        Some(_) => of_update(settings, subject),
+        Some(old) => of_update(settings, subject, old),
         None if has_refused_claim(subject) || mounts::has_one_without_volume(subject.object) => {
-            let mut found = Findings::of(settings.name());
-            claims::check(settings, subject, &mut found);
-            found.into_vec()
+            of_claims(settings, subject)
         }
         None => Vec::new(),
     };
     findings.extend(found.into_iter().map(|finding| finding.refusing_if(false)));
 }
 
-fn of_update(settings: &VolumeClaims, subject: &Subject) -> Vec<Finding> {
+fn of_claims(settings: &VolumeClaims, subject: &Subject) -> Vec<Finding> {
+    let mut found = Findings::of(settings.name());
+    claims::check(settings, subject, &mut found);
+    found.into_vec()
+}
+
+fn of_update(settings: &VolumeClaims, subject: &Subject, old: &Json) -> Vec<Finding> {
+    // A change to a value that is broken is no difference, but a new mistake.
+    let mut mistakes = of_claims(settings, subject);
+    mistakes.retain(|finding| finding.is_error() && !finding.blames_key);
+    if !mistakes.is_empty() {
+        let before = of_claims(
+            settings,
+            &Subject {
+                object: old,
+                ..*subject
+            },
+        );
+        let before: HashSet<_> = before.iter().map(|finding| finding.identity).collect();
+        mistakes.retain(|finding| !before.contains(&finding.identity));
+    }
     // The API server has filled in the replicas, so the advice must allow for a manifest without them.
     let object = &subject
         .object
@@ -86,7 +106,7 @@ fn of_update(settings: &VolumeClaims, subject: &Subject) -> Vec<Finding> {
     };
     let mut found = Findings::of(settings.name());
     changes::check(settings, subject, &mut found);
-    let mut errors = found.into_vec();
+    let mut errors = [mistakes, found.into_vec()].concat();
     errors.retain(Finding::is_error);
     if errors.is_empty() {
         errors.extend(immutable::order(subject));

@@ -5,6 +5,7 @@ use super::size;
 use crate::kinds::{Claim, Slot, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::keys::OWN_PREFIX;
+use crate::object::names::is_dns_label;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
@@ -29,7 +30,12 @@ pub fn check_stateful_set(subject: &Subject, findings: &mut Findings) {
         .iter()
         .flat_map(|path| Slot::all(path, subject.object))
     {
-        for claim in slot.claims() {
+        // Kubernetes 1.30 stores any name, and makes no claim from a bad one.
+        for claim in slot
+            .claims()
+            .into_iter()
+            .filter(|claim| is_dns_label(claim.name))
+        {
             findings.extend(
                 drift(subject, &claim)
                     .into_iter()
@@ -54,12 +60,15 @@ fn drift(subject: &Subject, claim: &Claim) -> Vec<Finding> {
         return Vec::new();
     };
     let mut found = Vec::new();
-    if (volumes.smallest, volumes.largest) != (size, size) {
-        let real = match volumes.smallest == volumes.largest {
-            true => volumes.largest.to_string(),
-            false => format!("from {} to {}", volumes.smallest, volumes.largest),
+    if let (Some(least), Some(most)) = (volumes.requests.first(), volumes.requests.last())
+        && (*least, *most) != (size, size)
+    {
+        let real = if least == most {
+            most.to_string()
+        } else {
+            format!("{least} to {most}")
         };
-        let wanted = size.max(volumes.largest);
+        let wanted = size.max(*most);
         let fix = match OwnerRef::controller_of(subject.object) {
             Some(_) => "set the size in its owner".to_owned(),
             None => format!(
@@ -68,7 +77,7 @@ fn drift(subject: &Subject, claim: &Claim) -> Vec<Finding> {
             ),
         };
         let problem =
-            format!("the template says {size}, but its PersistentVolumeClaims have {real}");
+            format!("the template says {size}, but its PersistentVolumeClaims ask for {real}");
         found.push(Finding::warning(size::field(), problem, fix));
     }
     if let Some(class) = claim.class()
@@ -115,6 +124,7 @@ pub fn check_claim(subject: &Subject, findings: &mut Findings) {
     } else {
         let problem = match Expansion::of(subject.object, size) {
             Expansion::Done => None,
+            Expansion::AwaitsPod if is_unused(subject) => None,
             Expansion::Failed(why) => Some((
                 format!("the expansion to {size} has failed: {why}"),
                 describe,

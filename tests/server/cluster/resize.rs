@@ -235,6 +235,8 @@ fn it_plans_without_writing_and_refuses_what_cannot_work() {
     let install = Install::with_controllers();
     let (api, db) = (&install.api, Database::applied(&install, &[]));
     let (namespace, uid) = (&db.namespace, db.settled()["metadata"]["uid"].take());
+    let dated = object("v1", "PersistentVolumeClaim", namespace, "data-db-20240101");
+    api.create(&with(claim("", "1Gi"), dated)).ok();
     let plan = db.resize("data=2Gi -o json").succeeded().json();
     assert_eq!(
         json!([
@@ -280,6 +282,15 @@ fn it_plans_without_writing_and_refuses_what_cannot_work() {
         "data=2Gi",
         "leaves 2Gi of requests.storage, and this needs 3Gi",
     );
+    let count = |count| json!({"requests.storage": null, "count/statefulsets.apps": count});
+    api.patch(&path_of(&quota), json!({"spec": {"hard": count("0")}}))
+        .ok();
+    api.patch(
+        &format!("{}/status", path_of(&quota)),
+        json!({"status": {"hard": count("0"), "used": count("1")}}),
+    )
+    .ok();
+    db.assert_refuses("data=2Gi", "could not be made again");
     api.delete(&path_of(&quota)).ok();
 
     api.create(&object("v1", "ServiceAccount", namespace, "viewer"))
@@ -378,7 +389,7 @@ fn it_says_what_to_change_in_git_and_how_each_volume_fares() {
     db.set_status_of("data-db-2", &with_condition("FileSystemResizePending"));
     assert_says(
         &install.doorward(&["audit", "--only", &db.namespace]).stdout,
-        &["the template says 1Gi, but its PersistentVolumeClaims have from 1Gi to 2Gi"],
+        &["the template says 1Gi, but its PersistentVolumeClaims ask for 2Gi"],
     );
     let waiting = db.resize("data=2Gi --yes -o json").succeeded().json();
     let states: Vec<_> = waiting["claims"]
