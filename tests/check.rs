@@ -712,3 +712,15 @@ fn each_case_after_a_public_report_gets_its_verdict() {
         }
     }
 }
+
+#[test]
+fn argos_own_braces_are_no_unrendered_template() {
+    let workflow = |name| {
+        format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {{name: build}}, spec: {{volumeClaimTemplates: [
+              {{metadata: {{name: '{name}'}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}]}}}}"
+        )
+    };
+    check_stdin(workflow("{{workflow.name}}"), "").assert(0, "0 errors");
+    check_stdin(workflow("{{ .Values.name }}"), "").assert(2, "unrendered template");
+}

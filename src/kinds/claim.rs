@@ -6,7 +6,8 @@ use super::claim_path::{ClaimPath, Filled, Shape};
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
-use crate::object::path::{PathPattern, Place};
+use crate::object::path::PathPattern;
+use crate::object::place::Place;
 use crate::object::quantity::Quantity;
 
 pub const CLAIM_SIZE: [&str; 4] = ["spec", "resources", "requests", "storage"];

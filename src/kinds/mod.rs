@@ -5,6 +5,7 @@ mod claim;
 mod claim_path;
 mod condition;
 mod kind;
+mod objection;
 mod on_change;
 mod registry;
 mod slot;

@@ -5,7 +5,7 @@ use super::claim_path::{ClaimPath, Shape};
 use super::condition::Condition;
 use super::kind::Kind;
 use crate::object::json::Json;
-use crate::object::path::Place;
+use crate::object::place::Place;
 
 pub struct Slot<'a> {
     pub place: Place<'a>,

@@ -17,6 +17,10 @@ impl Document<'_> {
             return self;
         };
         let error = match policy.coverage(manifest.group(), &manifest.kind) {
+            // Its operator's own braces are no sign of a chart.
+            Some((kind, _)) if kind.has_placeholder_in("{{") => {
+                unrendered(manifest, &Selection::of(&[]))
+            }
             Some((_, coverage)) => unrendered(manifest, &coverage.all_fields),
             None => misspelt(manifest, policy).or_else(|| typeless(manifest)),
         };

@@ -7,6 +7,7 @@ pub mod json;
 pub mod keys;
 pub mod names;
 pub mod path;
+pub mod place;
 pub mod quantity;
 pub mod selection;
 

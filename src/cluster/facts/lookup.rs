@@ -1,14 +1,14 @@
 //! Reads one object from the API server, for a question that the caches could not answer.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::discovery::{self, Scope};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 
+use super::memo::Memo;
 use super::resource::{Trimmed, WatchedKind};
 use super::volumes;
 use crate::cluster::{ApiError, Cluster};
@@ -21,10 +21,6 @@ use crate::rules::volumes::{VolumeNames, Volumes};
 
 /// So that a burst of misses is no burden to an API server that is already slow.
 const MAX_IN_FLIGHT: usize = 32;
-const MAX_REMEMBERED: usize = 2048;
-/// Long enough for a rollout's Pods to share one lookup, short enough to follow a relabelled owner.
-const REMEMBERED_FOR: Duration = Duration::from_secs(10);
-
 /// A question that owns its strings.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Lookup {
@@ -61,37 +57,6 @@ pub enum Lookup {
     },
 }
 
-/// Remembers outcomes for a while, and lets callers that ask at the same time share one request.
-struct Memo<K, V>(Mutex<HashMap<K, Dated<V>>>);
-
-type Dated<V> = (Instant, Arc<OnceCell<V>>);
-
-impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
-    fn forget(&self, key: &K) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(key);
-    }
-
-    /// An error is not remembered.
-    async fn get<E>(&self, key: &K, fetch: impl Future<Output = Result<V, E>>) -> Result<V, E> {
-        let cell = {
-            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            if cells.len() >= MAX_REMEMBERED {
-                cells.clear();
-            }
-            let fresh = || (Instant::now(), Arc::default());
-            let (since, cell) = cells.entry(key.clone()).or_insert_with(fresh);
-            if since.elapsed() > REMEMBERED_FOR {
-                (*since, *cell) = fresh();
-            }
-            cell.clone()
-        };
-        cell.get_or_try_init(|| fetch).await.cloned()
-    }
-}
-
 pub struct Lookups {
     cluster: Cluster,
     /// Otherwise only owners are, whose UID makes even "not found" a lasting fact.
@@ -110,10 +75,10 @@ impl Lookups {
         Self {
             cluster,
             remembers_all,
-            answers: Memo(Mutex::default()),
-            kinds: Memo(Mutex::default()),
-            claims: Memo(Mutex::default()),
-            used_claims: Memo(Mutex::default()),
+            answers: Memo::new(),
+            kinds: Memo::new(),
+            claims: Memo::new(),
+            used_claims: Memo::new(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
         }
     }

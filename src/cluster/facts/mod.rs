@@ -3,6 +3,7 @@
 mod cache;
 mod inquiry;
 mod lookup;
+mod memo;
 mod resource;
 mod store;
 mod volumes;

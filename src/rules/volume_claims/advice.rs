@@ -1,14 +1,14 @@
 //! How to get claim templates that differ from those that exist. Followed to the letter, a recipe
 //! loses no data, or says first what is lost. A kind on which none is known to work gets none.
 
+use super::commands::Commands;
 use super::update::Update;
 use crate::kinds::{ClaimPath, Migration, claim_name, claim_size};
 use crate::object::json::Json;
-use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
+use crate::rules::Subject;
 use crate::rules::summary::OwnerRef;
-use crate::rules::{Origin, Subject};
 use crate::text::{clipped, quoted};
 
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ pub fn way_for_stateful_set(subject: &Subject, old: &Json, goal: Goal) -> String
 
 /// Of a StatefulSet, whose Pods and claims outlive an orphan delete.
 struct Recreation<'a> {
-    kubectl: Kubectl<'a>,
+    commands: Commands<'a>,
     resource: String,
     name: &'a str,
     first_pod: String,
@@ -103,7 +103,7 @@ struct Recreation<'a> {
 
 impl<'a> Recreation<'a> {
     fn of(subject: &Subject<'a>, old: &Json) -> Self {
-        let kubectl = Kubectl::for_object(subject);
+        let commands = Commands::for_object(subject);
         let first = match old.at(&["spec", "ordinals", "start"]) {
             Json::Number(start) => start.as_u64().unwrap_or_default(),
             _ => 0,
@@ -113,8 +113,8 @@ impl<'a> Recreation<'a> {
             resize: subject
                 .kind
                 .is_built_in()
-                .then(|| kubectl.resize(subject.name(), &grown(subject.object, old))),
-            kubectl,
+                .then(|| commands.resize(subject.name(), &grown(subject.object, old))),
+            commands,
             resource: subject.kind.qualified_resource(),
             name: subject.name(),
             apply: match (
@@ -135,7 +135,7 @@ impl<'a> Recreation<'a> {
 
     fn steps(&self, goal: Goal) -> String {
         let Self {
-            kubectl,
+            commands,
             first_pod,
             apply,
             ..
@@ -155,11 +155,11 @@ impl<'a> Recreation<'a> {
             }
             _ => {}
         }
-        let delete = kubectl.orphan_delete(&self.resource, self.name);
+        let delete = commands.orphan_delete(&self.resource, self.name);
         let recreate = format!("run `{delete}`, which leaves its Pods running, and {apply}");
         let replace_pods = format!(
             "the rollout is stuck until you delete each Pod in turn, from the first: `{}`",
-            kubectl.delete_pod(first_pod)
+            commands.delete_pod(first_pod)
         );
         let only_new = "the PersistentVolumeClaims that exist do not get the change, only new ones";
         match goal {
@@ -174,11 +174,11 @@ impl<'a> Recreation<'a> {
             Goal::Metadata | Goal::Shrink(_) => format!("{recreate}; {only_new}"),
             Goal::Spec(claim) => format!(
                 "{recreate}; {only_new}, so a claim that is stuck Pending has to be deleted too, with its Pod: `{}`, and so on for each",
-                kubectl.delete_pending_claim(&format!("{claim}-{first_pod}"), first_pod)
+                commands.delete_pending_claim(&format!("{claim}-{first_pod}"), first_pod)
             ),
             Goal::Grow { claim, to, .. } => format!(
                 "expand each PersistentVolumeClaim, which its class must allow: `{}`, and so on; then {recreate}",
-                kubectl.expand_claim(&format!("{claim}-{first_pod}"), to)
+                commands.expand_claim(&format!("{claim}-{first_pod}"), to)
             ),
         }
     }
@@ -207,76 +207,3 @@ fn grown<'a>(new: &'a Json<'a>, old: &Json) -> Vec<(&'a str, Quantity)> {
         .filter(|(name, size)| before(*name).is_some_and(|before| before < *size))
         .collect()
 }
-
-/// Commands to paste. What is unknown or no valid name becomes a word in capitals, which names
-/// nothing, so that the command fails.
-pub struct Kubectl<'a> {
-    namespace: &'a str,
-}
-
-impl<'a> Kubectl<'a> {
-    pub fn for_object(subject: &Subject<'a>) -> Self {
-        // Not the namespace that is assumed for a manifest without one: these commands delete.
-        let namespace = match subject.origin {
-            Origin::Manifest => subject.metadata("namespace").text(),
-            Origin::Review | Origin::Stored => subject.namespace,
-        };
-        Self {
-            namespace: if is_dns_label(namespace) {
-                namespace
-            } else {
-                "NAMESPACE"
-            },
-        }
-    }
-
-    pub fn orphan_delete(&self, resource: &str, name: &str) -> String {
-        self.command("delete", resource, name) + " --cascade=orphan"
-    }
-
-    pub fn owners_of_claim(&self, claim: &str) -> String {
-        self.command("get", CLAIMS, claim) + " -o 'jsonpath={.metadata.ownerReferences}'"
-    }
-
-    fn resize(&self, name: &str, sizes: &[(&str, Quantity)]) -> String {
-        let name = if is_dns_subdomain(name) { name } else { "NAME" };
-        let sizes = sizes.iter().map(|(claim, size)| {
-            format!(
-                " {}={size}",
-                if is_dns_label(claim) { claim } else { "CLAIM" }
-            )
-        });
-        format!(
-            "doorward resize {}/{name}{}",
-            self.namespace,
-            sizes.collect::<String>()
-        )
-    }
-
-    fn delete_pod(&self, pod: &str) -> String {
-        self.command("delete", "pods", pod)
-    }
-
-    /// A claim that is bound holds data, and stops the command.
-    fn delete_pending_claim(&self, claim: &str, pod: &str) -> String {
-        format!(
-            "{} '--for=jsonpath={{.status.phase}}=Pending' --timeout=0 && {} && {}",
-            self.command("wait", CLAIMS, claim),
-            self.command("delete", CLAIMS, claim),
-            self.delete_pod(pod)
-        )
-    }
-
-    fn expand_claim(&self, claim: &str, size: Quantity) -> String {
-        let patch =
-            serde_json::json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
-        format!("{} -p '{patch}'", self.command("patch", CLAIMS, claim))
-    }
-
-    fn command(&self, verb: &str, resource: &str, name: &str) -> String {
-        let name = if is_dns_subdomain(name) { name } else { "NAME" };
-        format!("kubectl {verb} {resource} {name} -n {}", self.namespace)
-    }
-}
-
-const CLAIMS: &str = "persistentvolumeclaims";

@@ -5,7 +5,8 @@ use crate::cel::{Expr, Walk, literal};
 use crate::kinds::{CLAIM_FIELDS, ClaimPath, Kind};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
-use crate::object::path::{PathPattern, Place};
+use crate::object::path::PathPattern;
+use crate::object::place::Place;
 use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
 

@@ -7,6 +7,7 @@ mod bare_claim;
 mod changes;
 mod claims;
 mod classes;
+mod commands;
 mod diff;
 mod forewarning;
 mod immutable;

@@ -1,6 +1,6 @@
 //! Changes on a kind whose operator answers each one by deleting its StatefulSet and making another.
 
-use super::advice::Kubectl;
+use super::commands::Commands;
 use super::diff::{Change, Difference};
 use super::report::{locate, title};
 use super::size;
@@ -103,7 +103,7 @@ fn deletes_volumes(update: &Update) -> bool {
 }
 
 fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
-    let (options, kubectl) = (update.slot.options, Kubectl::for_object(update.subject));
+    let (options, commands) = (update.slot.options, Commands::for_object(update.subject));
     let stateful_set = update.stateful_set_name().unwrap_or_default();
     let problem = format!(
         "all data would be lost: {what}, so the operator deletes its StatefulSet, and with \
@@ -113,7 +113,7 @@ fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
     if let Some(paused) = paused.filter(|path| path.value_in(update.subject.object).is_true()) {
         let fix = format!(
             "before you unset {paused}, run `{}`, and likewise for each shard",
-            kubectl.orphan_delete("statefulsets.apps", &stateful_set)
+            commands.orphan_delete("statefulsets.apps", &stateful_set)
         );
         return Finding::warning(
             field,
@@ -128,7 +128,7 @@ fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
         .collect::<String>();
     let fix = format!(
         "first set {policy}.whenDeleted to Retain, in an update of its own; apply this change once `{}` prints nothing",
-        kubectl.owners_of_claim(&format!("{claim}-{stateful_set}-0"))
+        commands.owners_of_claim(&format!("{claim}-{stateful_set}-0"))
     );
     Finding::error(field, problem, fix)
 }

@@ -1,0 +1,78 @@
+//! Commands to paste.
+
+use crate::object::names::{is_dns_label, is_dns_subdomain};
+use crate::object::quantity::Quantity;
+use crate::rules::{Origin, Subject};
+
+const CLAIMS: &str = "persistentvolumeclaims";
+
+/// What is unknown or no valid name becomes a word in capitals, which names
+/// nothing, so that the command fails.
+pub struct Commands<'a> {
+    namespace: &'a str,
+}
+
+impl<'a> Commands<'a> {
+    pub fn for_object(subject: &Subject<'a>) -> Self {
+        // Not the namespace that is assumed for a manifest without one: these commands delete.
+        let namespace = match subject.origin {
+            Origin::Manifest => subject.metadata("namespace").text(),
+            Origin::Review | Origin::Stored => subject.namespace,
+        };
+        Self {
+            namespace: if is_dns_label(namespace) {
+                namespace
+            } else {
+                "NAMESPACE"
+            },
+        }
+    }
+
+    pub fn orphan_delete(&self, resource: &str, name: &str) -> String {
+        self.command("delete", resource, name) + " --cascade=orphan"
+    }
+
+    pub fn owners_of_claim(&self, claim: &str) -> String {
+        self.command("get", CLAIMS, claim) + " -o 'jsonpath={.metadata.ownerReferences}'"
+    }
+
+    pub fn resize(&self, name: &str, sizes: &[(&str, Quantity)]) -> String {
+        let name = if is_dns_subdomain(name) { name } else { "NAME" };
+        let sizes = sizes.iter().map(|(claim, size)| {
+            format!(
+                " {}={size}",
+                if is_dns_label(claim) { claim } else { "CLAIM" }
+            )
+        });
+        format!(
+            "doorward resize {}/{name}{}",
+            self.namespace,
+            sizes.collect::<String>()
+        )
+    }
+
+    pub fn delete_pod(&self, pod: &str) -> String {
+        self.command("delete", "pods", pod)
+    }
+
+    /// A claim that is bound holds data, and stops the command.
+    pub fn delete_pending_claim(&self, claim: &str, pod: &str) -> String {
+        format!(
+            "{} '--for=jsonpath={{.status.phase}}=Pending' --timeout=0 && {} && {}",
+            self.command("wait", CLAIMS, claim),
+            self.command("delete", CLAIMS, claim),
+            self.delete_pod(pod)
+        )
+    }
+
+    pub fn expand_claim(&self, claim: &str, size: Quantity) -> String {
+        let patch =
+            serde_json::json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
+        format!("{} -p '{patch}'", self.command("patch", CLAIMS, claim))
+    }
+
+    fn command(&self, verb: &str, resource: &str, name: &str) -> String {
+        let name = if is_dns_subdomain(name) { name } else { "NAME" };
+        format!("kubectl {verb} {resource} {name} -n {}", self.namespace)
+    }
+}
