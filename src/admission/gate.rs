@@ -42,7 +42,7 @@ impl Gate {
         let of_kind = |group: &str, kind: &str| {
             let (_, coverage) = self.policy.coverage(group, kind)?;
             Some(match stage {
-                Stage::Validate => &coverage.validate_fields,
+                Stage::Validate => coverage.fields_to_validate(body),
                 Stage::Mutate => &coverage.mutate_fields,
             })
         };

@@ -7,7 +7,6 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Number;
-use serde_json::value::RawValue;
 
 use super::json::{Json, Member};
 
@@ -19,31 +18,17 @@ pub const MAX_VALUES: usize = 400_000;
 pub enum Selection {
     All,
     Fields(Vec<(String, Selection)>),
-    /// Null unless its text holds this mark. To look for that is quicker than to read each item.
-    Marked(&'static str, Box<Selection>),
 }
 
 /// Decides field by field what to keep.
 pub trait Select {
     /// What to keep of the field `key`, given what was kept of those before it in its map.
     fn select(&self, key: &str, before: &[Member]) -> Option<&dyn Select>;
-
-    /// As [`Selection::Marked`].
-    fn marked(&self) -> Option<(&str, &dyn Select)> {
-        None
-    }
 }
 
 impl Select for Selection {
     fn select(&self, key: &str, _: &[Member]) -> Option<&dyn Select> {
         Some(self.field(key)?)
-    }
-
-    fn marked(&self) -> Option<(&str, &dyn Select)> {
-        match self {
-            Self::Marked(mark, inner) => Some((mark, &**inner)),
-            Self::All | Self::Fields(_) => None,
-        }
     }
 }
 
@@ -96,17 +81,6 @@ impl Selection {
         *here = inner;
     }
 
-    /// Makes what is selected at `path` depend on `mark`.
-    pub fn mark<'p>(&mut self, path: impl IntoIterator<Item = &'p str>, mark: &'static str) {
-        let found = path.into_iter().try_fold(self, |here, key| match here {
-            Self::Fields(fields) => Some(&mut fields.iter_mut().find(|(name, _)| name == key)?.1),
-            Self::All | Self::Marked(..) => None,
-        });
-        if let Some(here @ Self::Fields(_)) = found {
-            *here = Self::Marked(mark, Box::new(here.clone()));
-        }
-    }
-
     pub fn parse<'a>(&self, json: &'a [u8]) -> serde_json::Result<Json<'a>> {
         parse(self, json)
     }
@@ -114,7 +88,6 @@ impl Selection {
     pub fn field(&self, key: &str) -> Option<&Self> {
         match self {
             Self::All => Some(self),
-            Self::Marked(_, inner) => inner.field(key),
             Self::Fields(fields) => fields.iter().find(|(name, _)| name == key).map(|f| &f.1),
         }
     }
@@ -139,17 +112,7 @@ impl<'a> DeserializeSeed<'a> for Reader<'_> {
             )));
         };
         self.values_left.set(left);
-        let Some((mark, selection)) = self.selection.marked() else {
-            return deserializer.deserialize_any(self);
-        };
-        let raw = <&RawValue>::deserialize(deserializer)?;
-        // An escape may stand for a part of the mark.
-        match raw.get().contains(mark) || raw.get().contains("\\u") {
-            true => raw
-                .deserialize_any(Self { selection, ..self })
-                .map_err(de::Error::custom),
-            false => Ok(Json::Null),
-        }
+        deserializer.deserialize_any(self)
     }
 }
 
@@ -226,23 +189,6 @@ mod tests {
     #[test]
     fn a_whole_subtree_wins_over_its_parts_in_either_order() {
         assert_eq!(Selection::of(&["a", "a.b"]), Selection::of(&["a.b", "a"]));
-    }
-
-    #[test]
-    fn a_marked_list_is_read_only_if_it_holds_the_mark_in_any_spelling() {
-        let mut selection = Selection::of(&["a.b"]);
-        selection.mark(["a"], "x!");
-        for (text, kept) in [
-            ("x!", json!([{"b": "x!"}])),
-            (r"x\u0021", json!([{"b": "x!"}])),
-            ("x", json!(null)),
-        ] {
-            let text = format!(r#"{{"a": [{{"b": "{text}", "c": 1}}]}}"#);
-            assert_eq!(
-                selection.parse(text.as_bytes()).unwrap(),
-                json!({"a": kept}).into()
-            );
-        }
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Which rules run on one kind, and what is read of it for them.
 
+use memchr::memmem;
+
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
 use crate::object::selection::Selection;
@@ -26,6 +28,9 @@ pub struct Coverage {
     /// What the checks read, as they named it.
     pub checked_paths: Vec<PathPattern>,
     pub validate_fields: Selection,
+    /// Those that are enough for a review which holds none of `marks`.
+    unmarked_fields: Selection,
+    marks: Vec<&'static str>,
     pub mutate_fields: Selection,
     /// Both, for manifests and stored objects.
     pub all_fields: Selection,
@@ -49,16 +54,26 @@ impl Coverage {
                 }
             }
         }
-        let mut validate_fields = selection(&checked);
-        for (list, mark) in &marks {
-            validate_fields.mark(list.fields(), mark);
-        }
+        let is_unmarked = |path: &&PathPattern| !marks.iter().any(|(list, _)| path.is_within(list));
+        let unmarked_fields = selection(checked.iter().filter(is_unmarked));
+        let mut marks = Vec::from_iter(marks.iter().map(|(_, mark)| *mark));
+        marks.dedup();
         Self {
             runs,
-            validate_fields,
+            validate_fields: selection(&checked),
+            unmarked_fields,
+            marks,
             mutate_fields: selection(&added),
             all_fields: selection(checked.iter().chain(&added)),
             checked_paths: checked,
+        }
+    }
+
+    /// To search the text for a mark is quicker than to read each item of a long list.
+    pub fn fields_to_validate(&self, review: &[u8]) -> &Selection {
+        match self.marks.iter().any(|mark| may_hold(review, mark)) {
+            true => &self.validate_fields,
+            false => &self.unmarked_fields,
         }
     }
 
@@ -70,6 +85,13 @@ impl Coverage {
     pub fn is_of_stored_objects(&self) -> bool {
         self.runs.iter().any(|(hook, _)| *hook != Hook::Placement)
     }
+}
+
+/// JSON can spell any character as an escape.
+fn may_hold(json: &[u8], mark: &str) -> bool {
+    let holds = |part: &str| memmem::find(json, part.as_bytes()).is_some();
+    let is_escaped = |byte| holds(&format!(r"\u{byte:04x}")) || holds(&format!(r"\u{byte:04X}"));
+    holds(mark) || holds(r"\u") && mark.bytes().any(is_escaped)
 }
 
 /// With the name of every list item on the way, which tells it in the old version.

@@ -31,7 +31,7 @@ pub trait Rule {
     /// Without an interest the rule does not run there, in the server or anywhere else.
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest>;
 
-    /// Lists that only this rule reads, each with a mark without which it holds nothing of interest.
+    /// Lists that only this rule reads, each with some text without which it holds nothing of interest.
     fn marks(&self, _: &Kind) -> Vec<(PathPattern, &'static str)> {
         Vec::new()
     }

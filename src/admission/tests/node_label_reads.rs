@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::harness::Webhook;
 use super::objects::*;
+use crate::admission::Stage;
 
 const READ: &str = "spec.template.spec.containers[0].env[0].valueFrom.fieldRef.fieldPath";
 
@@ -127,5 +128,21 @@ fn a_misspelt_request_is_corrected() {
         Webhook::default()
             .create(&pod().annotated(other, ZONE))
             .assert_silent();
+    }
+}
+
+#[test]
+fn a_read_is_found_however_its_review_is_escaped() {
+    let variable = json!({"valueFrom": {"fieldRef": {"fieldPath": format!("metadata.annotations['{ZONE}']")}}});
+    let webhook = Webhook::default();
+    let review = webhook.review(
+        &pod().with("spec.containers", [json!({"env": [variable]})]),
+        None,
+    );
+    for spelling in ["['", r"[\u0027", r"\u005B'"] {
+        let body = review.to_string().replace("['", spelling);
+        webhook
+            .send(Stage::Validate, &body)
+            .assert_warns("reads as empty");
     }
 }
