@@ -34,6 +34,7 @@ impl<'a> Case<'a> {
             kinds: &policy.kinds,
             kind,
             fields: &coverage.validate_fields,
+            wrong_places: &coverage.wrong_places,
             facts,
             origin,
             user,

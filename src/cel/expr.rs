@@ -1,6 +1,5 @@
 //! Boolean expressions, which bring their own parentheses.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Not;
 
@@ -73,6 +72,7 @@ impl Expr {
         }
         let joined = |(first, mut rests): (Self, Vec<Self>)| match rests.len() {
             1 => first.and(rests.remove(0)),
+            _ if rests.contains(&Self::ALWAYS) => first,
             _ => first.and(Self::any(rests)),
         };
         groups.into_iter().map(joined).collect()
@@ -81,6 +81,14 @@ impl Expr {
     /// Whether `test` holds for an item of `list`, which it knows as `item`.
     pub fn exists(list: &str, item: &str, test: Self) -> Self {
         Self::Exists(format!("{list}.exists({item}"), Box::new(test))
+    }
+
+    /// As text, which takes a fraction of the memory but is not simplified any further.
+    pub fn finished(self) -> Self {
+        match self {
+            _ if self == Self::ALWAYS || self == Self::NEVER => self,
+            _ => Self::new(format!("({self})")),
+        }
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -92,8 +100,11 @@ impl Expr {
     }
 
     fn simplest(mut terms: Vec<Self>, join: fn(Vec<Self>) -> Self, decisive: Self) -> Self {
-        let mut seen = BTreeSet::new();
-        terms.retain(|term| seen.insert(term.clone()));
+        for at in (1..terms.len()).rev() {
+            if terms[..at].contains(&terms[at]) {
+                terms.remove(at);
+            }
+        }
         match terms.len() {
             _ if terms.contains(&decisive) => decisive,
             1 => terms.remove(0),
@@ -137,6 +148,9 @@ impl fmt::Display for Expr {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -157,6 +171,50 @@ mod tests {
             d.and(c),
         ]);
         assert_eq!(expr.to_string(), "a && b && (c ||\nd) ||\nd");
+    }
+
+    /// Bit `n` of `bits` is the value of the term `n`. A walk is over two items: these bits, and their inverse.
+    fn holds(expr: &Expr, bits: u8) -> bool {
+        match expr {
+            Expr::Text(term) => bits >> term.parse::<u8>().unwrap() & 1 == 1,
+            Expr::Not(inner) => !holds(inner, bits),
+            Expr::Exists(_, test) => holds(test, bits) || holds(test, !bits),
+            Expr::All(terms) => terms.iter().all(|term| holds(term, bits)),
+            Expr::Any(terms) => terms.iter().any(|term| holds(term, bits)),
+        }
+    }
+
+    fn rebuilt(expr: Expr) -> Expr {
+        match expr {
+            Expr::Text(_) => expr,
+            Expr::Not(inner) => !rebuilt(*inner),
+            Expr::Exists(call, test) => Expr::Exists(call, Box::new(rebuilt(*test))),
+            Expr::All(terms) => Expr::all(terms.into_iter().map(rebuilt)),
+            Expr::Any(terms) => Expr::any(terms.into_iter().map(rebuilt)),
+        }
+    }
+
+    fn any_expr() -> impl Strategy<Value = Expr> {
+        "[0-2]"
+            .prop_map(Expr::Text)
+            .prop_recursive(4, 48, 4, |inner| {
+                prop_oneof![
+                    1 => inner.clone().prop_map(|test| Expr::Not(Box::new(test))),
+                    2 => inner.clone().prop_map(|test| Expr::exists("list", "item", test)),
+                    3 => vec(inner.clone(), 0..4).prop_map(Expr::All),
+                    3 => vec(inner, 0..5).prop_map(Expr::Any),
+                ]
+            })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(5000))]
+
+        #[test]
+        fn simplifying_changes_no_meaning(expr in any_expr()) {
+            let simple = rebuilt(expr.clone());
+            prop_assert!((0..8).all(|bits| holds(&expr, bits) == holds(&simple, bits)), "{simple}");
+        }
     }
 
     #[test]

@@ -29,21 +29,33 @@ const RESERVED_WORDS: [&str; 21] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Walk {
+pub struct Walk<'a> {
     /// Not needed where the API server's own schema vouches for the path.
     checks_shape: bool,
+    /// Pod templates in whose `spec` anything counts as found. To look into each of the catalog's
+    /// would double the configuration, and most objects leave them out or have claims anyway.
+    unread_pods: &'a [PathPattern],
 }
 
-impl Walk {
-    pub fn through(kind: &Kind) -> Self {
+impl<'a> Walk<'a> {
+    pub fn through(kind: &'a Kind) -> Self {
+        // As a Deployment does, a workload always has its `spec.template`.
+        let is_workload =
+            kind.pod_templates == [PathPattern::of("spec.template")] && kind.claims.is_empty();
+        let is_read = kind.is_built_in() || kind.is_declared || is_workload;
         Self {
+            unread_pods: if is_read { &[] } else { &kind.pod_templates },
             checks_shape: !kind.is_built_in() || kind.is_declared,
         }
     }
 
     /// Whether `path` leads from `root` to a value for which `test` holds.
     pub fn finds(self, root: &str, path: &PathPattern, test: &dyn Fn(&str) -> Expr) -> Expr {
-        self.descend(root, Expr::ALWAYS, path.segments(), test)
+        let mut unread = self.unread_pods.iter().map(|pod| pod.then("spec"));
+        match unread.find(|spec| path.is_within(spec)) {
+            Some(spec) => self.descend(root, Expr::ALWAYS, spec.segments(), &|_| Expr::ALWAYS),
+            None => self.descend(root, Expr::ALWAYS, path.segments(), test),
+        }
     }
 
     /// Whether `path` leads to anything, in the object or in its old version.

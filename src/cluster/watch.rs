@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use backon::ExponentialBuilder;
 use futures::stream::{self, BoxStream, Stream, StreamExt};
+use kube::api::{DynamicObject, PartialObjectMeta};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::utils::ResetTimerBackoff;
 use kube::runtime::watcher::{self, Config, Event, ExponentialBackoff};
@@ -12,6 +13,7 @@ use kube::{Api, Resource};
 use serde::de::DeserializeOwned;
 
 use super::Cluster;
+use super::configuration::resource_of;
 use crate::registration::ConfigurationKind;
 
 /// kube's default backs off to a minute, and drift would go unrepaired for as long.
@@ -40,7 +42,11 @@ impl Cluster {
     pub fn changes(&self, with_secret: bool) -> BoxStream<'static, ()> {
         let named = |name: &str| Config::default().fields(&format!("metadata.name={name}"));
         let mut watches = Vec::from(ConfigurationKind::BOTH.map(|kind| {
-            let events = follow(self.configuration_api(kind), named(&self.name));
+            let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(
+                self.client.clone(),
+                &resource_of(kind),
+            );
+            let events = follow(api, named(&self.name));
             events.map(|event| event.is_ok()).boxed()
         }));
         if with_secret {

@@ -60,12 +60,12 @@ pub struct ClaimPath {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_noun: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mounts: Option<Mounts>,
+    pub mounts: Option<Box<Mounts>>,
     /// How to get claims that differ from those that exist. Without it, no recipe is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub migration: Option<Migration>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub default_claim: Option<DefaultClaim>,
+    pub default_claim: Option<Box<DefaultClaim>>,
     /// The name of a template that has none, from `{name}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_name: Option<String>,

@@ -2,6 +2,7 @@
 
 use super::claim_path::{AutoscalerKind, ClaimPath, Migration};
 use super::target::{ClaimEntry, SharedOptions, Target};
+use super::wrong_places::WrongPlaces;
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::object::path::PathPattern;
 
@@ -21,8 +22,8 @@ pub struct Kind {
     pub claims: Vec<ClaimPath>,
     /// Those of generic ephemeral volumes.
     pub ephemeral_claims: Vec<ClaimPath>,
-    /// Where claims do not belong. Only the catalog is known to name all the places where they do.
-    pub wrong_places: Vec<PathPattern>,
+    /// Only the catalog is known to name all the places where claims belong.
+    pub(super) wrong_places: WrongPlaces,
     /// Otherwise only the rule that asked for this kind applies to it.
     pub is_target: bool,
     /// The policy names it, so its paths and its scope are not vouched for.
@@ -97,12 +98,15 @@ impl Kind {
             kind.ephemeral_claims
                 .push(ClaimPath::ephemeral(&PathPattern::of(VOLUMES)));
         }
-        kind.wrong_places = kind.places_near_claims();
+        kind.wrong_places = WrongPlaces::NearItsPaths;
+        kind.claims.shrink_to_fit();
+        kind.ephemeral_claims.shrink_to_fit();
         kind
     }
 
     /// Adds what another declaration of it says.
     pub(super) fn extend(&mut self, target: &Target) {
+        let mut wrong_places = self.wrong_places();
         let metadata = target
             .pod_templates
             .iter()
@@ -147,7 +151,8 @@ impl Kind {
         for known in [&mut self.claims, &mut self.ephemeral_claims] {
             known.retain(|known| !known.sources().iter().any(is_named));
         }
-        self.wrong_places.retain(|place| !is_named(place));
+        wrong_places.retain(|place| !is_named(place));
+        self.wrong_places = WrongPlaces::These(wrong_places);
         unite(&mut self.claims, paths);
     }
 

@@ -76,7 +76,7 @@ pub struct SharedOptions {
     fixed_size: bool,
     stateful_set: Option<String>,
     set_noun: Option<String>,
-    mounts: Option<Mounts>,
+    mounts: Option<Box<Mounts>>,
 }
 
 impl SharedOptions {

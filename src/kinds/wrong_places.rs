@@ -7,7 +7,28 @@ use crate::object::path::PathPattern;
 /// The first is the start of the second.
 pub const CLAIM_FIELDS: [&str; 2] = ["volumeClaimTemplate", "volumeClaimTemplates"];
 
+#[derive(Debug, Clone, PartialEq)]
+pub enum WrongPlaces {
+    /// They are worked out when asked for, since all kinds together have thousands.
+    NearItsPaths,
+    These(Vec<PathPattern>),
+}
+
+impl Default for WrongPlaces {
+    fn default() -> Self {
+        Self::These(Vec::new())
+    }
+}
+
 impl Kind {
+    /// Where claims do not belong.
+    pub fn wrong_places(&self) -> Vec<PathPattern> {
+        match &self.wrong_places {
+            WrongPlaces::NearItsPaths => self.places_near_claims(),
+            WrongPlaces::These(places) => places.clone(),
+        }
+    }
+
     /// The maps that a line ends up in when it is indented too far.
     pub fn maps_in_pod_templates(&self) -> impl Iterator<Item = PathPattern> {
         self.pod_templates.iter().flat_map(|template| {
@@ -17,7 +38,7 @@ impl Kind {
     }
 
     /// Too far in, too far out, or under the other spelling.
-    pub(super) fn places_near_claims(&self) -> Vec<PathPattern> {
+    fn places_near_claims(&self) -> Vec<PathPattern> {
         let claims = self.claims.iter().map(|claims| &claims.path);
         let on_the_way = claims
             .clone()

@@ -1,6 +1,7 @@
 //! Paths into an object, such as `spec.nodeSets[].podTemplate`.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,8 @@ pub struct PathPattern(Vec<Segment>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Segment {
-    Field(String),
+    /// Shared, since the catalog's paths are made from each other by the thousand.
+    Field(Arc<str>),
     EachItem,
     EachEntry,
 }
@@ -41,9 +43,9 @@ impl PathPattern {
         let segments = dotted
             .split('.')
             .flat_map(|part| match part.strip_suffix("[]") {
-                Some(name) => vec![Segment::Field(name.to_owned()), Segment::EachItem],
+                Some(name) => vec![Segment::Field(name.into()), Segment::EachItem],
                 None if part == "*" => vec![Segment::EachEntry],
-                None => vec![Segment::Field(part.to_owned())],
+                None => vec![Segment::Field(part.into())],
             });
         Self(segments.collect())
     }
@@ -66,7 +68,7 @@ impl PathPattern {
     }
 
     pub fn then(&self, field: &str) -> Self {
-        Self([&self.0[..], &[Segment::Field(field.to_owned())]].concat())
+        Self([&self.0[..], &[Segment::Field(field.into())]].concat())
     }
 
     pub fn join(&self, inner: &Self) -> Self {

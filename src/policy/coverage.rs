@@ -27,6 +27,7 @@ pub struct Coverage {
     runs: Vec<(Hook, &'static str)>,
     /// What the checks read, as they named it.
     pub checked_paths: Vec<PathPattern>,
+    pub wrong_places: Vec<PathPattern>,
     pub validate_fields: Selection,
     /// Those that are enough for a review which holds none of `marks`.
     unmarked_fields: Selection,
@@ -60,6 +61,7 @@ impl Coverage {
         marks.dedup();
         Self {
             runs,
+            wrong_places: kind.wrong_places(),
             validate_fields: selection(&checked),
             unmarked_fields,
             marks,

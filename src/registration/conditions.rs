@@ -23,7 +23,10 @@ pub type Sent<'a> = (&'a Kind, Expr);
 pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<Sent<'_>> {
     let kinds = policy.kinds.all().iter().map(|kind| {
         let interests = policy.rules().filter_map(|rule| rule.interest(hook, kind));
-        (kind, Expr::any(interests.map(|interest| interest.when)))
+        (
+            kind,
+            Expr::any(interests.map(|interest| interest.when)).finished(),
+        )
     });
     kinds.filter(|(_, when)| *when != Expr::NEVER).collect()
 }

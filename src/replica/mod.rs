@@ -15,3 +15,9 @@ mod supervisor;
 pub use config::ReplicaConfig;
 pub use error::ReplicaError;
 pub use supervisor::Supervisor;
+
+/// Reading the catalog or the configurations takes megabytes for a moment. The allocator gives them
+/// back only as the same thread allocates again, which an idle one hardly does.
+fn release_free_memory() {
+    mimalloc::collect(true);
+}

@@ -105,6 +105,7 @@ impl Supervisor {
             };
             tasks.spawn(reloader.run(path.to_owned(), first.file));
         }
+        super::release_free_memory();
         let stop = CancellationToken::new();
         let listeners = tokio::spawn(server.serve(https, tls, admin, stop.clone()));
         Ok(Self {

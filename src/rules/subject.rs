@@ -4,6 +4,7 @@ use super::facts::Facts;
 use super::user::User;
 use crate::kinds::{Kind, Kinds};
 use crate::object::json::Json;
+use crate::object::path::PathPattern;
 use crate::object::selection::Selection;
 
 /// Where an object comes from.
@@ -32,6 +33,8 @@ pub struct Subject<'a> {
     pub kind: &'a Kind,
     /// What is read of an object of this kind.
     pub fields: &'a Selection,
+    /// [`Kind::wrong_places`], worked out once.
+    pub wrong_places: &'a [PathPattern],
     pub facts: &'a dyn Facts,
     pub origin: Origin,
     pub user: &'a User<'a>,

@@ -21,6 +21,7 @@ use self::webhooks::WebhookReconciler;
 use super::certificates::{CertificateReconciler, ServingCertificate};
 use super::config::ReplicaConfig;
 use super::error::ReplicaError;
+use super::release_free_memory;
 use super::shared::Shared;
 use crate::cluster::Cluster;
 use crate::diagnosis::Cause;
@@ -117,6 +118,7 @@ impl Reconciler {
                 LEAST_PAUSE
             };
             tokio::time::sleep(pause).await;
+            release_free_memory();
             tokio::select! {
                 () = tokio::time::sleep(rest.saturating_sub(pause)) => {}
                 Some(()) = changes.next() => {}

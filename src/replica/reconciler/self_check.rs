@@ -12,6 +12,7 @@ use crate::cluster::Vantage;
 use crate::diagnosis::{Cause, Observations, Probe, Report, diagnose};
 use crate::registration::Destination;
 use crate::registration::PROBE_SECONDS;
+use crate::replica::release_free_memory;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
@@ -56,6 +57,7 @@ pub async fn run(reconciler: &Reconciler, channels: &Channels) {
             (true, true) => period.min(ReplicaTracker::PERIOD),
             (false, _) => period.min(retries.next().unwrap_or(LONGEST_RETRY)),
         };
+        release_free_memory();
         tokio::select! {
             () = tokio::time::sleep_until((began + rest).into()) => {}
             () = channels.check_now.notified() => {}

@@ -12,7 +12,7 @@ use crate::rules::finding::{Finding, Findings};
 
 /// The API server drops such a field, unless it is in a pod template that a CRD has no schema for.
 pub fn when(kind: &Kind) -> Expr {
-    if kind.wrong_places.is_empty() {
+    if kind.wrong_places().is_empty() {
         return Expr::NEVER;
     }
     let was_applied = Expr::new(format!(
@@ -30,7 +30,7 @@ pub fn when(kind: &Kind) -> Expr {
 
 /// `applied` is what the last-applied annotation holds.
 pub fn check(subject: &Subject, applied: &Json, findings: &mut Findings) {
-    for path in &subject.kind.wrong_places {
+    for path in subject.wrong_places {
         let kept = written(path, subject.object);
         let dropped = written(path, applied)
             .into_iter()

@@ -47,7 +47,7 @@ impl Rule for VolumeClaims {
     }
 
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places.is_empty();
+        let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places().is_empty();
         let (fields, when) = match hook {
             Hook::Check if may_hold_claims => (
                 checked_fields(kind),
@@ -116,7 +116,7 @@ fn checked_fields(kind: &Kind) -> Vec<PathPattern> {
         .concat()
     });
     of_claims
-        .chain(kind.wrong_places.clone())
+        .chain(kind.wrong_places())
         .chain(bare_claim::fields(kind))
         .chain([api_version::field(), last_applied::field()])
         .collect()
