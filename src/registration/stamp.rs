@@ -44,7 +44,7 @@ impl Stamp {
             }
         }
         Self {
-            entries: digest(entries.to_vec(), &terms),
+            entries: digest(&essence(entries, &terms)),
             wants: desired.digest.clone(),
             failure_mode: desired.failure_mode,
             object_labels: desired.object_labels.clone(),
@@ -55,15 +55,15 @@ impl Stamp {
     /// The first release counts the failure policy of an entry that it does not know, so the digest
     /// has the one from when it was written. The switch may have changed that since.
     pub fn describes(&self, entries: &[WebhookEntry]) -> bool {
+        let mut entries = essence(entries, &self.terms);
         [FailurePolicy::Ignore, FailurePolicy::Fail]
             .into_iter()
             .any(|policy| {
-                let mut entries = entries.to_vec();
                 let switched = entries
                     .iter_mut()
                     .filter(|entry| entry.name == CUSTOM_ENTRY);
                 switched.for_each(|entry| entry.failure_policy = policy);
-                self.entries == digest(entries, &self.terms)
+                self.entries == digest(&entries)
             })
     }
 }
@@ -77,7 +77,8 @@ pub fn terms_of(entry: &WebhookEntry) -> &[LabelSelectorRequirement] {
 }
 
 /// Leaves out what any replica keeps up to date, and what belongs to other managers.
-fn digest(mut entries: Vec<WebhookEntry>, own_terms: &[LabelSelectorRequirement]) -> String {
+fn essence(entries: &[WebhookEntry], own_terms: &[LabelSelectorRequirement]) -> Vec<WebhookEntry> {
+    let mut entries = entries.to_vec();
     for entry in &mut entries {
         let own = own_terms
             .iter()
@@ -92,5 +93,9 @@ fn digest(mut entries: Vec<WebhookEntry>, own_terms: &[LabelSelectorRequirement]
             entry.failure_policy = FailurePolicy::Ignore;
         }
     }
-    short_digest(&serde_json::to_vec(&entries).unwrap_or_default())
+    entries
+}
+
+fn digest(entries: &[WebhookEntry]) -> String {
+    short_digest(&serde_json::to_vec(entries).unwrap_or_default())
 }
