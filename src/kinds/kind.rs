@@ -2,7 +2,6 @@
 
 use super::claim_path::{AutoscalerKind, ClaimPath, Migration};
 use super::target::{ClaimEntry, SharedOptions, Target};
-use super::wrong_places::WrongPlaces;
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::object::path::PathPattern;
 
@@ -34,6 +33,19 @@ pub struct Kind {
     pub is_cluster_scoped: bool,
     pub owns_without_control: bool,
     placeholder: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum WrongPlaces {
+    /// They are worked out when asked for, since all kinds together have thousands.
+    NearItsPaths,
+    These(Vec<PathPattern>),
+}
+
+impl Default for WrongPlaces {
+    fn default() -> Self {
+        Self::These(Vec::new())
+    }
 }
 
 impl Kind {

@@ -1,24 +1,11 @@
 //! Where people put claim templates by mistake.
 
 use super::claim_path::ClaimPath;
-use super::kind::{Kind, unite};
+use super::kind::{Kind, WrongPlaces, unite};
 use crate::object::path::PathPattern;
 
 /// The first is the start of the second.
 pub const CLAIM_FIELDS: [&str; 2] = ["volumeClaimTemplate", "volumeClaimTemplates"];
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum WrongPlaces {
-    /// They are worked out when asked for, since all kinds together have thousands.
-    NearItsPaths,
-    These(Vec<PathPattern>),
-}
-
-impl Default for WrongPlaces {
-    fn default() -> Self {
-        Self::These(Vec::new())
-    }
-}
 
 impl Kind {
     /// Where claims do not belong.

@@ -148,7 +148,10 @@ impl Steps<'_> {
         checked: &Object,
         mut has_journal: bool,
     ) -> Result<Journal, Interruption> {
-        let client = self.client;
+        let (client, deadline) = (
+            self.client,
+            self.deadline.max(Instant::now() + FOR_THE_REPLACEMENT),
+        );
         loop {
             let is_as_checked = |set: &Object| {
                 uid_of(set) == uid_of(checked) && set.get("spec") == checked.get("spec")
@@ -160,14 +163,10 @@ impl Steps<'_> {
             client.store(&journal, has_journal).await?;
             has_journal = true;
             match client.orphan_delete(&set).await {
-                Err(error) if error.is_conflict() && Instant::now() < self.deadline => {
+                Err(error) if error.is_conflict() && Instant::now() < deadline => {
                     tokio::time::sleep(BETWEEN_LOOKS).await
                 }
-                Err(error)
-                    if error.is_conflict()
-                        || error.is_refusal()
-                        || !self.may_be_deleted(&set).await =>
-                {
+                Err(error) if error.is_refusal() || !self.may_be_deleted(&set).await => {
                     return Err(error.into());
                 }
                 _ => {
