@@ -1,98 +1,175 @@
-//! What a create costs a client. Each setup has a namespace of its own in one API server, and the
-//! creates take turns.
+//! What a write costs a client. Each setup has a namespace of its own in one API server, and the
+//! writes take turns.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::install::Install;
+use crate::support::api::{Api, path_of};
+use crate::support::http::Reply;
+use crate::support::install::{Install, MUTATING, VALIDATING};
 use crate::support::objects::*;
 use crate::support::process::free_port;
 use crate::support::until;
 use crate::usage::percentile;
 
-const CREATES: usize = 2_000;
+const ROUNDS: usize = 1_500;
+const MODES: [&str; 2] = ["open", "guarded"];
+const WRITES: [&str; 4] = [
+    "Pod create",
+    "StatefulSet create",
+    "Pod update",
+    "StatefulSet update that leaves its claims alone",
+];
+/// On the namespaces that doorward's own entries leave alone.
+const SETUP_LABEL: &str = "setup";
 
 pub fn run() {
     let install = Install::apart();
     let api = &install.api;
-    let (bare, with_policy) = (
-        api.namespace(json!({})),
-        api.namespace(json!({"policy": "true"})),
-    );
-    let keys = format!("object.metadata.?annotations[?'{REQUEST}'].orValue('').split(',')");
-    let rule = json!({"expression": format!("{keys}.all(k, k.trim() == '' || k.trim().matches('^topology[.]kubernetes[.]io/.*$'))")});
-    let rules = json!([{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["statefulsets"]}]);
-    let constraints =
-        json!({"resourceRules": rules, "namespaceSelector": {"matchLabels": {"policy": "true"}}});
-    for (kind, spec) in [
-        (
-            "ValidatingAdmissionPolicy",
-            json!({"matchConstraints": constraints, "validations": [rule]}),
-        ),
-        (
-            "ValidatingAdmissionPolicyBinding",
-            json!({"policyName": "labels", "validationActions": ["Deny"]}),
-        ),
-    ] {
-        api.create(&with(
-            object("admissionregistration.k8s.io/v1", kind, "", "labels"),
-            json!({"spec": spec}),
-        ))
-        .ok();
-    }
-    until(
-        "the policy",
-        || api.dry_run(&asking_for(good_stateful_set(&with_policy), "secret")),
-        |reply| !reply.is_ok(),
-    );
-
     // Straight to the replica: the tests' relay would add a hop that a Service does not have.
     let address = format!("127.0.0.1:{}", free_port());
-    let policy = install.policy(&format!("exempt: {{namespaces: [{bare}, {with_policy}]}}"));
-    let _replica = install.serve_closed(&[
+    let url = format!("https://{address}");
+    let _replica = install.serve(&[
         "--listen",
         &address,
         "--url",
-        &format!("https://{address}"),
-        "--policy",
-        &policy,
+        &url,
         "--self-check-interval",
         "30s",
     ]);
+    add_bare_webhook(&install);
+    for configuration in [MUTATING, VALIDATING] {
+        let term = json!({"key": SETUP_LABEL, "operator": "DoesNotExist"});
+        let entries = api.get(configuration).ok()["webhooks"].take();
+        let terms = (0..entries.as_array().unwrap().len()).map(|index| {
+            json!({"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term})
+        });
+        api.patch(configuration, terms.collect()).ok();
+    }
 
-    let all_labels = json!({"doorward.dev/created-by": "a", "doorward.dev/managed-by": "a", "doorward.dev/part-of": "a"});
-    let setups = [
-        ("no webhook", &bare, json!({})),
-        ("a ValidatingAdmissionPolicy", &with_policy, json!({})),
-        (
-            "doorward, one call (already labelled)",
-            &install.namespace,
-            all_labels,
-        ),
-        ("doorward, two calls", &install.namespace, json!({})),
-    ];
-    let mut samples = setups.each_ref().map(|_| Vec::new());
-    for round in 0..CREATES {
-        for (index, (_, namespace, labels)) in setups.iter().enumerate() {
-            let set = stateful_set(
-                namespace,
-                &format!("set-{round}-{index}"),
-                &[claim("data", "1Gi")],
-            );
-            let set = labelled(asking_for(set, ZONE), labels.clone());
-            let began = Instant::now();
-            let reply = api.create(&set);
-            samples[index].push(began.elapsed());
-            reply.ok();
+    println!(
+        "| write | mode | no webhook | one bare mutating call | doorward | |\n|---|---|--:|--:|--:|--:|"
+    );
+    let switch_to = |mode| {
+        let said = || install.doorward(&["failure-mode", mode]).stdout;
+        until(mode, said, |said| {
+            said.contains(&format!("in force:   {mode}"))
+        });
+    };
+    let loads = MODES.map(|mode| {
+        switch_to(mode);
+        (mode, load_time(api))
+    });
+    for mode in MODES {
+        switch_to(mode);
+        let setups = [
+            json!({SETUP_LABEL: "none"}),
+            json!({SETUP_LABEL: "bare"}),
+            json!({}),
+        ];
+        let namespaces = setups.map(|labels| api.namespace(labels));
+        until(
+            "the terms",
+            || api.dry_run(&pod(&namespaces[0], "web")),
+            |reply| !reply.text.contains("created-by"),
+        );
+        for (write, [none, bare, own]) in WRITES.iter().zip(medians(api, &namespaces)) {
+            let (bare, ratio) = match write.ends_with("create") {
+                true => (
+                    format!("{bare:.2?}"),
+                    format!("{:.2} × bare", own.div_duration_f64(bare)),
+                ),
+                false => (
+                    String::new(),
+                    format!("{:.2} × none", own.div_duration_f64(none)),
+                ),
+            };
+            println!("| {write} | {mode} | {none:.2?} | {bare} | {own:.2?} | {ratio} |");
         }
     }
-    println!("| a StatefulSet's create with | median | 99th percentile |\n|---|--:|--:|");
-    for ((name, ..), mut samples) in setups.iter().zip(samples) {
+    for (mode, (time, bytes)) in loads {
         println!(
-            "| {name} | {:.2?} | {:.2?} |",
-            percentile(&mut samples, 0.5),
-            percentile(&mut samples, 0.99)
+            "\n{mode}: the API server loads both configurations, {} KB, in {time:.2?}",
+            bytes / 1000
         );
     }
+}
+
+/// The same server, with no conditions and for creates only.
+fn add_bare_webhook(install: &Install) {
+    let mut client = install.entry(VALIDATING)["clientConfig"].take();
+    client["url"] = json!(
+        client["url"]
+            .as_str()
+            .unwrap()
+            .replace("/validate", "/mutate")
+    );
+    let rule = json!({"operations": ["CREATE"], "apiGroups": ["", "apps"], "apiVersions": ["v1"], "resources": ["pods", "statefulsets"]});
+    let entry = json!({
+        "name": "bare.example.com", "clientConfig": client, "rules": [rule], "sideEffects": "None",
+        "admissionReviewVersions": ["v1"], "namespaceSelector": {"matchLabels": {SETUP_LABEL: "bare"}},
+    });
+    let configuration = object(
+        "admissionregistration.k8s.io/v1",
+        "MutatingWebhookConfiguration",
+        "",
+        "bare",
+    );
+    install
+        .api
+        .create(&with(configuration, json!({"webhooks": [entry]})))
+        .ok();
+}
+
+/// For each write, in each namespace.
+fn medians(api: &Api, namespaces: &[String; 3]) -> [[Duration; 3]; 4] {
+    let mut samples: [[Vec<Duration>; 3]; 4] = Default::default();
+    for round in 0..ROUNDS {
+        // None of them always follows the same other.
+        for setup in (0..3).map(|turn| (turn + round) % 3) {
+            let mut time = |write: usize, send: &dyn Fn() -> Reply| {
+                let began = Instant::now();
+                let reply = send();
+                samples[write][setup].push(began.elapsed());
+                reply.ok();
+            };
+            let (namespace, name) = (&namespaces[setup], format!("db-{round}"));
+            let mounting = |image| json!([{"name": "app", "image": image, "volumeMounts": [{"name": "data", "mountPath": "/data"}]}]);
+            let running =
+                |image| json!({"spec": {"template": {"spec": {"containers": mounting(image)}}}});
+            let set = with(
+                stateful_set(namespace, &name, &[claim("data", "1Gi")]),
+                running("app:1"),
+            );
+            let pod = pod(namespace, &name);
+            time(0, &|| api.create(&pod));
+            time(1, &|| api.create(&set));
+            time(2, &|| {
+                api.patch(
+                    &path_of(&pod),
+                    json!({"metadata": {"annotations": {"note": "a"}}}),
+                )
+            });
+            time(3, &|| api.patch(&path_of(&set), running("app:2")));
+        }
+    }
+    samples.map(|setups| setups.map(|mut times| percentile(&mut times, 0.5)))
+}
+
+/// A dry run of copies, for which the API server compiles every condition.
+fn load_time(api: &Api) -> (Duration, usize) {
+    let copy = |path| {
+        with(
+            api.get(path).ok(),
+            json!({"metadata": {"name": "copy", "resourceVersion": null, "managedFields": null}}),
+        )
+    };
+    let copies: [Value; 2] = [MUTATING, VALIDATING].map(copy);
+    let mut times = [(); 5].map(|()| {
+        let began = Instant::now();
+        copies.iter().for_each(|copy| drop(api.dry_run(copy).ok()));
+        began.elapsed()
+    });
+    (percentile(&mut times, 0.5), json!(copies).to_string().len())
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `compare` (the default) | CPU per review and memory, beside nginx and a kube-typed handler; needs h2load and nginx |
 //! | `check` | `doorward check` on 10,000 and 100,000 objects |
-//! | `latency` | what a create costs on a real API server, beside no webhook and a ValidatingAdmissionPolicy |
+//! | `latency` | what a write costs on a real API server, beside no webhook and a bare one |
 //! | `repair` | how soon a damaged Secret or entry is repaired |
 //! | `scale` | memory and start-up on a full API server, then a ten-minute soak |
 

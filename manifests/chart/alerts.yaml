@@ -9,7 +9,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The API server cannot reach doorward, and admits writes unchecked.
+          summary: The API server cannot reach doorward, and admits writes unchecked, apart from what guards refuse.
           description: Run `doorward doctor` for the cause, and `doorward audit` for what got in.
 
       - alert: DoorwardFailingClosedAndUnreachable
@@ -47,6 +47,16 @@ groups:
         annotations:
           summary: doorward is asked to fail closed, but still fails open.
           description: It closes once a self-check passes. Run `doorward doctor`.
+
+      - alert: DoorwardNotGuarded
+        expr: |
+          min by (namespace, job) (doorward_failure_mode_guarded{state="asked"}) == 1
+          and max by (namespace, job) (doorward_failure_mode_guarded{state="in_force"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: doorward is asked to be guarded, but is not.
+          description: It is once a self-check passes. Run `doorward doctor`.
 
       - alert: DoorwardCertificateExpiresSoon
         expr: min by (namespace, job, certificate) (doorward_certificate_expiry_timestamp_seconds) - time() < 7 * 86400

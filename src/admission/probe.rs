@@ -28,7 +28,7 @@ const MAX_LACKS: usize = 30;
 const POLICY_ERROR: &str = " policy-error=";
 
 impl Echo {
-    /// 1 has `/validate`, `/mutate` and `/probe`. 2 adds `/mutate/require-node-labels`.
+    /// 1 has `/validate`, `/mutate` and `/probe`. 2 adds `/mutate/require-node-labels` and `/validate/guard`.
     pub const ROUTES: u32 = 2;
 
     /// Finds the echo in a `Warning` header.

@@ -91,6 +91,14 @@ impl Expr {
         }
     }
 
+    /// The value `then` if this holds, else `otherwise`.
+    pub fn choose(&self, then: &str, otherwise: &str) -> String {
+        match *self == Self::ALWAYS {
+            true => then.to_owned(),
+            false => format!("({self} ? {then} : {otherwise})"),
+        }
+    }
+
     pub fn and(self, other: Self) -> Self {
         Self::all([self, other])
     }

@@ -1,18 +1,19 @@
 //! Builds the expressions of `matchConditions`.
 //!
 //! One that fails to evaluate refuses the request when failing closed, so each must be total. The
-//! API server's time to compile one grows with the square of its size, so each should be small.
+//! API server takes about 10 ms to compile a kilobyte, and more for each that follows.
 
+mod changes;
 mod expr;
+mod gather;
+mod request;
+mod table;
 mod walk;
+mod watch;
 
+pub use changes::{changes, changes_by_table, finds};
 pub use expr::{Expr, literal};
-pub use walk::{Walk, is_unchanged};
-
-pub const USER: &str = "request.userInfo.?username.orValue('')";
-pub const LABELS: &str = "object.metadata.?labels.orValue({})";
-
-/// `CREATE` or `UPDATE`.
-pub fn is_operation(operation: &str) -> Expr {
-    Expr::new(format!("request.operation == {}", literal(operation)))
-}
+pub use gather::{Gathered, Source, UNSURE};
+pub use request::{LABELS, USER, for_each_kind, is_among, is_operation};
+pub use walk::{field, has_type, is_unchanged, may_have, value_at};
+pub use watch::Watch;

@@ -26,7 +26,9 @@ pub struct Args {
 enum SwitchPosition {
     /// Admit writes that doorward cannot judge; takes effect at once, even with every replica dead
     Open,
-    /// Refuse them, as soon as a replica's self-check passes
+    /// Refuse those of them that are surely wrong, as soon as a replica's self-check passes
+    Guarded,
+    /// Refuse them all, as soon as a replica's self-check passes
     Closed,
     /// Follow the server's --failure-mode
     Default,
@@ -43,6 +45,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     if let Some(position) = args.position {
         let switch = match position {
             SwitchPosition::Open => Some(FailureMode::Open),
+            SwitchPosition::Guarded => Some(FailureMode::Guarded),
             SwitchPosition::Closed => Some(FailureMode::Closed),
             SwitchPosition::Default => None,
         };
@@ -77,16 +80,14 @@ fn print(modes: Modes, format: Format) -> Result<(), Error> {
         out,
         "in force:   {BOLD}{in_force}{BOLD:#}\nswitch:     {switch}\nconfigured: {configured}"
     )?;
-    match (modes.asked(), in_force) {
-        (FailureMode::Closed, FailureMode::Open) => writeln!(
-            out,
-            "{RED}NOT CLOSED{RED:#}: a replica closes it once its self-check passes. `doorward doctor` says what is in the way."
-        )?,
-        (FailureMode::Open, FailureMode::Closed) => writeln!(
-            out,
-            "{RED}STILL CLOSED{RED:#}: no replica has opened it. `doorward failure-mode open` needs none."
-        )?,
-        _ => {}
+    if let Some(gap) = modes.gap() {
+        let way = match modes.is_waiting() {
+            true => {
+                "a replica carries it out once its self-check passes. `doorward doctor` says what is in the way."
+            }
+            false => "no replica has carried it out. `doorward failure-mode open` needs none.",
+        };
+        writeln!(out, "{RED}{gap}{RED:#}: {way}")?;
     }
     Ok(out.flush()?)
 }

@@ -8,7 +8,7 @@ use super::cause::Cause::{self, *};
 use super::cause::describe;
 use super::fixes::Site;
 use super::report::{Check, Report};
-use crate::registration::Address;
+use crate::registration::{Address, guarded_mistake};
 use crate::text::clipped;
 
 /// The first match decides. So what a message wraps comes before its wrapper, except that a
@@ -231,11 +231,22 @@ pub fn explain(error: &str) -> Report {
         address: address.as_ref(),
         ..Site::default()
     };
-    let check = Check::failed(
+    let (mut checks, mut fix) = (Vec::new(), site.fix(cause, &text));
+    if let Some(mistake) = webhook.and_then(guarded_mistake) {
+        let detail = format!(
+            "the write is refused because it is wrong: {}. doorward could not be reached to say more",
+            clipped(&mistake, 200)
+        );
+        let way = "Run `doorward check` on the manifest, with the cluster's policy, for the field and what to write. \
+                   Once that is fixed, the write passes even while doorward is down.";
+        checks.push(Check::failed("object", cause, detail, way));
+        fix = format!("{way}\n\nAs for doorward itself:\n{fix}");
+    }
+    checks.push(Check::failed(
         "error",
         cause,
         subject + describe(cause, &text),
-        site.fix(cause, &text),
-    );
-    Report::new(vec![check], None)
+        fix,
+    ));
+    Report::new(checks, None)
 }

@@ -257,7 +257,7 @@ impl ClaimPath {
         fields
     }
 
-    pub(super) fn conditions(&self) -> impl Iterator<Item = &Condition> {
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         let of_changes = self
             .on_change
             .iter()
@@ -268,7 +268,7 @@ impl ClaimPath {
             .chain(of_changes)
     }
 
-    pub(super) fn field_of(&self, condition: &Condition) -> PathPattern {
+    pub fn field_of(&self, condition: &Condition) -> PathPattern {
         match self.shape {
             _ if condition.starts_at_the_top() => condition.path(),
             Shape::Fields => self.path.join(&condition.path()),
@@ -276,8 +276,22 @@ impl ClaimPath {
         }
     }
 
+    /// The path of one claim.
+    pub fn path_to_each(&self) -> PathPattern {
+        match self.shape {
+            Shape::List => self.path.each_item(),
+            _ => self.path.clone(),
+        }
+    }
+
+    /// Where a template has its name.
+    pub fn name_in_claim(&self) -> PathPattern {
+        let key = self.key.clone().filter(|_| self.shape == Shape::List);
+        key.unwrap_or_else(|| PathPattern::of("metadata.name"))
+    }
+
     /// What names the last list item on the way, if that is not `name`.
-    pub(super) fn item_key(&self) -> Option<&PathPattern> {
+    pub fn item_key(&self) -> Option<&PathPattern> {
         self.key.as_ref().filter(|_| self.shape != Shape::List)
     }
 }

@@ -28,7 +28,16 @@ impl Condition {
             .fold(self.path.clone(), |path, key| path.then(key))
     }
 
-    pub(super) fn starts_at_the_top(&self) -> bool {
+    /// What the field is compared with. None asks whether it is set.
+    pub fn value(&self) -> Option<&str> {
+        self.value.as_deref()
+    }
+
+    pub fn is_negated(&self) -> bool {
+        self.is_negated
+    }
+
+    pub fn starts_at_the_top(&self) -> bool {
         self.path.segments().len() > 1
             && matches!(self.path.fields().next(), Some("spec" | "metadata"))
     }

@@ -69,6 +69,11 @@ impl Kind {
         BUILT_IN_GROUPS.contains(&&*self.group)
     }
 
+    /// The API server's own schema says what stands at each of its paths.
+    pub fn is_vouched_for(&self) -> bool {
+        self.is_built_in() && !self.is_declared
+    }
+
     /// As kubectl tells it from every other: `statefulsets.apps`.
     pub fn qualified_resource(&self) -> String {
         format!("{}.{}", self.resource, self.group)
@@ -86,9 +91,14 @@ impl Kind {
         self.claims.iter().chain(&self.ephemeral_claims)
     }
 
+    /// What starts a part of a text that its operator fills in.
+    pub fn placeholder(&self) -> Option<&str> {
+        Some(&*self.placeholder).filter(|mark| !mark.is_empty())
+    }
+
     /// Whether its operator has yet to fill in a part of `text`.
     pub fn has_placeholder_in(&self, text: &str) -> bool {
-        !self.placeholder.is_empty() && text.contains(&self.placeholder)
+        self.placeholder().is_some_and(|mark| text.contains(mark))
     }
 
     pub(super) fn of(target: &Target) -> Self {

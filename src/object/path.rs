@@ -25,7 +25,7 @@ pub enum Segment {
 }
 
 impl Segment {
-    pub(super) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         match self {
             Self::Field(name) => Some(name),
             Self::EachItem | Self::EachEntry => None,
@@ -69,6 +69,10 @@ impl PathPattern {
 
     pub fn then(&self, field: &str) -> Self {
         Self([&self.0[..], &[Segment::Field(field.into())]].concat())
+    }
+
+    pub fn each_item(&self) -> Self {
+        Self([&self.0[..], &[Segment::EachItem]].concat())
     }
 
     pub fn join(&self, inner: &Self) -> Self {

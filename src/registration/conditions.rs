@@ -1,123 +1,162 @@
-//! The `matchConditions`. They keep a request in the API server when no rule could act on it, and
-//! must never keep one that a rule would say something about.
-
-use std::collections::BTreeMap;
+//! The `matchConditions`. They keep a request in the API server when no rule could have anything
+//! new to say about it.
 
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 
 use super::operators;
-use crate::cel::{self, Expr, USER, literal};
+use crate::cel::{
+    Expr, USER, Watch, changes, changes_by_table, finds, for_each_kind, is_operation, literal,
+};
 use crate::kinds::Kind;
-use crate::object::path::PathPattern;
 use crate::policy::Policy;
-use crate::rules::Hook;
 use crate::rules::user::{
     CONTROL_PLANE_USERS, CONTROLLER_ACCOUNTS, KUBE_SYSTEM_ACCOUNT_PREFIX, NODE_PREFIX,
 };
+use crate::rules::{Hook, Operations};
 
-const MAX_CONDITIONS: usize = 64;
-
-/// A kind that some rule has an interest in, with when to send it.
-pub type Sent<'a> = (&'a Kind, Expr);
-
-pub fn sent_for(policy: &Policy, hook: Hook) -> Vec<Sent<'_>> {
-    let kinds = policy.kinds.all().iter().map(|kind| {
-        let interests = policy.rules().filter_map(|rule| rule.interest(hook, kind));
-        (
-            kind,
-            Expr::any(interests.map(|interest| interest.when)).finished(),
-        )
-    });
-    kinds.filter(|(_, when)| *when != Expr::NEVER).collect()
+/// The writes of one kind that some rule has an interest in.
+#[derive(Clone)]
+pub struct Sent<'a> {
+    pub kind: &'a Kind,
+    pub operations: Operations,
+    /// One is sent if one of these holds, or if it changes one of `watches`.
+    on_create: Vec<Expr>,
+    on_update: Vec<Expr>,
+    watches: Vec<Watch>,
 }
 
-/// For Kubernetes' own kinds.
-pub fn validating(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
-    let mut conditions = is_judged(policy);
-    conditions.push((
-        "not-a-routine-pod-update".to_owned(),
-        !is_routine_pod_update(policy),
-    ));
-    conditions.extend(operators::not_an_operator(policy));
-    conditions.extend(by_kind(kinds, "has-something-to-check"));
-    finish(conditions)
-}
-
-/// For custom resources.
-pub fn validating_custom(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
-    let mut conditions = is_judged(policy);
-    conditions.push((
-        "not-a-report-of-progress".to_owned(),
-        !is_report_of_progress(policy),
-    ));
-    conditions.extend(by_kind(kinds, "has-something-to-check"));
-    finish(conditions)
-}
-
-fn is_judged(policy: &Policy) -> Vec<(String, Expr)> {
-    vec![
-        ("not-kubernetes-itself".to_owned(), !is_kubernetes_itself()),
-        (
-            "not-being-deleted".to_owned(),
-            !Expr::new("has(object.metadata.deletionTimestamp)"),
-        ),
-        ("not-exempt".to_owned(), !is_exempt(policy)),
-    ]
-}
-
-pub fn additions(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
-    // The placement entries send these to the same route, which makes all additions.
-    let placed = sent_for(policy, Hook::Placement)
-        .into_iter()
-        .find(|(kind, _)| kind.is("", "Pod"));
-    let is_placed_pod = placed.map_or(Expr::NEVER, |(_, when)| {
-        Expr::all([cel::is_operation("CREATE"), is_pod(), when])
-    });
-    let mut conditions = vec![
-        ("not-sent-for-delivery".to_owned(), !is_placed_pod),
-        ("not-exempt".to_owned(), !is_exempt(policy)),
-    ];
-    conditions.extend(by_kind(kinds, "has-something-to-add"));
-    finish(conditions)
-}
-
-pub fn placement(policy: &Policy) -> Vec<MatchCondition> {
-    let kinds = sent_for(policy, Hook::Placement).into_iter();
-    let is_sent = kinds.map(|(kind, when)| {
-        Expr::new(format!("request.kind.kind == {}", literal(&kind.name))).and(when)
-    });
-    finish(vec![("names-a-node".to_owned(), Expr::any(is_sent))])
-}
-
-/// One small condition for each group of kinds that are sent alike. Declared kinds come first, so
-/// that the catalog does not use up their room.
-fn by_kind(kinds: &[Sent], name: &str) -> Vec<(String, Expr)> {
-    let mut groups: BTreeMap<&Expr, Vec<&Kind>> = BTreeMap::new();
-    for (kind, when) in kinds {
-        groups.entry(when).or_default().push(kind);
+impl<'a> Sent<'a> {
+    pub fn all(policy: &'a Policy, hook: Hook, is_closed: bool) -> Vec<Self> {
+        let kinds = policy.kinds.all().iter();
+        let all = kinds.map(|kind| Self::of(policy, kind, hook, is_closed));
+        all.flat_map(|sent| sent.by_operation(hook)).collect()
     }
-    let is_for_all = groups.len() == 1;
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|(_, kinds)| !kinds.iter().any(|kind| kind.is_declared));
-    let conditions = (0..).zip(groups).map(|(index, (when, kinds))| {
-        let resources: Vec<_> = kinds
-            .iter()
-            .map(|kind| format!("{}/{}", kind.group, kind.resource))
-            .collect();
-        let is_other_kind = match is_for_all {
-            true => Expr::NEVER,
-            false => !Expr::new(format!(
-                "request.resource.group + '/' + request.resource.resource in {}",
-                literal(resources)
-            )),
+
+    /// What the mutating entries send. One call makes all additions to a Pod that is created on its
+    /// node, for which no user is exempt.
+    pub fn for_additions(policy: &'a Policy) -> Vec<Self> {
+        let all = policy.kinds.all().iter().map(|kind| {
+            let mut sent = Self::of(policy, kind, Hook::Add, false);
+            for reason in sent.on_create.iter_mut().chain(&mut sent.on_update) {
+                *reason = reason.clone().and(!is_exempt(policy));
+            }
+            if kind.is("", "Pod") {
+                sent.on_create
+                    .extend(Self::of(policy, kind, Hook::Placement, false).on_create);
+            }
+            sent
+        });
+        all.flat_map(|sent| sent.by_operation(Hook::Add)).collect()
+    }
+
+    fn of(policy: &Policy, kind: &'a Kind, hook: Hook, is_closed: bool) -> Self {
+        let (mut on_create, mut on_update, mut watches) = (Vec::new(), Vec::new(), Vec::new());
+        for interest in policy.rules().filter_map(|rule| rule.interest(hook, kind)) {
+            on_create.extend(is_closed.then_some(interest.if_closed));
+            on_create.push(interest.on_create);
+            on_update.push(interest.on_update);
+            watches.extend(interest.watches);
+        }
+        if kind.is("", "Pod") && kind.is_vouched_for() {
+            // No update changes what a rule reads of its spec, and few Pods have anything else.
+            let ([has_any, in_spec], [is_changed, _]) = (finds(&watches), changes(&watches));
+            on_update.push(has_any.clone().and(is_changed));
+            on_create.extend([has_any, in_spec]);
+            watches.clear();
+        } else if kind.is_vouched_for() {
+            on_create.extend(finds(&watches));
+            on_update.extend(changes(&watches));
+            watches.clear();
+        }
+        for reasons in [&mut on_create, &mut on_update] {
+            reasons.retain(|reason| *reason != Expr::NEVER);
+        }
+        Self {
+            kind,
+            operations: Operations::Both,
+            on_create,
+            on_update,
+            watches,
+        }
+    }
+
+    /// An entry without conditions is much the cheapest, so some creates and updates each have one.
+    fn by_operation(self, hook: Hook) -> impl Iterator<Item = Self> {
+        let is_split =
+            self.kind.is("", "Pod") || hook == Hook::Add && self.kind.is("apps", "StatefulSet");
+        let parts = if is_split && self.watches.is_empty() {
+            let (mut creates, mut updates) = (self.clone(), self);
+            (creates.operations, creates.on_update) = (Operations::Create, Vec::new());
+            (updates.operations, updates.on_create) = (Operations::Update, Vec::new());
+            vec![creates, updates]
+        } else {
+            vec![self]
         };
-        (format!("{name}-{index}"), is_other_kind.or(when.clone()))
-    });
-    conditions.collect()
+        let has_reason =
+            |sent: &Self| sent.on_create.len() + sent.on_update.len() + sent.watches.len() > 0;
+        parts.into_iter().filter(has_reason)
+    }
 }
 
-/// A kind that is left without a condition is always sent.
-fn finish(conditions: Vec<(String, Expr)>) -> Vec<MatchCondition> {
+/// `kinds` are all Kubernetes' own, or none is.
+pub fn checks(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
+    let has_something = has_reason(kinds);
+    let mut is_sent = has_something.clone().and(is_judged(policy));
+    let mut conditions = Vec::new();
+    // Its controllers change nothing that a rule reads of a custom resource.
+    if kinds.iter().any(|sent| sent.kind.is_built_in()) {
+        is_sent = is_sent.and(!is_kubernetes_itself());
+        // The authorizer is slow, and network plugins update every Pod.
+        let is_worth_asking = match kinds
+            .iter()
+            .all(|sent| sent.operations == Operations::Update)
+        {
+            true => has_something,
+            false => Expr::ALWAYS,
+        };
+        conditions.extend(operators::not_an_operator(policy, is_worth_asking));
+        // Each condition costs a write some time, but a long one is slow to compile.
+        if kinds.iter().all(|sent| sent.kind.is("", "Pod")) {
+            is_sent = is_sent.and(conditions.remove(0).1);
+        }
+    }
+    conditions.insert(0, ("has-something-new-to-check".to_owned(), is_sent));
+    finish(conditions)
+}
+
+pub fn additions(kinds: &[Sent]) -> Vec<MatchCondition> {
+    finish([("has-something-to-add".to_owned(), has_reason(kinds))])
+}
+
+pub fn placement(kinds: &[Sent]) -> Vec<MatchCondition> {
+    let creates = kinds.iter().flat_map(|sent| {
+        sent.on_create
+            .iter()
+            .map(|reason| (sent.kind, reason.clone()))
+    });
+    finish([(
+        "names-a-node".to_owned(),
+        for_each_kind(kinds.len(), creates),
+    )])
+}
+
+/// Neither exempt nor being deleted.
+pub fn is_judged(policy: &Policy) -> Expr {
+    !Expr::new("has(object.metadata.deletionTimestamp)").or(is_exempt(policy))
+}
+
+pub fn is_kubernetes_itself() -> Expr {
+    let account = format!("{USER}.substring({})", KUBE_SYSTEM_ACCOUNT_PREFIX.len());
+    Expr::any([
+        Expr::new(format!("{USER} in {}", literal(CONTROL_PLANE_USERS))),
+        Expr::new(format!("{USER}.startsWith('{NODE_PREFIX}')")),
+        Expr::new(format!("{USER}.startsWith('{KUBE_SYSTEM_ACCOUNT_PREFIX}')")).and(Expr::new(
+            format!("{account} in {}", literal(&CONTROLLER_ACCOUNTS[..])),
+        )),
+    ])
+}
+
+pub fn finish(conditions: impl IntoIterator<Item = (String, Expr)>) -> Vec<MatchCondition> {
     let filtering = conditions
         .into_iter()
         .filter(|(_, holds)| *holds != Expr::ALWAYS);
@@ -125,7 +164,32 @@ fn finish(conditions: Vec<(String, Expr)>) -> Vec<MatchCondition> {
         name,
         expression: holds.to_string(),
     });
-    conditions.take(MAX_CONDITIONS).collect()
+    conditions.collect()
+}
+
+fn has_reason(kinds: &[Sent]) -> Expr {
+    let are_all = |operations| kinds.iter().all(|sent| sent.operations == operations);
+    let on = |operation: Operations, reasons: for<'s> fn(&'s Sent) -> &'s [Expr]| {
+        let all = kinds.iter().flat_map(|sent| {
+            reasons(sent)
+                .iter()
+                .map(|reason| (sent.kind, reason.clone()))
+        });
+        let is_operation = Expr::any(operation.names().iter().map(|name| is_operation(name)));
+        let holds = for_each_kind(kinds.len(), all);
+        if are_all(operation) {
+            holds
+        } else {
+            is_operation.and(holds)
+        }
+    };
+    let watched = kinds.iter().filter(|sent| !sent.watches.is_empty());
+    let watches = Vec::from_iter(watched.map(|sent| (sent.kind, &*sent.watches)));
+    Expr::any([
+        on(Operations::Create, |sent| &sent.on_create),
+        on(Operations::Update, |sent| &sent.on_update),
+        changes_by_table(&watches).finished(),
+    ])
 }
 
 fn is_exempt(policy: &Policy) -> Expr {
@@ -136,62 +200,4 @@ fn is_exempt(policy: &Policy) -> Expr {
     let in_group = is_among("g", &exempt.groups)
         .map(|test| Expr::exists("request.userInfo.?groups.orValue([])", "g", test));
     Expr::any(is_among(USER, &exempt.users).into_iter().chain(in_group))
-}
-
-fn is_routine_pod_update(policy: &Policy) -> Expr {
-    let has_controller = Expr::exists(
-        "oldObject.metadata.?ownerReferences.orValue([])",
-        "o",
-        Expr::new("o.?controller.orValue(false)"),
-    );
-    let checked = policy
-        .coverage("", "Pod")
-        .into_iter()
-        .flat_map(|(_, pod)| &pod.checked_paths);
-    Expr::all(
-        [cel::is_operation("UPDATE"), is_pod(), has_controller]
-            .into_iter()
-            .chain(checked.map(cel::is_unchanged)),
-    )
-}
-
-/// A kind without a status subresource, such as Argo's Workflow, is updated at each step of its
-/// life. All that could be said of such an update is a warning about an old violation.
-fn is_report_of_progress(policy: &Policy) -> Expr {
-    let checked = policy
-        .coverage("", "Pod")
-        .into_iter()
-        .flat_map(|(_, pod)| &pod.checked_paths);
-    let metadata = checked.filter(|path| path.is_within(&PathPattern::of("metadata")));
-    let has_only_spec = |version| {
-        let known = literal(["apiVersion", "kind", "metadata", "spec", "status"]);
-        Expr::new(format!("{version}.all(k, k in {known})"))
-    };
-    Expr::all(
-        [
-            cel::is_operation("UPDATE"),
-            !cel::is_unchanged(&PathPattern::of("status")),
-            has_only_spec("object"),
-            has_only_spec("oldObject"),
-            cel::is_unchanged(&PathPattern::of("spec")),
-        ]
-        .into_iter()
-        .chain(metadata.map(cel::is_unchanged)),
-    )
-}
-
-fn is_kubernetes_itself() -> Expr {
-    let accounts = format!(
-        "^{KUBE_SYSTEM_ACCOUNT_PREFIX}({})$",
-        CONTROLLER_ACCOUNTS.join("|")
-    );
-    Expr::any([
-        Expr::new(format!("{USER} in {}", literal(CONTROL_PLANE_USERS))),
-        Expr::new(format!("{USER}.startsWith('{NODE_PREFIX}')")),
-        Expr::new(format!("{USER}.matches('{accounts}')")),
-    ])
-}
-
-fn is_pod() -> Expr {
-    Expr::new("request.resource.resource == 'pods'").and(Expr::new("request.resource.group == ''"))
 }

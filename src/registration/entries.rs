@@ -9,20 +9,22 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 
 use super::conditions::{self, Sent};
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
+use super::groups::{self, groups};
+use super::guards;
+use super::names::{
+    DELIVERY_ENTRY, OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY,
+    guard_name, name_for, number_repeats,
+};
 use crate::admission::mode::FailureMode;
+use crate::kinds::Kind;
 use crate::object::Labels;
 use crate::object::keys::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL};
 use crate::policy::Policy;
-use crate::rules::Hook;
+use crate::rules::{Hook, Operations};
 use crate::text::short_digest;
 
-pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
-pub const CUSTOM_ENTRY: &str = "custom.validate.doorward.dev";
-pub const PROBE_ENTRY: &str = "probe.doorward.dev";
-const OWNERSHIP_ENTRY: &str = "ownership.doorward.dev";
-const DELIVERY_ENTRY: &str = "node-labels.doorward.dev";
-pub const REQUIRED_DELIVERY_ENTRY: &str = "require-node-labels.doorward.dev";
-
+/// As `/validate`, but it keeps no record: the same write comes to both.
+pub const GUARD_ROUTE: &str = "/validate/guard";
 /// Where the API server sends the Pods and bindings of a Namespace that requires node labels.
 pub const REQUIRE_NODE_LABELS_ROUTE: &str = "/mutate/require-node-labels";
 
@@ -62,6 +64,10 @@ pub struct RegistrationInputs<'a> {
 pub struct DesiredWebhooks {
     mutating: Vec<WebhookEntry>,
     validating: Vec<WebhookEntry>,
+    /// In the mode `closed`, these take the place of those of the same name.
+    closed: Vec<WebhookEntry>,
+    /// In the mode `guarded`, these follow the validating entries.
+    pub guards: Vec<WebhookEntry>,
     pub failure_mode: FailureMode,
     pub object_labels: Labels,
     pub digest: String,
@@ -69,17 +75,21 @@ pub struct DesiredWebhooks {
 
 impl DesiredWebhooks {
     pub fn new(inputs: &RegistrationInputs) -> Self {
-        let mut mutating = vec![inputs.probe(), inputs.ownership()];
-        if inputs.delivers() {
-            mutating.extend([inputs.delivery(false), inputs.delivery(true)]);
-        }
+        let mut mutating = [vec![inputs.probe()], inputs.additions()].concat();
+        // Where the first release has them.
+        let after = mutating.len().min(2);
+        mutating.splice(after..after, inputs.deliveries());
         for entry in &mut mutating {
             entry.reinvocation_policy = Some("Never".to_owned());
         }
-        let validating = inputs.validating();
+        let (validating, guards) = (inputs.validating(false), inputs.guards());
+        let mut closed = inputs.validating(true);
+        closed.retain(|entry| !validating.contains(entry));
         let all = (
             &mutating,
             &validating,
+            &closed,
+            &guards,
             inputs.failure_mode,
             inputs.object_labels,
         );
@@ -87,24 +97,31 @@ impl DesiredWebhooks {
             digest: short_digest(&serde_json::to_vec(&all).unwrap_or_default()),
             mutating,
             validating,
+            closed,
+            guards,
             failure_mode: inputs.failure_mode,
             object_labels: inputs.object_labels.clone(),
         }
     }
 
-    pub fn entries(&self, kind: ConfigurationKind) -> &[WebhookEntry] {
-        match kind {
-            ConfigurationKind::Mutating => &self.mutating,
-            ConfigurationKind::Validating => &self.validating,
+    pub fn entries(&self, kind: ConfigurationKind, mode: FailureMode) -> Vec<WebhookEntry> {
+        let when_closed = |entry: &WebhookEntry| {
+            let mut closed = self.closed.iter();
+            closed
+                .find(|closed| closed.name == entry.name)
+                .unwrap_or(entry)
+                .clone()
+        };
+        match (kind, mode) {
+            (ConfigurationKind::Mutating, _) => self.mutating.clone(),
+            (_, FailureMode::Open) => self.validating.clone(),
+            (_, FailureMode::Guarded) => [&self.validating[..], &self.guards].concat(),
+            (_, FailureMode::Closed) => self.validating.iter().map(when_closed).collect(),
         }
     }
 }
 
 impl RegistrationInputs<'_> {
-    fn delivers(&self) -> bool {
-        !conditions::sent_for(self.policy, Hook::Placement).is_empty()
-    }
-
     fn probe(&self) -> WebhookEntry {
         WebhookEntry {
             rules: vec![rule(&["CREATE"], "", &["v1"], &["configmaps"])],
@@ -118,60 +135,98 @@ impl RegistrationInputs<'_> {
         }
     }
 
-    /// The API server neither compiles nor evaluates the conditions of an entry whose rules do not
-    /// match, so a Pod pays nothing for the catalog.
-    fn validating(&self) -> Vec<WebhookEntry> {
-        let sent = conditions::sent_for(self.policy, Hook::Check).into_iter();
-        let (built_in, custom): (Vec<_>, Vec<_>) = sent.partition(|(kind, _)| kind.is_built_in());
-        let entry = |name, kinds, match_conditions| WebhookEntry {
-            rules: self.rules(kinds),
-            match_conditions,
-            ..self.entry(name, "/validate", 3)
-        };
-        let mut entries = vec![entry(
-            VALIDATING_ENTRY,
-            &built_in,
-            conditions::validating(self.policy, &built_in),
-        )];
-        if !custom.is_empty() {
-            entries.push(entry(
-                CUSTOM_ENTRY,
-                &custom,
-                conditions::validating_custom(self.policy, &custom),
-            ));
+    fn validating(&self, is_closed: bool) -> Vec<WebhookEntry> {
+        let groups = groups(Sent::all(self.policy, Hook::Check, is_closed), |sent| {
+            groups::for_checks(sent.kind, sent.operations)
+        });
+        let entries = groups.iter().map(|(group, kinds)| WebhookEntry {
+            rules: self.rules(kinds.iter().map(|sent| (sent.kind, sent.operations))),
+            match_conditions: conditions::checks(self.policy, kinds),
+            ..self.entry(&name_for(group, VALIDATING_ENTRY), "/validate", 3)
+        });
+        let mut entries = Vec::from_iter(entries);
+        // The first release reads the mode from it, so it is there even if it has no kind.
+        if groups.first().is_none_or(|(group, _)| !group.is_empty()) {
+            entries.insert(0, self.entry(VALIDATING_ENTRY, "/validate", 3));
         }
+        number_repeats(&mut entries);
         entries
     }
 
-    fn ownership(&self) -> WebhookEntry {
-        let kinds = conditions::sent_for(self.policy, Hook::Add);
-        WebhookEntry {
-            rules: self.rules(&kinds),
-            match_conditions: conditions::additions(self.policy, &kinds),
-            ..self.entry(OWNERSHIP_ENTRY, "/mutate", 2)
+    fn guards(&self) -> Vec<WebhookEntry> {
+        let lacking = |key: &Option<String>| {
+            Vec::from_iter(key.iter().map(|key| term(key, "DoesNotExist", &[])))
+        };
+        let entry = |name: String| self.entry(&name, GUARD_ROUTE, 3);
+        let entries = guards::all(self.policy)
+            .into_iter()
+            .map(|(group, guard)| WebhookEntry {
+                rules: self.rules(guard.kinds.iter().copied()),
+                match_conditions: guards::conditions(self.policy, &guard),
+                namespace_selector: selector(
+                    [vec![self.not_exempt()], lacking(&guard.namespace_lacks)].concat(),
+                ),
+                object_selector: selector(lacking(&guard.object_lacks)),
+                ..entry(guard_name(&guard.mistake, group))
+            });
+        let mut entries = Vec::from_iter(entries);
+        // The mode is read from the entries, so there must be one even if no rule refuses.
+        if entries.is_empty() {
+            entries.push(entry(guard_name("nothing", "")));
         }
+        number_repeats(&mut entries);
+        entries
     }
 
-    /// It has no `objectSelector`: a Binding has no labels to select.
-    fn delivery(&self, is_required: bool) -> WebhookEntry {
-        let (name, operator, route, seconds) = match is_required {
-            true => (REQUIRED_DELIVERY_ENTRY, "In", REQUIRE_NODE_LABELS_ROUTE, 3),
-            false => (DELIVERY_ENTRY, "NotIn", "/mutate", 1),
-        };
-        WebhookEntry {
-            rules: vec![rule(
-                &["CREATE"],
-                "",
-                &["v1"],
-                &["pods", "pods/binding", "bindings"],
-            )],
-            namespace_selector: selector(vec![
-                self.not_exempt(),
-                term(REQUIRE_NODE_LABELS_LABEL, operator, &["true"]),
-            ]),
-            match_conditions: conditions::placement(self.policy),
-            ..self.entry(name, route, seconds)
+    fn additions(&self) -> Vec<WebhookEntry> {
+        let groups = groups(Sent::for_additions(self.policy), |sent| {
+            groups::for_additions(sent.kind, sent.operations)
+        });
+        let entries = groups.iter().map(|(group, kinds)| WebhookEntry {
+            rules: self.rules(kinds.iter().map(|sent| (sent.kind, sent.operations))),
+            match_conditions: conditions::additions(kinds),
+            ..self.entry(&name_for(group, OWNERSHIP_ENTRY), "/mutate", 2)
+        });
+        let mut entries = Vec::from_iter(entries);
+        number_repeats(&mut entries);
+        entries
+    }
+
+    /// They have no `objectSelector`: a Binding has no labels to select.
+    fn deliveries(&self) -> Vec<WebhookEntry> {
+        let kinds = Sent::all(self.policy, Hook::Placement, false);
+        if kinds.is_empty() {
+            return Vec::new();
         }
+        let creates = |resources| vec![rule(&["CREATE"], "", &["v1"], resources)];
+        let among = |namespaces, operator| {
+            selector(vec![
+                namespaces,
+                term(REQUIRE_NODE_LABELS_LABEL, operator, &["true"]),
+            ])
+        };
+        let usual = self.with_delivery().map(|namespaces| WebhookEntry {
+            rules: creates(&["pods/binding", "bindings"]),
+            namespace_selector: among(namespaces, "NotIn"),
+            ..self.entry(DELIVERY_ENTRY, "/mutate", 1)
+        });
+        let required = WebhookEntry {
+            rules: creates(&["pods", "pods/binding", "bindings"]),
+            namespace_selector: among(self.not_exempt(), "In"),
+            match_conditions: conditions::placement(&kinds),
+            ..self.entry(REQUIRED_DELIVERY_ENTRY, REQUIRE_NODE_LABELS_ROUTE, 3)
+        };
+        usual.into_iter().chain([required]).collect()
+    }
+
+    /// None if the policy leaves no namespace.
+    fn with_delivery(&self) -> Option<LabelSelectorRequirement> {
+        let Some(named) = &self.policy.file.node_labels.namespaces else {
+            return Some(self.not_exempt());
+        };
+        let names = named.iter().map(|name| &**name);
+        let names = Vec::from_iter(names.filter(|name| !self.policy.exempts_namespace(name)));
+        (!names.is_empty()).then(|| term(NAMESPACE_NAME_LABEL, "In", &names))
     }
 
     fn entry(&self, name: &str, path: &str, timeout_seconds: u8) -> WebhookEntry {
@@ -213,11 +268,13 @@ impl RegistrationInputs<'_> {
     }
 
     /// Subresources are not named, so changes of status and scale never match.
-    fn rules(&self, kinds: &[Sent]) -> Vec<RuleWithOperations> {
-        const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
-        let mut resources: BTreeMap<(&str, Vec<&str>), Vec<&str>> = BTreeMap::new();
+    fn rules<'k>(
+        &self,
+        kinds: impl Iterator<Item = (&'k Kind, Operations)>,
+    ) -> Vec<RuleWithOperations> {
+        let mut resources: BTreeMap<_, Vec<&str>> = BTreeMap::new();
         let mut cluster_scoped = Vec::new();
-        for (kind, _) in kinds {
+        for (kind, operations) in kinds {
             let mut versions: Vec<&str> = kind.versions.iter().map(|version| &**version).collect();
             if versions.is_empty() {
                 let served = self.served_versions.get(&*kind.group).into_iter().flatten();
@@ -227,7 +284,12 @@ impl RegistrationInputs<'_> {
             }
             // The policy does not say a declared kind's scope.
             if kind.is_declared || kind.is_cluster_scoped {
-                let rule = rule(&WRITES, &kind.group, &versions, &[&kind.resource]);
+                let rule = rule(
+                    operations.names(),
+                    &kind.group,
+                    &versions,
+                    &[&kind.resource],
+                );
                 cluster_scoped.push(RuleWithOperations {
                     scope: Some("Cluster".to_owned()),
                     ..rule
@@ -235,14 +297,16 @@ impl RegistrationInputs<'_> {
             }
             if !kind.is_cluster_scoped {
                 resources
-                    .entry((&kind.group, versions))
+                    .entry((&kind.group, versions, operations))
                     .or_default()
                     .push(&kind.resource);
             }
         }
         let namespaced = resources
             .iter()
-            .map(|((group, versions), names)| rule(&WRITES, group, versions, names));
+            .map(|((group, versions, operations), names)| {
+                rule(operations.names(), group, versions, names)
+            });
         namespaced.chain(cluster_scoped).collect()
     }
 }
@@ -276,7 +340,7 @@ fn rule(
 
 fn selector(terms: Vec<LabelSelectorRequirement>) -> LabelSelector {
     LabelSelector {
-        match_expressions: Some(terms),
+        match_expressions: (!terms.is_empty()).then_some(terms),
         match_labels: None,
     }
 }

@@ -4,7 +4,10 @@ mod address;
 mod conditions;
 mod configuration;
 mod entries;
+mod groups;
+mod guards;
 mod last_good_policy;
+mod names;
 mod operators;
 mod plan;
 mod stamp;
@@ -18,10 +21,12 @@ pub use configuration::{
     WebhookEntry,
 };
 pub use entries::{
-    DesiredWebhooks, Destination, INSTANCE_LABEL, PROBE_ENTRY, PROBE_SECONDS,
+    DesiredWebhooks, Destination, GUARD_ROUTE, INSTANCE_LABEL, PROBE_SECONDS,
     REQUIRE_NODE_LABELS_ROUTE, RegistrationInputs, probed_namespace,
 };
+pub use guards::warnings as guard_warnings;
 pub use last_good_policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
+pub use names::{PROBE_ENTRY, guarded_mistake};
 pub use plan::{PlanInputs, has_old_route, plan};
 pub use stamp::Stamp;
 pub use switch::switch_to;

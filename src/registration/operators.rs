@@ -12,22 +12,31 @@ use kube::api::{ApiResource, GroupVersionKind};
 
 use crate::cel::{Expr, USER, literal};
 use crate::policy::Policy;
-use crate::rules::user::SERVICE_ACCOUNT_PREFIX;
+use crate::rules::user::{KUBE_SYSTEM_ACCOUNT_PREFIX, SERVICE_ACCOUNT_PREFIX};
 
 /// A condition that runs out of its budget fails, and failing open that would be a way around.
 const MAX_OWNERS: usize = 16;
+const IN_NAMESPACE: &str = ".namespace(request.namespace)";
 /// A right that `edit` and `admin` have, and that an operator has no use for.
 const HAS_EDIT_ROLE: &str = "authorizer.group('').resource('serviceaccounts').namespace(request.namespace).check('impersonate').allowed()";
 /// Of the owner reference `o`.
 const OWNER_GROUP: &str = "o.apiVersion.contains('/') ? o.apiVersion.split('/')[0] : ''";
 const USUAL_PLURAL: &str = "k.matches('(s|x|z|ch|sh)$') ? k + 'es' : k.matches('[^aeiou]y$') ? k.substring(0, size(k) - 1) + 'ies' : k + 's'";
 
+/// Those that create owned objects all day, and are never sent anyway.
+const BUSY_CONTROLLERS: [&str; 4] = [
+    "daemon-set-controller",
+    "job-controller",
+    "replicaset-controller",
+    "statefulset-controller",
+];
+
 /// Conditions with their names.
-pub fn not_an_operator(policy: &Policy) -> [(String, Expr); 3] {
-    let may =
-        |verb: &str, scope: &str| Expr::new(format!("status{scope}.check('{verb}').allowed()"));
+pub fn not_an_operator(policy: &Policy, is_worth_asking: Expr) -> [(String, Expr); 3] {
+    let busy = BUSY_CONTROLLERS.map(|name| format!("{KUBE_SYSTEM_ACCOUNT_PREFIX}{name}"));
+    let is_worth_asking = (!Expr::new(format!("{USER} in {}", literal(busy)))).and(is_worth_asking);
     let in_namespace = |verb| {
-        let is_allowed = may(verb, ".namespace(request.namespace)").and(!Expr::new(HAS_EDIT_ROLE));
+        let is_allowed = may(verb, IN_NAMESPACE).and(!Expr::new(HAS_EDIT_ROLE));
         (
             format!("not-an-operator-that-may-{verb}-in-the-namespace"),
             is_allowed,
@@ -37,12 +46,26 @@ pub fn not_an_operator(policy: &Policy) -> [(String, Expr); 3] {
         "not-a-cluster-wide-operator".to_owned(),
         may("update", "").or(may("patch", "")),
     );
-    [everywhere, in_namespace("update"), in_namespace("patch")]
-        .map(|(name, is_allowed)| (name, !is_account_that(is_allowed, policy)))
+    [everywhere, in_namespace("update"), in_namespace("patch")].map(|(name, is_allowed)| {
+        (
+            name,
+            !is_account_that(is_allowed, policy, is_worth_asking.clone()),
+        )
+    })
+}
+
+/// With two questions, which leave room for more in the same condition. It holds for an editor too.
+pub fn may_be_an_operator(policy: &Policy) -> Expr {
+    let is_allowed = may("update", IN_NAMESPACE).or(may("patch", IN_NAMESPACE));
+    is_account_that(is_allowed, policy, Expr::ALWAYS)
+}
+
+fn may(verb: &str, scope: &str) -> Expr {
+    Expr::new(format!("status{scope}.check('{verb}').allowed()"))
 }
 
 /// `is_allowed` asks about `status`, that of the object's controller.
-fn is_account_that(is_allowed: Expr, policy: &Policy) -> Expr {
+fn is_account_that(is_allowed: Expr, policy: &Policy, is_worth_asking: Expr) -> Expr {
     let status = format!(
         "[authorizer.group({OWNER_GROUP}).resource({}).subresource('status').name(o.name)]",
         owner_resource(policy)
@@ -54,11 +77,12 @@ fn is_account_that(is_allowed: Expr, policy: &Policy) -> Expr {
     );
     let of_controller = Expr::new("o.?controller.orValue(false)").and(of_owner);
     Expr::all([
-        Expr::new(format!("{USER}.startsWith('{SERVICE_ACCOUNT_PREFIX}')")),
         Expr::new("has(object.metadata.ownerReferences)"),
+        Expr::new(format!("{USER}.startsWith('{SERVICE_ACCOUNT_PREFIX}')")),
         Expr::new(format!(
             "size(object.metadata.ownerReferences) <= {MAX_OWNERS}"
         )),
+        is_worth_asking,
         Expr::exists("object.metadata.ownerReferences", "o", of_controller),
     ])
 }

@@ -11,9 +11,8 @@ use super::configuration::{
     Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
     WebhookEntry,
 };
-use super::entries::{
-    CUSTOM_ENTRY, DesiredWebhooks, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY,
-};
+use super::entries::DesiredWebhooks;
+use super::names::{OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
 use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -30,7 +29,7 @@ pub struct PlanInputs<'a> {
     pub all_serve_new_routes: bool,
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
-    /// The validating entry may go from `Ignore` to `Fail`.
+    /// A mode that refuses more may come into force.
     pub may_close: bool,
     pub bundle: &'a [u8],
     /// `bundle` is only for entries that have none: another tool owns `caBundle`.
@@ -68,16 +67,28 @@ pub fn plan(
         modes.switch = Some(FailureMode::Open);
     }
 
+    let mode = match modes.is_waiting() && !inputs.may_close {
+        true => modes.in_force,
+        false => modes.asked(),
+    };
+    let is_upgrading = live.entries().any(has_old_route) && !inputs.all_serve_new_routes;
+    let share = |entries: &mut [WebhookEntry], found: &Configuration| {
+        entries
+            .iter_mut()
+            .for_each(|entry| set_bundle(entry, found, inputs));
+        set_failure_policies(entries, mode, modes);
+    };
+
     let change = |found: &Configuration| {
         let old_stamp = Stamp::of(found);
         let (mut entries, mut stamp) = (found.entries.clone(), old_stamp.clone());
         if writes(found) {
-            let mut desired = inputs.desired.entries(found.kind).to_vec();
+            let mut desired = inputs.desired.entries(found.kind, mode);
             desired.retain(|entry| is_registered || entry.name == PROBE_ENTRY);
             for entry in &mut desired {
-                stay_until_proven(entry, found, inputs);
-                set_shared_fields(entry, found, modes, inputs);
+                stay_until_proven(entry, found, inputs, is_upgrading);
             }
+            share(&mut desired, found);
             stamp = Some(Stamp::new(inputs.desired, &desired));
             let differs = stamp
                 .as_ref()
@@ -89,9 +100,7 @@ pub fn plan(
                     .collect();
             }
         }
-        entries
-            .iter_mut()
-            .for_each(|entry| set_shared_fields(entry, found, modes, inputs));
+        share(&mut entries, found);
         let change = ConfigurationPatch {
             entries: (entries != found.entries).then_some(entries),
             annotation: (stamp != old_stamp)
@@ -104,19 +113,23 @@ pub fn plan(
 
 /// The live entry that `entry` takes the place of, or that did its job before there was one.
 fn forerunner<'a>(entry: &WebhookEntry, found: &'a Configuration) -> Option<&'a WebhookEntry> {
-    found
-        .entry(&entry.name)
-        .or_else(|| found.entry(VALIDATING_ENTRY))
+    let names = [&*entry.name, VALIDATING_ENTRY, OWNERSHIP_ENTRY];
+    names.into_iter().find_map(|name| found.entry(name))
 }
 
 /// Only the probe moves to a new address at first, so that a wrong one refuses no write. Likewise
 /// an entry moves to a new route only once every replica serves that.
-fn stay_until_proven(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInputs) {
+fn stay_until_proven(
+    entry: &mut WebhookEntry,
+    found: &Configuration,
+    inputs: &PlanInputs,
+    is_upgrading: bool,
+) {
     let Some(live) = forerunner(entry, found) else {
         return;
     };
     let stays = match live.address() == entry.address() {
-        true => has_old_route(live) && !inputs.all_serve_new_routes,
+        true => is_upgrading && (has_old_route(live) || entry.is_guard()),
         false => entry.name != PROBE_ENTRY && entry.address().as_ref() != inputs.proven_address,
     };
     if stays {
@@ -168,12 +181,7 @@ fn keeping_others_terms(
     entry
 }
 
-fn set_shared_fields(
-    entry: &mut WebhookEntry,
-    found: &Configuration,
-    modes: Modes,
-    inputs: &PlanInputs,
-) {
+fn set_bundle(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInputs) {
     let live = forerunner(entry, found)
         .map(WebhookEntry::bundle)
         .filter(|bundle| !bundle.is_empty());
@@ -181,18 +189,21 @@ fn set_shared_fields(
         .filter(|_| inputs.keeps_live_bundle)
         .unwrap_or(inputs.bundle);
     entry.client_config.ca_bundle = (!bundle.is_empty()).then(|| ByteString(bundle.to_vec()));
+}
 
-    let fails_closed = match entry.name.as_str() {
-        VALIDATING_ENTRY | CUSTOM_ENTRY => {
-            modes.asked() == FailureMode::Closed
-                && (inputs.may_close || modes.in_force == FailureMode::Closed)
-        }
-        REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),
-        _ => return,
-    };
-    entry.failure_policy = if fails_closed {
-        FailurePolicy::Fail
-    } else {
-        FailurePolicy::Ignore
-    };
+fn set_failure_policies(entries: &mut [WebhookEntry], mode: FailureMode, modes: Modes) {
+    // Only the writer can add guards. Until it has, opening the rest would leave nothing.
+    let lacks_guards = mode == FailureMode::Guarded && !entries.iter().any(WebhookEntry::is_guard);
+    for entry in entries {
+        let fails_closed = match &*entry.name {
+            REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),
+            _ if entry.is_guard() => mode != FailureMode::Open,
+            _ if entry.is_validating() && !lacks_guards => mode == FailureMode::Closed,
+            _ => continue,
+        };
+        entry.failure_policy = match fails_closed {
+            true => FailurePolicy::Fail,
+            false => FailurePolicy::Ignore,
+        };
+    }
 }

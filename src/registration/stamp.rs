@@ -1,13 +1,14 @@
 //! The annotation in which a replica says what it wrote.
 //!
-//! Replicas of different versions read each other's stamps, so neither the fields nor the way
-//! that `entries` is computed may change.
+//! Replicas of different versions read each other's stamps, so no field, and not the way that
+//! `entries` is computed, may change.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use serde::{Deserialize, Serialize};
 
 use super::configuration::{Configuration, FailurePolicy, WebhookEntry};
-use super::entries::{CUSTOM_ENTRY, DesiredWebhooks, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::entries::DesiredWebhooks;
+use super::names::{REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
 use crate::admission::mode::FailureMode;
 use crate::object::Labels;
 use crate::text::short_digest;
@@ -21,8 +22,11 @@ pub struct Stamp {
     entries: String,
     /// The digest of all that the writer wants. Its probe answers carry it too.
     pub wants: String,
-    /// The writer's `--failure-mode`.
-    pub failure_mode: FailureMode,
+    /// The writer's `--failure-mode`, unless `flag` has that.
+    failure_mode: FailureMode,
+    /// The first release cannot read `guarded`, and must leave the entries open beside guards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    flag: Option<FailureMode>,
     /// The writer's `--object-labels`, which `doctor` needs for its probe.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub object_labels: Labels,
@@ -43,13 +47,25 @@ impl Stamp {
                 terms.push(term.clone());
             }
         }
+        let is_guarded = desired.failure_mode == FailureMode::Guarded
+            || entries.iter().any(WebhookEntry::is_guard);
         Self {
             entries: digest(&essence(entries, &terms)),
             wants: desired.digest.clone(),
-            failure_mode: desired.failure_mode,
+            failure_mode: if is_guarded {
+                FailureMode::Open
+            } else {
+                desired.failure_mode
+            },
+            flag: is_guarded.then_some(desired.failure_mode),
             object_labels: desired.object_labels.clone(),
             terms,
         }
+    }
+
+    /// The writer's `--failure-mode`.
+    pub fn configured(&self) -> FailureMode {
+        self.flag.unwrap_or(self.failure_mode)
     }
 
     /// The first release counts the failure policy of an entry that it does not know, so the digest
@@ -59,10 +75,16 @@ impl Stamp {
         [FailurePolicy::Ignore, FailurePolicy::Fail]
             .into_iter()
             .any(|policy| {
-                let switched = entries
+                for entry in entries
                     .iter_mut()
-                    .filter(|entry| entry.name == CUSTOM_ENTRY);
-                switched.for_each(|entry| entry.failure_policy = policy);
+                    .filter(|entry| entry.name != VALIDATING_ENTRY)
+                {
+                    if entry.is_validating() {
+                        entry.failure_policy = policy;
+                    } else if entry.is_guard() {
+                        entry.failure_policy = FailurePolicy::Fail;
+                    }
+                }
                 self.entries == digest(&entries)
             })
     }

@@ -6,7 +6,7 @@ use super::configuration::{
     Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
     WebhookEntry,
 };
-use super::entries::REQUIRED_DELIVERY_ENTRY;
+use super::names::REQUIRED_DELIVERY_ENTRY;
 use super::stamp::Stamp;
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -16,16 +16,18 @@ impl Configurations {
     /// `configured` applies until a replica has stamped the configuration with its own flag.
     pub fn modes(&self, configured: FailureMode) -> Modes {
         let validating = self.validating.as_ref();
-        let mut entries = validating.iter().flat_map(|found| &found.entries);
+        let entries = validating.iter().flat_map(|found| &found.entries);
+        let in_force = entries.map(|entry| match entry.failure_policy {
+            FailurePolicy::Ignore => FailureMode::Open,
+            FailurePolicy::Fail if entry.is_guard() => FailureMode::Guarded,
+            FailurePolicy::Fail => FailureMode::Closed,
+        });
         Modes {
             configured: validating
                 .and_then(Stamp::of)
-                .map_or(configured, |stamp| stamp.failure_mode),
+                .map_or(configured, |stamp| stamp.configured()),
             switch: self.switch().ok().flatten(),
-            in_force: match entries.any(|entry| entry.failure_policy == FailurePolicy::Fail) {
-                true => FailureMode::Closed,
-                false => FailureMode::Open,
-            },
+            in_force: in_force.max().unwrap_or_default(),
         }
     }
 

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 
@@ -7,7 +7,7 @@ use super::configuration::{
 };
 use super::stamp::terms_of;
 use super::*;
-use crate::admission::mode::FailureMode::{self, Closed, Open};
+use crate::admission::mode::FailureMode::{self, Closed, Guarded, Open};
 use crate::policy::Policy;
 
 fn desired(policy: &str, failure_mode: FailureMode) -> DesiredWebhooks {
@@ -102,7 +102,7 @@ fn entries_use_no_wildcards_and_time_out_within_three_seconds() {
     let desired = desired("targets: [{group: a.io, kind: A, resource: as}]", Open);
     for entry in ConfigurationKind::BOTH
         .iter()
-        .flat_map(|kind| desired.entries(*kind))
+        .flat_map(|kind| desired.entries(*kind, Guarded))
     {
         let rules = serde_json::to_string(&entry.rules).unwrap();
         assert!(!rules.contains('*') && !rules.contains("nodes") && !rules.contains("leases"));
@@ -176,7 +176,7 @@ fn other_managers_terms_stay_and_edits_to_doorwards_own_do_not() {
         },
     );
     let expected = [
-        terms_of(&after.entries(ConfigurationKind::Validating)[0])[0].clone(),
+        terms_of(&after.entries(ConfigurationKind::Validating, Open)[0])[0].clone(),
         theirs,
     ];
     assert_eq!(terms_of(validating(&mut live)), expected);
@@ -346,9 +346,8 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
         },
     );
     let found = live.validating.as_mut().unwrap();
-    let [first, custom] = &found.entries[..] else {
-        panic!("{found:?}")
-    };
+    let (first, count) = (&found.entries[0], found.entries.len());
+    let custom = found.entry("custom.validate.doorward.dev").unwrap();
     assert!(custom.client_config.service.is_some() && custom.failure_policy == FailurePolicy::Fail);
     assert_eq!(custom.namespace_selector, first.namespace_selector);
 
@@ -364,5 +363,114 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
         .unwrap()
         .insert("doorward.dev/failure-mode".into(), "open".into());
     settle(&mut live, inputs(&before));
-    assert_eq!(live.validating.unwrap().entries.len(), 2);
+    assert_eq!(live.validating.unwrap().entries.len(), count);
+}
+
+fn set_switch(live: &mut Configurations, position: &str) {
+    let metadata = &mut live.validating.as_mut().unwrap().metadata;
+    let annotations = metadata.annotations.get_or_insert_default();
+    annotations.insert("doorward.dev/failure-mode".into(), position.into());
+}
+
+#[test]
+fn a_mode_that_refuses_more_waits_for_a_self_check_and_one_that_refuses_less_does_not() {
+    let (desired, mut live) = (desired("", Open), shells());
+    settle(&mut live, inputs(&desired));
+    let mut in_force = |position, may_close| {
+        set_switch(&mut live, position);
+        settle(
+            &mut live,
+            PlanInputs {
+                may_close,
+                ..inputs(&desired)
+            },
+        );
+        (
+            live.modes(Open).in_force,
+            live.entries().any(WebhookEntry::is_guard),
+        )
+    };
+    assert_eq!(in_force("guarded", false), (Open, false));
+    assert_eq!(in_force("guarded", true), (Guarded, true));
+    assert_eq!(in_force("closed", false), (Guarded, true));
+    assert_eq!(in_force("closed", true), (Closed, false));
+    assert_eq!(in_force("guarded", false), (Guarded, true));
+    assert_eq!(in_force("open", false), (Open, false));
+}
+
+#[test]
+fn another_replica_leaves_it_closed_until_the_writer_has_added_the_guards() {
+    let (theirs, mine) = (desired("exempt: {users: [a]}", Closed), desired("", Closed));
+    let mut live = shells();
+    settle(&mut live, inputs(&theirs));
+    set_switch(&mut live, "guarded");
+    assert_eq!(settle(&mut live, inputs(&mine)), 0);
+    settle(&mut live, inputs(&theirs));
+    assert_eq!(settle(&mut live, inputs(&mine)), 0);
+    set_switch(&mut live, "open");
+    settle(&mut live, inputs(&mine));
+    assert!(live.modes(Closed).in_force == Open && live.entries().any(WebhookEntry::is_guard));
+}
+
+/// It takes over from a stamp that it cannot read, and it cannot read the switch's `guarded`.
+#[test]
+fn beside_guards_the_first_release_reads_the_mode_as_open() {
+    for (flag, position) in [(Guarded, "default"), (Closed, "guarded")] {
+        let (desired, mut live) = (desired("", flag), shells());
+        set_switch(&mut live, position);
+        settle(&mut live, inputs(&desired));
+        let stamp = live
+            .validating
+            .as_ref()
+            .unwrap()
+            .annotation("doorward.dev/registration");
+        assert!(stamp.unwrap().contains(r#""failureMode":"open""#));
+        assert_eq!(live.modes(Open).configured, flag);
+    }
+}
+
+#[test]
+fn guards_use_the_old_route_while_an_older_replica_may_answer() {
+    let mut live = shells();
+    settle(&mut live, inputs(&desired("", Open)));
+    let desired = desired("", Guarded);
+    let required = &mut live.mutating.as_mut().unwrap().entries[3];
+    required.client_config.service.as_mut().unwrap().path = Some("/mutate".to_owned());
+    for all_serve_new_routes in [false, true] {
+        settle(
+            &mut live,
+            PlanInputs {
+                all_serve_new_routes,
+                ..inputs(&desired)
+            },
+        );
+        let entries = serde_json::to_string(&Vec::from_iter(live.entries())).unwrap();
+        assert_eq!(entries.contains(GUARD_ROUTE), all_serve_new_routes);
+    }
+}
+
+#[test]
+fn no_write_meets_two_validating_entries_or_two_of_one_name() {
+    let desired = desired(
+        "ownership: {labels: {a.b: {required: true}, a-b: {required: true}}}",
+        Guarded,
+    );
+    let entries = desired.entries(ConfigurationKind::Validating, Guarded);
+    let names = BTreeSet::from_iter(entries.iter().map(|entry| &entry.name));
+    assert_eq!(names.len(), entries.len());
+    let mut writes = BTreeSet::new();
+    for rule in entries
+        .iter()
+        .filter(|entry| entry.is_validating())
+        .flat_map(|entry| &entry.rules)
+    {
+        for operation in rule.operations.iter().flatten() {
+            for resource in rule.resources.iter().flatten() {
+                assert!(
+                    writes.insert((operation, &rule.api_groups, resource)),
+                    "{resource}"
+                );
+            }
+        }
+    }
 }

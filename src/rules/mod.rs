@@ -4,6 +4,7 @@
 pub mod claim_lineage;
 pub mod facts;
 pub mod finding;
+mod guard;
 pub mod lineage;
 mod needs;
 pub mod node_labels;
@@ -16,6 +17,7 @@ pub mod user;
 pub mod volume_claims;
 pub mod volumes;
 
+pub use guard::{Guard, Operations};
 pub use needs::{Cached, Need, Needs};
 pub use rule::{Action, Addition, Additions, Hook, Interest, Rule, or_default};
 pub use subject::{Origin, Subject, Terms};

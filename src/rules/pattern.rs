@@ -1,12 +1,27 @@
 //! Patterns in the policy.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::quoted;
+
+/// The syntax that means the same here and in CEL's RE2. That has no set operations or nested
+/// classes, fewer flags and escapes, and a limit on nested counts, so a group takes no count.
+static PORTABLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let repeat = r"[*+?]\??";
+    let count = r"\{(0|[1-9]\d?)(,(0|[1-9]\d?)?)?\}\??";
+    let escape = r"\\[./dwDWS-]";
+    let class = format!(r"\[\^?-?([A-Za-z0-9]-[A-Za-z0-9]|[\w./]|{escape})+-?\]");
+    let atom = format!(r"([\w./-]|{escape}|{class})({repeat}|{count})?");
+    Regex::new(&format!(
+        r"(?-u)^({atom}|\((\?i?:)?|\(\?i\)|\)({repeat})?|[|^$])*$"
+    ))
+    .ok()
+});
 
 /// A regular expression that must match a node label's whole key.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +43,27 @@ impl Pattern {
 
     pub fn matches(&self, key: &str) -> bool {
         self.whole.is_match(key.as_bytes())
+    }
+
+    pub fn is_portable(&self) -> bool {
+        let syntax = PORTABLE.as_ref();
+        syntax.is_some_and(|syntax| syntax.is_match(self.source.as_bytes()))
+    }
+
+    /// For CEL: itself if it is portable, else one that matches at least the same keys.
+    pub fn in_cel(&self) -> String {
+        if self.is_portable() {
+            return self.source.clone();
+        }
+        let text = self.source.replace(r"\.", "\0");
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "\0/-_".contains(*c);
+        let mut start: String = text.chars().take_while(is_plain).collect();
+        // The last one may be repeated no times, and an alternative may start otherwise.
+        start.pop();
+        if text.contains('|') {
+            start.clear();
+        }
+        start.replace('\0', r"\.") + ".*"
     }
 
     /// If this reads like a glob, the regular expression that was probably meant.
@@ -93,5 +129,34 @@ impl fmt::Display for Pattern {
 impl From<Pattern> for String {
     fn from(pattern: Pattern) -> Self {
         pattern.source
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_re2_reads_alike_goes_to_cel_as_it_is() {
+        let in_cel = |text: &str| Pattern::try_from(text.to_owned()).unwrap().in_cel();
+        for alike in [
+            r"topology\.kubernetes\.io/.*",
+            r"(?i)^(a|b)+/[\w.-]{1,63}$",
+            r"[^/]*?\d",
+        ] {
+            assert_eq!(in_cel(alike), alike);
+        }
+        for (other, wider) in [
+            (r"a\.io/[a-z&&[^x]]", r"a\.io.*"),
+            ("racks?[[a]b]", "rack.*"),
+            ("rack/[[a]b]|row", ".*"),
+            ("(?x) a b", ".*"),
+            ("ab{01}", "a.*"),
+            ("(a{50}){50}", ".*"),
+            (r"ab\>", "a.*"),
+            ("ab**", "a.*"),
+        ] {
+            assert_eq!(in_cel(other), wider);
+        }
     }
 }

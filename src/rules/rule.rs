@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::finding::Findings;
+use super::guard::Guard;
 use super::needs::Need;
 use super::subject::Subject;
-use crate::cel::Expr;
+use crate::cel::{Expr, Watch};
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
 
@@ -30,6 +31,14 @@ pub trait Rule {
 
     /// Without an interest the rule does not run there, in the server or anywhere else.
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest>;
+
+    /// What the API server can tell by itself that `check` would refuse, in objects of `kinds`.
+    fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>>;
+
+    /// What its settings keep those from refusing.
+    fn guard_warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Lists that only this rule reads, each with some text without which it holds nothing of interest.
     fn marks(&self, _: &Kind) -> Vec<(PathPattern, &'static str)> {
@@ -70,13 +79,42 @@ pub enum Hook {
     Placement,
 }
 
-/// What a rule needs of one kind at one hook.
+/// What a rule needs of one kind at one hook. The API server calls doorward only for what is named
+/// here, so that must cover each write in which the rule would add or find something new.
 pub struct Interest {
     /// All that it reads, apart from the metadata that every rule gets.
     pub fields: Vec<PathPattern>,
-    /// The API server calls doorward only if this holds, so it must hold whenever the rule would
-    /// find or add anything.
-    pub when: Expr,
+    pub on_create: Expr,
+    pub on_update: Expr,
+    /// More creates, which the mode `closed` does not take on trust.
+    pub if_closed: Expr,
+    pub watches: Vec<Watch>,
+}
+
+impl Interest {
+    /// Without any call yet.
+    pub fn reading(fields: impl IntoIterator<Item = PathPattern>) -> Self {
+        Self {
+            fields: fields.into_iter().collect(),
+            on_create: Expr::NEVER,
+            on_update: Expr::NEVER,
+            if_closed: Expr::NEVER,
+            watches: Vec::new(),
+        }
+    }
+
+    pub fn on_create(self, on_create: Expr) -> Self {
+        Self { on_create, ..self }
+    }
+
+    pub fn on_update(self, on_update: Expr) -> Self {
+        Self { on_update, ..self }
+    }
+
+    pub fn watching(mut self, watches: impl IntoIterator<Item = Watch>) -> Self {
+        self.watches.extend(watches);
+        self
+    }
 }
 
 /// What a violation leads to.

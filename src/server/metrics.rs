@@ -141,17 +141,13 @@ impl Metrics {
             };
         let flag = |set: bool| [(None, f64::from(set))];
         let modes = diagnostics.failure_mode;
-        let closed = [
+        let states = [
             ("configured", modes.configured),
             ("asked", modes.asked()),
             ("in_force", modes.in_force),
         ];
-        let closed = closed.map(|(name, mode)| {
-            (
-                Some(("state", name)),
-                f64::from(mode == FailureMode::Closed),
-            )
-        });
+        let is =
+            |wanted| states.map(|(name, mode)| (Some(("state", name)), f64::from(mode == wanted)));
         let expiry = diagnostics
             .certificates
             .iter()
@@ -170,7 +166,16 @@ impl Metrics {
             "The version",
             &[(Some(("version", env!("CARGO_PKG_VERSION"))), 1.0)],
         );
-        gauge("failure_mode_closed", "1 for closed, 0 for open", &closed);
+        gauge(
+            "failure_mode_closed",
+            "1 for closed, else 0",
+            &is(FailureMode::Closed),
+        );
+        gauge(
+            "failure_mode_guarded",
+            "1 for guarded, else 0",
+            &is(FailureMode::Guarded),
+        );
         gauge(
             "failure_mode_overridden",
             "1 while the switch overrides the configured mode",

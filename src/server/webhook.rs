@@ -15,7 +15,7 @@ use super::listener::Peer;
 use super::{Server, closing, json_response, text_response};
 use crate::admission::probe::Echo;
 use crate::admission::{self, Stage};
-use crate::registration::REQUIRE_NODE_LABELS_ROUTE;
+use crate::registration::{GUARD_ROUTE, REQUIRE_NODE_LABELS_ROUTE};
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(1);
 
@@ -23,6 +23,7 @@ pub fn routes(server: &Arc<Server>) -> Router {
     let route = |stage| post(move |State(server), request| answer(server, stage, request));
     Router::new()
         .route("/validate", route(Some(Stage::Validate)))
+        .route(GUARD_ROUTE, route(Some(Stage::Validate)))
         .route("/mutate", route(Some(Stage::Mutate)))
         .route(REQUIRE_NODE_LABELS_ROUTE, route(Some(Stage::Mutate)))
         .route("/probe", route(None))
@@ -82,12 +83,14 @@ async fn review(
     let deadline = began + lookup_time(head.uri.query());
     let verdict = gate.decide(stage, &request, modes, deadline).await;
     let response = admission::response(&request, &verdict);
-    server
-        .decisions
-        .record(stage, &request, &verdict, server.settings.debug_routes);
-    server
-        .metrics
-        .count_decision(stage, &verdict, began.elapsed());
+    if head.uri.path() != GUARD_ROUTE {
+        server
+            .decisions
+            .record(stage, &request, &verdict, server.settings.debug_routes);
+        server
+            .metrics
+            .count_decision(stage, &verdict, began.elapsed());
+    }
     Ok(response)
 }
 

@@ -104,6 +104,21 @@ tests:
           - {labels: '{alertname="DoorwardFailingOpenAndUnreachable", severity="warning"}', value: 1}
           - {labels: '{alertname="DoorwardNotClosed", severity="warning"}', value: 1}
 
+  - name: guarded is asked for, until it is in force
+    interval: 1m
+    input_series:
+      - {series: 'doorward_build_info', values: 1x120}
+      - {series: 'doorward_failure_mode_guarded{state="asked"}', values: 1x20}
+      - {series: 'doorward_failure_mode_guarded{state="in_force"}', values: 0x9 1x9}
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="DoorwardNotGuarded", severity="warning"}', value: 1}
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 11m
+        exp_samples: []
+
   - name: the switch overrides the configured mode, until it is put back
     interval: 1m
     input_series:

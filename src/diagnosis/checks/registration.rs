@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::not_made;
-use crate::admission::mode::FailureMode;
 use crate::diagnosis::fixes::{Site, create_configurations};
 use crate::diagnosis::{Bundle, Cause, Check, Observations, Registration};
 use crate::text::{counted, quoted, shell_word};
@@ -115,7 +114,7 @@ pub fn failure_mode(found: &Registration, seen: &Observations) -> Check {
     };
     if let Some(text) = &found.unreadable_switch {
         let detail = format!(
-            "the switch says {}, which is neither open nor closed, and is ignored",
+            "the switch says {}, which is not open, guarded or closed, and is ignored",
             quoted(text)
         );
         return Check::failed(
@@ -130,21 +129,25 @@ pub fn failure_mode(found: &Registration, seen: &Observations) -> Check {
     } else {
         "the flag"
     };
-    match (modes.asked(), modes.in_force) {
-        (FailureMode::Closed, FailureMode::Open) => Check::failed(
+    let (asked, in_force) = (modes.asked(), modes.in_force);
+    match modes.gap() {
+        Some(gap) if modes.is_waiting() => Check::failed(
             NAME,
             Cause::NotRegistered,
             format!(
-                "NOT CLOSED: {origin} asks for closed, but writes fail open until a self-check has passed"
+                "{gap}: {origin} asks for {asked}, but writes fail {in_force} until a self-check has passed"
             ),
-            "A running replica closes it as soon as the API server can reach it.",
+            "A running replica carries it out as soon as the API server can reach it.",
         ),
-        (FailureMode::Open, FailureMode::Closed) => Check::failed(
+        Some(_) => Check::failed(
             NAME,
             Cause::Unknown,
-            format!("{origin} asks for open, but the entry still fails closed"),
-            format!("Open it directly:{}", command("open")),
+            format!("{origin} asks for {asked}, but writes still fail {in_force}"),
+            format!(
+                "That takes a running replica. To open it without one:{}",
+                command("open")
+            ),
         ),
-        (_, mode) => Check::passed(NAME, format!("{mode}, as {origin} asks")),
+        None => Check::passed(NAME, format!("{in_force}, as {origin} asks")),
     }
 }

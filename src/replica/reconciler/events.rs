@@ -1,7 +1,7 @@
 //! One log line and one Event for each change of state.
 
 use super::Reconciler;
-use crate::admission::mode::{FailureMode, Modes};
+use crate::admission::mode::Modes;
 use crate::cluster::Announcement;
 use crate::diagnosis::{Cause, Report};
 
@@ -25,9 +25,9 @@ impl Announcer {
         if before == self.last {
             return;
         }
-        let mode = match (modes.asked(), modes.in_force) {
-            (FailureMode::Closed, FailureMode::Open) => {
-                "doorward is NOT CLOSED, though that is asked for: writes fail open".to_owned()
+        let mode = match (modes.gap(), modes.in_force) {
+            (Some(gap), mode) if modes.is_waiting() => {
+                format!("doorward is {gap}, though that is asked for: writes fail {mode}")
             }
             (_, mode) if modes.is_overridden() => format!("failing {mode}, by the switch"),
             (_, mode) => format!("failing {mode}"),

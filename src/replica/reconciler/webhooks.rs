@@ -12,7 +12,7 @@ use crate::registration::Address;
 use crate::registration::Destination;
 use crate::registration::{ConfigurationPatch, Configurations, WebhookEntry};
 use crate::registration::{
-    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, has_old_route, plan,
+    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, guard_warnings, has_old_route, plan,
 };
 use crate::registration::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 use crate::replica::ReplicaError;
@@ -24,9 +24,9 @@ const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
 pub struct WebhookReconciler {
     /// The digest with which this replica last took over the registration.
     taken_over: Option<String>,
-    /// Since when `closed` has been asked for.
-    closing_since: Option<Instant>,
-    /// It has been closed since then, so an `Ignore` is drift.
+    /// The mode that is asked for, and since when.
+    asked: Option<(FailureMode, Instant)>,
+    /// It has been in force since then, so anything less is drift.
     has_closed: bool,
     /// With `--external-certs`, for entries that are new or were wiped.
     last_live_bundle: Vec<u8>,
@@ -48,7 +48,7 @@ impl WebhookReconciler {
         bundle: Option<&str>,
         channels: &Channels,
     ) -> Result<(), ApiError> {
-        let desired = self.desired(reconciler).await;
+        let desired = self.desired(reconciler, &live).await;
         reconciler.shared.status.send_if_modified(|status| {
             std::mem::replace(&mut status.wants, desired.digest.clone()) != desired.digest
         });
@@ -60,8 +60,8 @@ impl WebhookReconciler {
         let takes_over = writer_is_gone || self.taken_over.as_ref() != Some(&desired.digest);
         let is_fresh = results
             .passed_at
-            .zip(self.closing_since)
-            .is_some_and(|(passed, asked)| passed >= asked);
+            .zip(self.asked)
+            .is_some_and(|(passed, (_, asked))| passed >= asked);
         // A replica takes over the registration only while it is ready and not draining.
         let is_listed =
             reconciler.shared.warm.is_cancelled() && !reconciler.shared.draining.is_cancelled();
@@ -192,12 +192,10 @@ impl WebhookReconciler {
 
     fn observe(&mut self, reconciler: &Reconciler, live: &Configurations) {
         let modes = live.modes(reconciler.config.failure_mode);
-        if modes.asked() == FailureMode::Closed {
-            self.closing_since.get_or_insert_with(Instant::now);
-            self.has_closed |= modes.in_force == FailureMode::Closed;
-        } else {
-            (self.closing_since, self.has_closed) = (None, false);
+        if self.asked.is_none_or(|(mode, _)| mode != modes.asked()) {
+            (self.asked, self.has_closed) = (Some((modes.asked(), Instant::now())), false);
         }
+        self.has_closed |= !modes.is_waiting();
         reconciler
             .shared
             .status
@@ -212,17 +210,22 @@ impl WebhookReconciler {
         }
     }
 
-    async fn desired(&mut self, reconciler: &Reconciler) -> Arc<DesiredWebhooks> {
+    async fn desired(
+        &mut self,
+        reconciler: &Reconciler,
+        live: &Configurations,
+    ) -> Arc<DesiredWebhooks> {
+        let configured = reconciler.config.failure_mode;
+        let modes = live.modes(configured);
+        let may_guard = [configured, modes.asked(), modes.in_force].contains(&FailureMode::Guarded);
         let policy = reconciler.policy.borrow().clone();
         self.discover_versions(reconciler, &policy).await;
-        if let Some((_, desired)) = self
-            .desired
-            .as_ref()
-            .filter(|(of, _)| Arc::ptr_eq(of, &policy))
-        {
+        if let Some((_, desired)) = self.desired.as_ref().filter(|(of, desired)| {
+            Arc::ptr_eq(of, &policy) && desired.guards.is_empty() != may_guard
+        }) {
             return desired.clone();
         }
-        let desired = Arc::new(DesiredWebhooks::new(&RegistrationInputs {
+        let mut desired = DesiredWebhooks::new(&RegistrationInputs {
             policy: &policy,
             namespace: &reconciler.cluster.namespace,
             name: &reconciler.cluster.name,
@@ -230,7 +233,16 @@ impl WebhookReconciler {
             failure_mode: reconciler.config.failure_mode,
             object_labels: &reconciler.config.object_labels,
             served_versions: &self.served_versions,
-        }));
+        });
+        if may_guard {
+            guard_warnings(&policy)
+                .iter()
+                .for_each(|warning| tracing::warn!("{warning}"));
+        } else {
+            // They are a third of all the conditions.
+            desired.guards = Vec::new();
+        }
+        let desired = Arc::new(desired);
         self.desired = Some((policy, desired.clone()));
         desired
     }

@@ -4,11 +4,10 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::namespaces::requires_labels;
 use super::settings::NodeLabels;
 use crate::object::field::FieldPath;
-use crate::object::keys::{
-    DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL,
-};
+use crate::object::keys::{DELIVERY_ERROR_ANNOTATION, REQUEST_ANNOTATIONS};
 use crate::rules::facts::{Answer, Question, Unavailable};
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
@@ -232,15 +231,7 @@ fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>,
 
 /// Errors where the namespace requires its labels, else warnings.
 fn report(subject: &Subject, obstacles: &[Obstacle], findings: &mut Findings) {
-    // The Namespace is read for `check --server`, and while an upgrade keeps the entry on `/mutate`.
-    let is_required = LazyCell::new(|| {
-        if subject.terms.is_required {
-            return true;
-        }
-        let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
-        let namespace = namespace.ok().flatten();
-        namespace.is_some_and(|ns| ns.label(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
-    });
+    let is_required = LazyCell::new(|| requires_labels(subject));
     let finding = |obstacle: &Obstacle| {
         let field = FieldPath::new("metadata.annotations");
         if *is_required && !(subject.terms.is_emergency && obstacle.is_failure()) {

@@ -1,6 +1,5 @@
 //! Annotations that were meant to ask for node labels, and ask for nothing.
 
-use crate::cel::{Expr, Walk};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::keys::REQUEST_ANNOTATIONS;
@@ -8,13 +7,9 @@ use crate::rules::finding::{Finding, Findings};
 use crate::text::quoted;
 
 const NAME: &str = "downward-node-labels";
-/// One slip leaves one of these whole, so the API server can tell which objects to send.
-const HALVES: [&str; 2] = ["downward", "node-label"];
+/// One slip leaves one of these halves whole, so the API server can tell which objects to send.
+pub const MAY_BE_ONE: &str = "downward|-node-label";
 const MAX_SLIPS: usize = 5;
-
-pub fn may_be_in(walk: Walk, annotations: &str) -> Expr {
-    walk.has_key_holding(annotations, &HALVES)
-}
 
 pub fn check(annotations: &Json, field: impl Fn() -> FieldPath, findings: &mut Findings) {
     for (key, _) in annotations
@@ -37,7 +32,7 @@ pub fn check(annotations: &Json, field: impl Fn() -> FieldPath, findings: &mut F
 
 fn is_misspelt(key: &str) -> bool {
     let name = key.rsplit('/').next().unwrap_or_default();
-    HALVES.iter().any(|half| key.contains(half))
+    MAY_BE_ONE.split('|').any(|half| key.contains(half))
         && !REQUEST_ANNOTATIONS.contains(&key)
         && name.len().abs_diff(NAME.len()) <= MAX_SLIPS
         && strsim::osa_distance(name, NAME) <= MAX_SLIPS

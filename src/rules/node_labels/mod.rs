@@ -2,15 +2,17 @@
 //! Pods get them before they start.
 
 mod delivery;
+mod guard;
 mod misspelt;
+mod namespaces;
 mod reads;
 mod requests;
 mod settings;
 
 pub use self::settings::NodeLabels;
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Hook, Interest, Need, Rule, Subject};
-use crate::cel::{Expr, Walk};
+use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Rule, Subject};
+use crate::cel::{Expr, Watch};
 use crate::kinds::Kind;
 use crate::object::keys::{REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL};
 use crate::object::path::PathPattern;
@@ -42,19 +44,13 @@ impl Rule for NodeLabels {
     }
 
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let node_in = |field, when| {
-            Some(Interest {
-                fields: vec![PathPattern::of(field)],
-                when,
-            })
-        };
+        let node_in =
+            |field, when| Some(Interest::reading([PathPattern::of(field)]).on_create(when));
         match hook {
             Hook::Check if kind.is_target => {
                 let (requests, reads) = (requests_of(kind), reads::interest(self, kind));
-                Some(Interest {
-                    fields: [requests.fields, reads.fields].concat(),
-                    when: requests.when.or(reads.when),
-                })
+                let both = Interest::reading([requests.fields, reads.fields].concat());
+                Some(both.watching(requests.watches).watching(reads.watches))
             }
             Hook::Placement if kind.is("", "Binding") => node_in("target.name", Expr::ALWAYS),
             Hook::Placement if kind.is("", "Pod") => node_in(
@@ -63,6 +59,14 @@ impl Rule for NodeLabels {
             ),
             _ => None,
         }
+    }
+
+    fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
+        Vec::from_iter(guard::unexposed(self, kinds))
+    }
+
+    fn guard_warnings(&self) -> Vec<String> {
+        guard::warnings(self)
     }
 
     fn marks(&self, kind: &Kind) -> Vec<(PathPattern, &'static str)> {
@@ -88,6 +92,7 @@ impl Rule for NodeLabels {
 
     fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
         let annotations = match subject.is_core("Binding") {
+            _ if !namespaces::delivers(self, subject) => Vec::new(),
             true => delivery::to_binding(self, subject, findings),
             false => delivery::to_placed_pod(self, subject, findings),
         };
@@ -98,7 +103,9 @@ impl Rule for NodeLabels {
     }
 
     fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
-        findings.extend(delivery::undelivered(self, subject));
+        if namespaces::delivers(self, subject) {
+            findings.extend(delivery::undelivered(self, subject));
+        }
     }
 
     fn examples(&self) -> &'static str {
@@ -107,24 +114,17 @@ impl Rule for NodeLabels {
 }
 
 fn requests_of(kind: &Kind) -> Interest {
-    let (walk, own) = (
-        Walk::through(kind),
-        [PathPattern::of("metadata.annotations")],
-    );
-    let maps = || own.iter().chain(&kind.pod_annotations);
+    let own = PathPattern::of("metadata.annotations");
     // Not the object's own annotations as a whole, which network plugins change on every Pod.
     let requests = REQUEST_ANNOTATIONS
-        .map(|key| own[0].then(key))
+        .map(|key| own.then(key))
         .into_iter()
         .chain(kind.pod_annotations.clone());
     let zones = kind.zone_awareness.iter();
-    // What may be a misspelt request may be a right one too.
-    let has_request = |map| walk.finds("object", map, &|at| misspelt::may_be_in(walk, at));
-    let is_zone_aware = |path| walk.finds("object", path, &|_| Expr::ALWAYS);
-    Interest {
-        fields: requests
-            .chain(zones.clone().map(|path| path.then("topologyKey")))
-            .collect(),
-        when: Expr::any(maps().map(has_request).chain(zones.map(is_zone_aware))),
-    }
+    let maps = [own].into_iter().chain(kind.pod_annotations.clone());
+    let watches = maps
+        .map(|map| Watch::of(map).only_entries(&REQUEST_ANNOTATIONS, misspelt::MAY_BE_ONE))
+        .chain(zones.clone().cloned().map(Watch::of));
+    let fields = requests.chain(zones.map(|path| path.then("topologyKey")));
+    Interest::reading(fields).watching(watches)
 }

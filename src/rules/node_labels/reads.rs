@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::requests::{for_all_pods, requested_in};
 use super::settings::NodeLabels;
-use crate::cel::{Expr, Walk};
+use crate::cel::Watch;
 use crate::kinds::Kind;
 use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
@@ -32,26 +32,21 @@ static READS: LazyLock<[PathPattern; 4]> = LazyLock::new(|| {
 static ITSELF: LazyLock<[PathPattern; 1]> = LazyLock::new(Default::default);
 
 pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
-    let prefixes: Vec<_> = settings
-        .known_prefixes()
-        .map(|prefix| format!("['{prefix}"))
-        .collect();
-    let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
-    let walk = Walk::through(kind);
+    let prefixes = settings.known_prefixes();
+    let prefixes = Vec::from_iter(prefixes.map(|prefix| prefix.replace('.', "[.]")));
     let pods = pods_of(kind).iter().filter(|_| !prefixes.is_empty());
     let reads: Vec<_> = pods
         .flat_map(|pod| READS.iter().map(|read| pod.join(read)))
         .collect();
-    let is_read = |read| walk.finds("object", read, &|at| walk.is_text_holding(at, &prefixes));
-    let when = Expr::any(reads.iter().map(is_read));
+    let of_node_label = format!("'({})", prefixes.join("|"));
+    let watches = reads
+        .iter()
+        .map(|read| Watch::of(read.clone()).only_text_matching(of_node_label.clone()));
     let labels = kind
         .pod_templates
         .iter()
         .map(|pod| pod.then("metadata").then("labels"));
-    Interest {
-        fields: reads.iter().cloned().chain(labels).collect(),
-        when,
-    }
+    Interest::reading(reads.iter().cloned().chain(labels)).watching(watches)
 }
 
 /// A container may have thousands of variables, and few read a label or an annotation.

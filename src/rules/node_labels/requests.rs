@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::misspelt;
 use super::settings::NodeLabels;
-use crate::kinds::Kind;
+use super::{misspelt, namespaces};
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
@@ -16,19 +15,19 @@ use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
 use crate::text::{clipped, quoted};
 
-const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
     check_requests(
         settings,
-        subject.kind,
+        subject,
         subject.metadata("annotations"),
         None,
         findings,
     );
     for path in &subject.kind.pod_annotations {
         for place in path.places(subject.object, None) {
-            check_requests(settings, subject.kind, place.value, Some(&place), findings);
+            check_requests(settings, subject, place.value, Some(&place), findings);
         }
     }
     if settings.exposed.is_empty() {
@@ -92,7 +91,7 @@ fn topology_key<'a>(zone_awareness: &'a Json) -> &'a str {
 /// `place` is none for the object's own metadata.
 fn check_requests(
     settings: &NodeLabels,
-    kind: &Kind,
+    subject: &Subject,
     annotations: &Json,
     place: Option<&Place>,
     out: &mut Findings,
@@ -105,13 +104,14 @@ fn check_requests(
         let identity = |key: &str| Identity::of((place.map(Place::identity), key));
         match annotations.get(annotation) {
             Json::Null => {}
-            Json::String(value) if kind.has_placeholder_in(value) => {}
+            Json::String(value) if subject.kind.has_placeholder_in(value) => {}
             Json::String(value) => {
-                for key in requested_keys(value)
-                    .into_iter()
-                    .filter(|k| !settings.exposes(k))
-                {
+                let keys = requested_keys(value);
+                for key in keys.iter().filter(|key| !settings.exposes(key)) {
                     out.push(refusal(settings, key, field()).identified(identity(key)));
+                }
+                if !keys.is_empty() {
+                    out.extend(namespaces::warning(settings, subject, field));
                 }
             }
             other => {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::object::checked::NamespaceName;
 use crate::object::names::is_label_key;
 use crate::rules::Action;
 use crate::rules::pattern::Pattern;
@@ -14,6 +15,9 @@ pub struct NodeLabels {
     pub action: Action,
     /// Regular expressions, each matched against a whole key. None exposes nothing.
     pub exposed: Vec<Pattern>,
+    /// Deliver only in these namespaces, and in those that require node labels. By default in all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Vec<NamespaceName>>,
 }
 
 impl Default for NodeLabels {
@@ -28,6 +32,7 @@ impl Default for NodeLabels {
                 .iter()
                 .flat_map(|p| Pattern::try_from(p.to_string()))
                 .collect(),
+            namespaces: None,
         }
     }
 }

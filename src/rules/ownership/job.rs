@@ -2,6 +2,7 @@
 //! them, after the mutating webhooks have run. One added label would take them all away, so such a
 //! Job holds its ownership labels in an annotation, from which its Pods inherit.
 
+use crate::cel::{Expr, is_unchanged};
 use crate::kinds::Kind;
 use crate::object::json::Json;
 use crate::object::keys::{HELD_LABELS_ANNOTATION, LAST_APPLIED_ANNOTATION, held_labels};
@@ -21,6 +22,15 @@ pub fn fields(kind: &Kind) -> Vec<PathPattern> {
         .filter(|_| is_job(kind))
         .map(PathPattern::of)
         .collect()
+}
+
+/// On an update.
+pub fn changes_held_labels(kind: &Kind) -> Expr {
+    let annotation = PathPattern::of("metadata.annotations").then(HELD_LABELS_ANNOTATION);
+    match is_job(kind) {
+        true => !is_unchanged(&annotation),
+        false => Expr::NEVER,
+    }
 }
 
 pub fn takes_template_labels(subject: &Subject) -> bool {
@@ -69,6 +79,6 @@ pub fn held<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a str, &'a str
     })
 }
 
-fn is_job(kind: &Kind) -> bool {
+pub fn is_job(kind: &Kind) -> bool {
     kind.is("batch", "Job")
 }

@@ -1,5 +1,6 @@
 //! `ownership`: every object says who made it, who manages it and what it is part of.
 
+mod guard;
 mod job;
 mod labels;
 mod pruning;
@@ -10,8 +11,8 @@ mod value;
 pub use self::pruning::pruner;
 pub use self::settings::Ownership;
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Hook, Interest, Need, Rule, Subject};
-use crate::cel::{Expr, LABELS, is_operation, literal};
+use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Rule, Subject};
+use crate::cel::{Expr, LABELS, is_unchanged, literal};
 use crate::kinds::Kind;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::path::PathPattern;
@@ -53,24 +54,39 @@ impl Rule for Ownership {
         let required: Vec<_> = self.required().collect();
         match hook {
             _ if !kind.is_target && !self.other_kinds().contains(kind) => None,
-            Hook::Check if !required.is_empty() => Some(Interest {
-                fields: required
-                    .iter()
-                    .map(|key| PathPattern::of("metadata.labels").then(key))
-                    .collect(),
-                when: lacks_any(&required),
-            }),
+            Hook::Check if !required.is_empty() => {
+                let labels = required.iter();
+                let fields = labels.map(|key| PathPattern::of("metadata.labels").then(key));
+                let is_no_longer_held = job::changes_held_labels(kind).and(lacks_any(&required));
+                let interest = Interest::reading(fields).on_create(lacks_any(&required));
+                Some(interest.on_update(drops(&required, Expr::NEVER).or(is_no_longer_held)))
+            }
             Hook::Add => {
                 let all: Vec<_> = self.labels().map(|(key, _)| key).collect();
                 let mut fields = job::fields(kind);
                 fields.push(PathPattern::of("metadata.managedFields[].manager"));
-                let when = is_operation("CREATE")
-                    .and(lacks_any(&all))
-                    .or(is_operation("UPDATE").and(drops_any(&required)));
-                Some(Interest { fields, when })
+                let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"));
+                // No template has doorward's own labels, and a condition costs the API server time.
+                let lacks_one =
+                    match kind.is("", "Pod") && all.iter().any(|key| key.starts_with(OWN_PREFIX)) {
+                        true => Expr::ALWAYS,
+                        false => lacks_any(&all),
+                    };
+                Some(
+                    Interest::reading(fields)
+                        .on_create(lacks_one)
+                        .on_update(drops(&required, is_own)),
+                )
             }
             _ => None,
         }
+    }
+
+    fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
+        let required = self.labels().filter(|(_, rule)| rule.required);
+        required
+            .filter_map(|(key, rule)| guard::missing(key, rule, kinds))
+            .collect()
     }
 
     fn needs(&self) -> Vec<Need> {
@@ -109,14 +125,14 @@ fn lacks_any(keys: &[&str]) -> Expr {
     }
 }
 
-/// One of `required`, or of doorward's own.
-fn drops_any(required: &[&str]) -> Expr {
-    let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"));
-    let is_protected = is_own.or(Expr::new(format!("k in {}", literal(required))));
+/// One of `required`, or another label `k` for which `is_protected` holds.
+fn drops(required: &[&str], is_protected: Expr) -> Expr {
+    let is_protected = is_protected.or(Expr::new(format!("k in {}", literal(required))));
     let is_dropped = !Expr::new(format!("k in {LABELS}"));
-    Expr::exists(
-        "oldObject.metadata.?labels.orValue({})",
+    let old = "oldObject.metadata.?labels.orValue({})";
+    (!is_unchanged(&PathPattern::of("metadata.labels"))).and(Expr::exists(
+        old,
         "k",
         is_protected.and(is_dropped),
-    )
+    ))
 }

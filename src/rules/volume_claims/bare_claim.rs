@@ -3,7 +3,7 @@
 
 use super::classes;
 use super::report::locate;
-use crate::cel::{Expr, is_operation, literal};
+use crate::cel::{Expr, literal};
 use crate::kinds::{Kind, Slot};
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
@@ -12,7 +12,8 @@ use crate::rules::volumes::VOLUME_FIELDS;
 use crate::rules::{Origin, Subject};
 
 /// As the API server spells a whole number of bytes that is at least 1Mi. `1M` is less.
-const PLAIN_SIZE: &str = "^([1-9][0-9]*([KMGTPE]i|[GTPE])|([2-9]|[1-9][0-9]+)M|[1-9][0-9]{7,})$";
+pub const PLAIN_SIZE: &str =
+    "^([1-9][0-9]*([KMGTPE]i|[GTPE])|([2-9]|[1-9][0-9]+)M|[1-9][0-9]{7,})$";
 
 pub fn is(kind: &Kind) -> bool {
     kind.is("", "PersistentVolumeClaim")
@@ -25,7 +26,7 @@ pub fn fields(kind: &Kind) -> impl Iterator<Item = PathPattern> {
         .map(PathPattern::of)
 }
 
-/// None for another kind.
+/// Which creates to send. None for another kind.
 pub fn when(kind: &Kind) -> Option<Expr> {
     let is_doubtful = Expr::any([
         !Expr::new(format!(
@@ -39,7 +40,7 @@ pub fn when(kind: &Kind) -> Option<Expr> {
             literal(LAST_APPLIED_ANNOTATION)
         )),
     ]);
-    (is(kind) && !kind.is_declared).then(|| is_operation("CREATE").and(is_doubtful))
+    (is(kind) && !kind.is_declared).then_some(is_doubtful)
 }
 
 /// Nearly every claim names a class, so it is looked for in the phase that fails open.

@@ -4,8 +4,8 @@
 use std::collections::HashSet;
 
 use super::settings::VolumeClaims;
-use super::{changes, claims, immutable, mounts, size, values};
-use crate::cel::{Expr, is_operation, is_unchanged, literal};
+use super::{changes, claims, immutable, mounts, plain_set, size, values};
+use crate::cel::{Expr, is_unchanged};
 use crate::kinds::{Claim, Kind, Slot, claim_size};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
@@ -13,53 +13,17 @@ use crate::object::quantity::Quantity;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Origin, Rule, Subject};
 
-const TEMPLATES: &str = "object.spec.?volumeClaimTemplates.orValue([])";
-
 pub fn applies_to(kind: &Kind) -> bool {
     kind.is("apps", "StatefulSet")
 }
 
-pub fn when() -> Expr {
+pub fn changes_fixed_field() -> Expr {
     let templates = PathPattern::of("spec.volumeClaimTemplates");
     let fixed = immutable::FIELDS
         .into_iter()
         .map(PathPattern::of)
         .chain([templates]);
-    let is_changed = !Expr::all(fixed.map(|field| is_unchanged(&field)));
-    let modes = "t.?spec.?accessModes.orValue([])";
-    let is_usual = Expr::all([
-        Expr::new("t.?metadata.?name.orValue('').matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')"),
-        Expr::new("t.?spec.?resources.?requests.?storage.orValue('').matches('^[1-9]')"),
-        Expr::new(format!("size({modes}) == 1")),
-        Expr::new(format!(
-            "{modes}[0] in {}",
-            literal(values::ACCESS_MODES.map(|(mode, _)| mode))
-        )),
-        Expr::new(format!(
-            "t.spec.?volumeMode.orValue('Block') in {}",
-            literal(values::VOLUME_MODES)
-        )),
-        !Expr::new("has(t.spec.selector)"),
-    ]);
-    let has_unusual_claim = Expr::exists(TEMPLATES, "t", !is_usual);
-    let is_known = Expr::exists(TEMPLATES, "t", Expr::new("t.?metadata.?name == m.?name")).or(
-        Expr::exists(&in_pod("volumes"), "v", Expr::new("v.?name == m.?name")),
-    );
-    let has_unknown_mount = ["containers", "initContainers"].map(|list| {
-        Expr::exists(
-            &in_pod(list),
-            "c",
-            Expr::exists("c.?volumeMounts.orValue([])", "m", !is_known.clone()),
-        )
-    });
-    let may_be_refused = has_unusual_claim.or(Expr::any(has_unknown_mount));
-    is_operation("UPDATE")
-        .and(is_changed)
-        .or(is_operation("CREATE").and(may_be_refused))
-}
-
-fn in_pod(list: &str) -> String {
-    format!("object.spec.template.spec.?{list}.orValue([])")
+    !Expr::all(fixed.map(|field| is_unchanged(&field)))
 }
 
 pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
@@ -67,6 +31,14 @@ pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings)
         Some(old) => of_update(settings, subject, old),
         None if has_refused_claim(subject) || mounts::has_one_without_volume(subject.object) => {
             of_claims(settings, subject)
+        }
+        None if plain_set::is_warned_early(subject) => {
+            let found = of_claims(settings, subject);
+            // A refusal lists them all.
+            match found.iter().any(Finding::is_error) {
+                true => Vec::new(),
+                false => found,
+            }
         }
         None => Vec::new(),
     };

@@ -1,12 +1,13 @@
 //! Finds the fields that `kubectl apply` sent and the API server dropped without a word.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
-use crate::kinds::{CLAIM_FIELDS, Slot};
+use crate::cel::Watch;
+use crate::kinds::{CLAIM_FIELDS, Kind, Slot};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
@@ -15,6 +16,22 @@ use crate::rules::finding::{Finding, Findings};
 
 pub fn field() -> PathPattern {
     PathPattern::of("kind")
+}
+
+/// Each apply changes the annotation, but one that brings a field for the API server to drop also
+/// changes the names that follow the start of the claims.
+pub fn watch(kind: &Kind) -> Option<Watch> {
+    let own = kind
+        .claims
+        .iter()
+        .filter_map(|claims| claims.path.fields().last());
+    let starts: BTreeSet<_> = own
+        .filter(|name| !name.starts_with(CLAIM_FIELDS[0]))
+        .chain([CLAIM_FIELDS[0]])
+        .collect();
+    let annotation = PathPattern::of("metadata.annotations").then(LAST_APPLIED_ANNOTATION);
+    (!kind.claims.is_empty() || !kind.wrong_places().is_empty())
+        .then(|| Watch::of(annotation).only_fields_after(Vec::from_iter(starts).join("|")))
 }
 
 /// What was sent, or null.

@@ -1,31 +1,19 @@
 //! Claim templates that stand where nothing reads them.
 
 use super::last_applied;
-use crate::cel::{Expr, Walk, literal};
-use crate::kinds::{CLAIM_FIELDS, ClaimPath, Kind};
+use crate::cel::Watch;
+use crate::kinds::{ClaimPath, Kind};
 use crate::object::json::Json;
-use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
 use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
 
 /// The API server drops such a field, unless it is in a pod template that a CRD has no schema for.
-pub fn when(kind: &Kind) -> Expr {
-    if kind.wrong_places().is_empty() {
-        return Expr::NEVER;
-    }
-    let was_applied = Expr::new(format!(
-        "object.metadata.?annotations[?{}].orValue('').contains({})",
-        literal(LAST_APPLIED_ANNOTATION),
-        literal(CLAIM_FIELDS[0]),
-    ));
-    let walk = Walk::through(kind);
-    let kept = kind
-        .maps_in_pod_templates()
-        .filter(|_| !kind.is_built_in())
-        .map(|map| walk.finds("object", &map, &|at| walk.has_any_key(at, &CLAIM_FIELDS)));
-    was_applied.or(Expr::any(kept))
+pub fn watches(kind: &Kind) -> impl Iterator<Item = Watch> {
+    let may_be_kept = !kind.is_built_in() && !kind.wrong_places().is_empty();
+    let maps = kind.maps_in_pod_templates().filter(move |_| may_be_kept);
+    maps.map(|map| Watch::of(map).only_entries(&[], "^volumeClaimTemplates?$"))
 }
 
 /// `applied` is what the last-applied annotation holds.

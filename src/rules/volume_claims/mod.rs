@@ -10,6 +10,7 @@ mod classes;
 mod commands;
 mod diff;
 mod forewarning;
+mod guard;
 mod immutable;
 mod in_place;
 mod last_applied;
@@ -18,6 +19,7 @@ mod misplaced;
 mod mounts;
 mod outcomes;
 mod pending;
+mod plain_set;
 mod recreate;
 mod report;
 mod resize;
@@ -29,11 +31,12 @@ mod size;
 mod stored;
 mod update;
 mod values;
+mod watches;
 
 pub use self::settings::VolumeClaims;
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Hook, Interest, Need, Origin, Rule, Subject};
-use crate::cel::{Expr, Walk, is_operation};
+use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Origin, Rule, Subject};
+use crate::cel::Expr;
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
 
@@ -48,24 +51,26 @@ impl Rule for VolumeClaims {
 
     fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
         let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places().is_empty();
-        let (fields, when) = match hook {
-            Hook::Check if may_hold_claims => (
-                checked_fields(kind),
-                bare_claim::when(kind)
-                    .unwrap_or_else(|| has_claims(kind).or(misplaced::when(kind))),
-            ),
-            Hook::Add if forewarning::applies_to(kind) => (
-                [
-                    checked_fields(kind),
-                    immutable::FIELDS.map(PathPattern::of).into(),
-                ]
-                .concat(),
-                forewarning::when(),
-            ),
-            Hook::Add if bare_claim::is(kind) => (stored::claim_fields(), is_operation("CREATE")),
+        Some(match hook {
+            Hook::Check if may_hold_claims => match bare_claim::when(kind) {
+                Some(when) => Interest::reading(checked_fields(kind)).on_create(when),
+                None => watches::interest(kind, checked_fields(kind)),
+            },
+            Hook::Add if forewarning::applies_to(kind) => {
+                let fixed = immutable::FIELDS.map(PathPattern::of).into();
+                Interest::reading([checked_fields(kind), fixed].concat())
+                    .on_create(Expr::ALWAYS)
+                    .on_update(forewarning::changes_fixed_field())
+            }
+            Hook::Add if bare_claim::is(kind) => {
+                Interest::reading(stored::claim_fields()).on_create(Expr::ALWAYS)
+            }
             _ => return None,
-        };
-        Some(Interest { fields, when })
+        })
+    }
+
+    fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
+        guard::all(kinds)
     }
 
     fn needs(&self) -> Vec<Need> {
@@ -120,25 +125,4 @@ fn checked_fields(kind: &Kind) -> Vec<PathPattern> {
         .chain(bare_claim::fields(kind))
         .chain([api_version::field(), last_applied::field()])
         .collect()
-}
-
-fn has_claims(kind: &Kind) -> Expr {
-    let walk = Walk::through(kind);
-    // Storage is what most of these kinds are for, so a condition would spare few calls.
-    if kind
-        .claims
-        .iter()
-        .any(|claims| claims.on_change.is_some() || !claims.default_sizes.is_empty())
-    {
-        return Expr::ALWAYS;
-    }
-    let lasting = kind
-        .claims
-        .iter()
-        .map(|claims| walk.finds_in_either_version(&claims.path));
-    let ephemeral = kind.ephemeral_claims.iter();
-    Expr::any(
-        lasting
-            .chain(ephemeral.map(|claims| walk.finds("object", &claims.path, &|_| Expr::ALWAYS))),
-    )
 }

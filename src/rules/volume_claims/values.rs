@@ -22,9 +22,9 @@ const RELEASE_WORDS: [&str; 3] = ["chart", "version", "release"];
 
 /// Reports with paths that start at the claim.
 pub fn check(view: &Claim, kind: &Kind, report: &mut dyn FnMut(Finding)) {
-    // Each problem quotes the value at fault.
+    // Each problem quotes the value at fault, and a size that can be read holds no placeholder.
     let report = &mut |finding: Finding| {
-        if !kind.has_placeholder_in(&finding.problem) {
+        if !kind.has_placeholder_in(&finding.problem) || finding.field == size::field() {
             report(finding);
         }
     };

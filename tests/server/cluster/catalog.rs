@@ -2,66 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::api::{collection_of, path_of};
-use crate::support::http::Reply;
+use super::kinds::{samples, serve_kinds_of, served_samples};
+use crate::support::api::path_of;
 use crate::support::install::{Install, VALIDATING};
 use crate::support::objects::*;
 use crate::support::until;
 
-#[path = "../../cases/operators/samples.rs"]
-mod samples;
-
 const ROLE: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles/doorward";
-
-/// With CRDs of the test's own, which keep every field.
-fn serve_kinds_of(install: &Install, objects: &[Value]) {
-    let custom = objects.iter().filter_map(|object| {
-        let (group, version) = object["apiVersion"]
-            .as_str()?
-            .split_once('/')
-            .filter(|(group, _)| group.contains('.'))?;
-        Some((group, version, object))
-    });
-    let mut crds: Vec<Value> = Vec::new();
-    for (group, version, object) in custom {
-        let collection = collection_of(object);
-        let mut new = crd(
-            group,
-            version,
-            object["kind"].as_str().unwrap(),
-            collection.rsplit('/').next().unwrap(),
-            None,
-        );
-        new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] =
-            json!(true);
-        if object["metadata"]["namespace"].is_null() {
-            new["spec"]["scope"] = json!("Cluster");
-        }
-        match crds
-            .iter_mut()
-            .find(|known| known["metadata"] == new["metadata"])
-        {
-            Some(known) if known == &new => {}
-            Some(known) => {
-                let served = with(new["spec"]["versions"][0].take(), json!({"storage": false}));
-                let versions = known["spec"]["versions"].as_array_mut().unwrap();
-                if versions.iter().all(|known| known["name"] != version) {
-                    versions.push(served);
-                }
-            }
-            None => crds.push(new),
-        }
-    }
-    crds.iter()
-        .for_each(|crd| drop(install.api.create(crd).ok()));
-    for object in objects {
-        until(
-            "its CRD",
-            || install.api.get(&collection_of(object)),
-            Reply::is_ok,
-        );
-    }
-}
 
 fn sample(install: &Install, api_version: &str, kind: &str, spec: Value) -> Value {
     let made = with(
@@ -93,9 +40,8 @@ fn each_kind_is_sent_from_its_first_object_on_and_costs_nothing_before() {
     let install = Install::apart();
     let replica = install.serve_closed(&[]);
     replica.await_self_checks(1);
-    let mut all = samples::all();
     let asked = install.plane().requests_by_doorward().concat();
-    for object in &mut all {
+    for object in samples::all() {
         let group = object["apiVersion"]
             .as_str()
             .unwrap()
@@ -106,12 +52,9 @@ fn each_kind_is_sent_from_its_first_object_on_and_costs_nothing_before() {
             !group.contains('.') || !asked.contains(group) && !replica.log().contains(group),
             "{group}"
         );
-        if object["kind"] != "ClusterWorkflowTemplate" {
-            object["metadata"]["namespace"] = json!(install.namespace);
-        }
     }
 
-    serve_kinds_of(&install, &all);
+    let all = served_samples(&install, Vec::new());
     let alice = install.api.as_user("alice");
     for sound in &all {
         let reply = alice.dry_run(sound);

@@ -13,6 +13,17 @@ use crate::support::replica::Replica;
 use crate::support::writes::Writes;
 use crate::support::{assert_says, until};
 
+closed_and_guarded!(
+    two_replicas_rotate_without_a_failed_write,
+    three_replicas_rotate_without_a_failed_write,
+    the_others_finish_when_a_replica_is_killed_at_each_step,
+    a_replica_that_lags_fails_no_write,
+    replicas_that_start_together_without_a_secret_agree_on_one_ca,
+    live_replicas_restore_a_damaged_secret,
+    what_expired_or_has_the_wrong_names_is_repaired_at_start,
+    a_certificate_that_cannot_be_renewed_is_still_served_and_reported,
+);
+
 const SHORT_LIVED: [&str; 4] = ["--ca-validity", "20s", "--cert-validity", "10s"];
 /// A wait is then 4 s.
 const QUICK_WAITS: [&str; 2] = ["--ca-validity", "40s"];
@@ -45,24 +56,22 @@ fn await_rotations(install: &Install, replicas: &[Replica], count: usize) {
     until("the rotations", verify, |signers| *signers > count);
 }
 
-fn rotates_under_load(replicas: usize) {
+fn rotates_under_load(mode: &str, replicas: usize) {
     let install = Install::new();
     let replicas: Vec<_> = (0..replicas)
-        .map(|_| install.serve_closed(&SHORT_LIVED))
+        .map(|_| install.serve_in(mode, &SHORT_LIVED))
         .collect();
     let writes = Writes::start(&install);
     await_rotations(&install, &replicas, 3);
     writes.assert_none_failed();
 }
 
-#[test]
-fn two_replicas_rotate_without_a_failed_write() {
-    rotates_under_load(2);
+fn two_replicas_rotate_without_a_failed_write(mode: &str) {
+    rotates_under_load(mode, 2);
 }
 
-#[test]
-fn three_replicas_rotate_without_a_failed_write() {
-    rotates_under_load(3);
+fn three_replicas_rotate_without_a_failed_write(mode: &str) {
+    rotates_under_load(mode, 3);
 }
 
 #[test]
@@ -80,10 +89,11 @@ fn rotate_shows_its_progress_and_ends_with_the_old_ca_gone() {
     writes.assert_none_failed();
 }
 
-#[test]
-fn the_others_finish_when_a_replica_is_killed_at_each_step() {
+fn the_others_finish_when_a_replica_is_killed_at_each_step(mode: &str) {
     let install = Install::new();
-    let mut replicas: Vec<_> = (0..4).map(|_| install.serve_closed(&QUICK_WAITS)).collect();
+    let mut replicas: Vec<_> = (0..4)
+        .map(|_| install.serve_in(mode, &QUICK_WAITS))
+        .collect();
     let (writes, old_key) = (Writes::start(&install), install.secret("ca.key"));
     install.doorward(&["rotate", "--timeout", "1s"]);
     let mut kill_at = |step, is_reached: &dyn Fn() -> bool| {
@@ -106,28 +116,28 @@ fn the_others_finish_when_a_replica_is_killed_at_each_step() {
     writes.assert_none_failed();
 }
 
-#[test]
-fn a_replica_that_lags_fails_no_write() {
+fn a_replica_that_lags_fails_no_write(mode: &str) {
     let install = Install::new();
-    let _prompt = install.serve_closed(&QUICK_WAITS);
+    let _prompt = install.serve_in(mode, &QUICK_WAITS);
     let slow_link = Relay::to(&[install.plane().port]);
     let kubeconfig = install
         .plane()
         .kubeconfig_of("doorward-system", "doorward", slow_link.port);
-    let _lagging =
-        install.serve_closed(&[&QUICK_WAITS[..], &["--kubeconfig", &kubeconfig]].concat());
+    let _lagging = install.serve_in(
+        mode,
+        &[&QUICK_WAITS[..], &["--kubeconfig", &kubeconfig]].concat(),
+    );
     let writes = Writes::start(&install);
     slow_link.delay(Duration::from_millis(100));
     install.doorward(&["rotate"]).succeeded();
     writes.assert_none_failed();
 }
 
-#[test]
-fn replicas_that_start_together_without_a_secret_agree_on_one_ca() {
+fn replicas_that_start_together_without_a_secret_agree_on_one_ca(mode: &str) {
     let install = Install::new();
     install.api.delete(SECRET).ok();
     let starting: Vec<_> = (0..4)
-        .map(|_| Replica::spawn(install.command(), &["--failure-mode", "closed"]))
+        .map(|_| Replica::spawn(install.command(), &["--failure-mode", mode]))
         .collect();
     let replicas: Vec<_> = starting
         .into_iter()
@@ -158,10 +168,9 @@ fn secret_of(ca: &Authority, names: &[&str], years: std::ops::Range<i32>) -> Val
     json!({"data": files.into_iter().map(|(name, pem)| (name, encoded(pem))).collect::<Value>()})
 }
 
-#[test]
-fn live_replicas_restore_a_damaged_secret() {
+fn live_replicas_restore_a_damaged_secret(mode: &str) {
     let install = Install::new();
-    let _replicas = [(); 2].map(|()| install.serve_closed(&[]));
+    let _replicas = [(); 2].map(|()| install.serve_in(mode, &[]));
     let (writes, bundle, key) = (
         Writes::start(&install),
         install.bundle(),
@@ -197,10 +206,9 @@ fn live_replicas_restore_a_damaged_secret() {
     writes.assert_none_failed();
 }
 
-#[test]
-fn what_expired_or_has_the_wrong_names_is_repaired_at_start() {
+fn what_expired_or_has_the_wrong_names_is_repaired_at_start(mode: &str) {
     let install = Install::new();
-    drop(install.serve_closed(&[]));
+    drop(install.serve_in(mode, &[]));
     let (expired, valid) = (Authority::new(2001..2002), Authority::valid());
     for secret in [
         secret_of(&expired, &["127.0.0.1"], 2001..2002),
@@ -208,23 +216,22 @@ fn what_expired_or_has_the_wrong_names_is_repaired_at_start() {
         json!({"data": null}),
     ] {
         install.api.patch(SECRET, secret).ok();
-        drop(install.serve_closed(&[]));
+        drop(install.serve_in(mode, &[]));
     }
 }
 
-#[test]
-fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported() {
+fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported(mode: &str) {
     let install = Install::new();
-    drop(install.serve_closed(&[]));
+    drop(install.serve_in(mode, &[]));
     install.api.patch(SECRET, json!({"immutable": true})).ok();
-    let replica = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
+    let replica = install.start(&["--failure-mode", mode, "--cert-validity", "5s"]);
     until(
         "the complaint",
         || replica.diagnostics(),
         |now| now.to_string().contains("immutable"),
     );
     drop(replica);
-    let _restarted = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
+    let _restarted = install.start(&["--failure-mode", mode, "--cert-validity", "5s"]);
     Writes::start(&install).assert_none_failed();
 }
 
@@ -244,13 +251,14 @@ fn with_external_certs_the_bundle_is_another_tools() {
     install.api.patch(MUTATING, json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": encoded(ca.pem())}])).ok();
     install.await_working(&replica);
 
-    let writes = Writes::start(&install);
     install.api.patch(VALIDATING, json!({"webhooks": []})).ok();
     until(
         "the repair",
         || install.bundle(),
         |bundle| *bundle == ca.pem().as_bytes(),
     );
+    install.await_working(&replica);
+    let writes = Writes::start(&install);
     let served = replica.diagnostics()["certificates"].take();
     ca.issue_for_loopback().mount_at(volume.path());
     until(

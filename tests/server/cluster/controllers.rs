@@ -8,6 +8,8 @@ use crate::support::install::{Install, MUTATING, SECRET, VALIDATING};
 use crate::support::objects::*;
 use crate::support::{assert_says, in_project, until};
 
+closed_and_guarded!(with_every_replica_dead_controllers_still_make_pods_that_can_be_bound,);
+
 fn await_all(
     install: &Install,
     api_version: &str,
@@ -169,12 +171,11 @@ fn under_the_standard_policy_all_that_an_operator_makes_says_who_manages_it() {
     );
 }
 
-#[test]
-fn closed_with_every_replica_dead_controllers_still_make_pods_that_can_be_bound() {
+fn with_every_replica_dead_controllers_still_make_pods_that_can_be_bound(mode: &str) {
     let install = Install::with_controllers();
     let (api, namespace) = (&install.api, install.namespace.as_str());
     let policy = install.policy("ownership: {labels: {team: {value: a, required: true}}}");
-    let replica = install.serve_closed(&["--policy", &policy]);
+    let replica = install.serve_in(mode, &["--policy", &policy]);
     let template = json!({"spec": {"replicas": 0, "template": asking_for(json!({}), ZONE)}});
     let workloads = [
         workload("Deployment", namespace, "web"),
@@ -182,11 +183,9 @@ fn closed_with_every_replica_dead_controllers_still_make_pods_that_can_be_bound(
     ]
     .map(|set| api.create(&with(set, template.clone())).ok());
     drop(replica);
-    assert_eq!(
-        api.dry_run(&object("v1", "ConfigMap", namespace, "by-hand"))
-            .code,
-        500
-    );
+    let by_hand = api.dry_run(&object("v1", "ConfigMap", namespace, "by-hand"));
+    assert_eq!(by_hand.code, if mode == "closed" { 500 } else { 201 });
+    assert_eq!(api.dry_run(&bad_stateful_set(namespace)).code, 500);
 
     for workload in &workloads {
         api.patch(

@@ -11,6 +11,11 @@ use crate::support::process::{run, tool};
 use crate::support::replica::Replica;
 use crate::support::{assert_says, in_project, until};
 
+closed_and_guarded!(
+    the_switch_does_not_arm_while_the_self_check_fails,
+    the_way_out_with_kubectl_alone_works_as_the_docs_have_it,
+);
+
 #[test]
 fn with_the_server_dead_open_admits() {
     let install = Install::new();
@@ -111,26 +116,18 @@ fn installed_closed_behind_a_firewall_it_blocks_nothing_then_arms_and_never_disa
     assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Fail");
 }
 
-#[test]
-fn the_switch_does_not_arm_while_the_self_check_fails() {
+fn the_switch_does_not_arm_while_the_self_check_fails(mode: &str) {
     let install = Install::new();
     let replica = install.serve(&["--self-check-interval", "1h"]);
     install.service.drop_new_connections(true);
     assert_says(
-        &install
-            .doorward(&["failure-mode", "closed"])
-            .succeeded()
-            .stdout,
-        &["NOT CLOSED"],
+        &install.doorward(&["failure-mode", mode]).succeeded().stdout,
+        &[&format!("NOT {}", mode.to_uppercase())],
     );
     replica.await_cause(Some("timeout"));
-    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Ignore");
+    install.await_in_force("open");
     install.service.drop_new_connections(false);
-    until(
-        "arming",
-        || install.entry(VALIDATING),
-        |entry| entry["failurePolicy"] == "Fail",
-    );
+    install.await_in_force(mode);
 }
 
 #[test]
@@ -152,10 +149,9 @@ fn a_panic_follows_the_failure_mode_and_the_server_lives() {
         .refusal();
 }
 
-#[test]
-fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it() {
+fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it(mode: &str) {
     let install = Install::new();
-    drop(install.serve_closed(&[]));
+    drop(install.serve_in(mode, &[]));
     let page = std::fs::read_to_string(in_project("docs/faults.md")).unwrap();
     let mut blocks = page
         .split("```")
@@ -181,7 +177,7 @@ fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it() {
     );
     until(
         "a write",
-        || install.api.dry_run(&good_stateful_set(&install.namespace)),
+        || install.api.dry_run(&bad_stateful_set(&install.namespace)),
         Reply::is_ok,
     );
 }

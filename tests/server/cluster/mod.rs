@@ -1,5 +1,22 @@
 //! Behind a real API server. `KUBERNETES_VERSION=1.30.3` runs these on another version.
 
+/// Makes two tests of each function, which takes the failure mode.
+macro_rules! closed_and_guarded {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn closed() {
+                super::$test("closed");
+            }
+
+            #[test]
+            fn guarded() {
+                super::$test("guarded");
+            }
+        }
+    )+};
+}
+
 mod admission;
 mod audit;
 mod authors;
@@ -11,6 +28,8 @@ mod doctor;
 mod examples;
 mod failure_mode;
 mod forewarning;
+mod guarded;
+mod kinds;
 mod oracles;
 mod outages;
 mod policy;
@@ -18,3 +37,5 @@ mod registration;
 mod released;
 mod resize;
 mod side_effects;
+mod soundness;
+mod spared_calls;

@@ -1,6 +1,7 @@
 //! Seeded property tests with the real API server as the oracle.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use doorward::internals::Offline;
 use proptest::collection::vec;
@@ -16,7 +17,7 @@ use crate::support::objects::*;
 use crate::support::replica::Replica;
 use crate::support::{eventually, until};
 
-fn runner(cases: u32) -> TestRunner {
+pub fn runner(cases: u32) -> TestRunner {
     TestRunner::new(Config {
         cases,
         rng_seed: RngSeed::Fixed(9443),
@@ -226,21 +227,29 @@ fn objects(namespace: String) -> impl Strategy<Value = Value> {
         )
 }
 
-/// All that a client can tell of how a write went.
-fn outcome(reply: &Reply, namespace: &str) -> String {
+/// All that a client can tell of how a write went, apart from the `old` warnings.
+fn outcome(reply: &Reply, old: &[String], namespace: &str) -> String {
     let body = reply.json();
+    let warnings = BTreeSet::from_iter(reply.warnings.iter().filter(|text| !old.contains(text)));
     json!([
         reply.code,
         body["message"],
         body["metadata"]["labels"],
-        reply.warnings
+        warnings
     ])
     .to_string()
     .replace(namespace, "")
 }
 
 /// Creates `old` behind doorward's back, then tries `new` as a create and as an update.
-fn outcomes(api: &Api, user: &str, old: &Value, new: &Value, namespace: &str) -> Vec<String> {
+fn outcomes(
+    api: &Api,
+    user: &str,
+    old: &Value,
+    new: &Value,
+    namespace: &str,
+    old_warnings: &mut Vec<String>,
+) -> Vec<String> {
     let moved = |object: &Value| {
         with(
             object.clone(),
@@ -248,8 +257,13 @@ fn outcomes(api: &Api, user: &str, old: &Value, new: &Value, namespace: &str) ->
         )
     };
     let (old, new) = (moved(old), moved(new));
-    let mut all = vec![outcome(&api.as_user(user).dry_run(&new), namespace)];
+    let mut all = vec![outcome(&api.as_user(user).dry_run(&new), &[], namespace)];
     let stored = api.as_user("restorer").create(&old).ok();
+    let put = |object: &Value| {
+        api.as_user(user)
+            .send("PUT", &format!("{}?dryRun=All", path_of(&old)), object)
+    };
+    old_warnings.extend(put(&stored).warnings);
     let update = if old["kind"] == new["kind"] {
         new
     } else {
@@ -259,11 +273,7 @@ fn outcomes(api: &Api, user: &str, old: &Value, new: &Value, namespace: &str) ->
         update,
         json!({"metadata": {"resourceVersion": stored["metadata"]["resourceVersion"]}}),
     );
-    all.push(outcome(
-        &api.as_user(user)
-            .send("PUT", &format!("{}?dryRun=All", path_of(&old)), &update),
-        namespace,
-    ));
+    all.push(outcome(&put(&update), old_warnings, namespace));
     api.delete(&path_of(&old)).ok();
     all
 }
@@ -293,8 +303,13 @@ fn match_conditions_change_no_verdict_and_spare_calls() {
         }
         entries.retain(is_filtered);
         for entry in entries {
-            let conditions = entry["matchConditions"].as_array_mut().unwrap();
-            conditions.retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
+            if let Some(conditions) = entry
+                .get_mut("matchConditions")
+                .and_then(Value::as_array_mut)
+            {
+                conditions
+                    .retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
+            }
             entry["namespaceSelector"]["matchLabels"] = json!({"unfiltered": "true"});
         }
         api.create(&copy).ok();
@@ -366,9 +381,11 @@ fn match_conditions_change_no_verdict_and_spare_calls() {
         objects(filtered.to_owned()),
     );
     let compare = |(user, old, new): (&str, Value, Value)| {
+        // An update that changes nothing of interest is not told of its old violations again.
+        let mut old_warnings = Vec::new();
         prop_assert_eq!(
-            outcomes(api, user, &old, &new, filtered),
-            outcomes(api, user, &old, &new, &unfiltered)
+            outcomes(api, user, &old, &new, &unfiltered, &mut old_warnings),
+            outcomes(api, user, &old, &new, filtered, &mut old_warnings)
         );
         Ok(())
     };

@@ -12,19 +12,33 @@ use crate::support::replica::Replica;
 use crate::support::writes::Writes;
 use crate::support::{assert_says, until};
 
-#[test]
-fn edits_are_repaired() {
+closed_and_guarded!(
+    edits_are_repaired,
+    at_rest_nothing_is_written_and_other_managers_terms_stay,
+    replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word,
+    a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts,
+    a_deleted_configuration_is_reported_with_a_command_that_brings_it_back,
+);
+
+fn edits_are_repaired(mode: &str) {
     let install = Install::new();
-    let _replica = install.serve_closed(&["--self-check-interval", "1h"]);
+    let _replica = install.serve_in(mode, &["--self-check-interval", "1h"]);
     let entries = |path| install.api.get(path).ok()["webhooks"].take();
     let set = |path: &str, value: Value| json!([{"op": "add", "path": path, "value": value}]);
     for configuration in [VALIDATING, MUTATING] {
         let before = entries(configuration);
+        let mut all = before.as_array().unwrap().iter();
+        let closed = all
+            .position(|entry| entry["failurePolicy"] == "Fail")
+            .unwrap();
         for edit in [
             json!({"webhooks": null, "metadata": {"annotations": null}}),
             json!({"webhooks": []}),
             set("/webhooks/0/clientConfig/caBundle", json!("")),
-            set("/webhooks/0/failurePolicy", json!("Ignore")),
+            set(
+                &format!("/webhooks/{closed}/failurePolicy"),
+                json!("Ignore"),
+            ),
             set("/webhooks/0/timeoutSeconds", json!(30)),
             set("/webhooks/0/rules/0/resources", json!(["*"])),
             set("/webhooks/0/namespaceSelector", json!({})),
@@ -46,11 +60,10 @@ fn edits_are_repaired() {
     }
 }
 
-#[test]
-fn at_rest_nothing_is_written_and_other_managers_terms_stay() {
+fn at_rest_nothing_is_written_and_other_managers_terms_stay(mode: &str) {
     let install = Install::new();
     let policy = install.policy("{}");
-    let replicas = [(); 2].map(|()| install.serve_closed(&["--policy", &policy]));
+    let replicas = [(); 2].map(|()| install.serve_in(mode, &["--policy", &policy]));
     let (writes, before) = (Writes::start(&install), install.writes_by_doorward());
     let theirs = json!({"key": "control-plane", "operator": "DoesNotExist"});
     for configuration in [VALIDATING, MUTATING] {
@@ -68,12 +81,14 @@ fn at_rest_nothing_is_written_and_other_managers_terms_stay() {
     writes.assert_none_failed();
 }
 
-#[test]
-fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word() {
+fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word(mode: &str) {
     let install = Install::new();
-    let old = [(); 2].map(|()| install.serve_closed(&[]));
+    let old = [(); 2].map(|()| install.serve_in(mode, &[]));
     let (writes, original) = (Writes::start(&install), install.entry(VALIDATING));
-    let new = install.serve_closed(&["--policy", &install.policy("exempt: {users: [new]}")]);
+    let new = install.serve_in(
+        mode,
+        &["--policy", &install.policy("exempt: {users: [new]}")],
+    );
     let changed = until(
         "its entries",
         || install.entry(VALIDATING),
@@ -122,16 +137,15 @@ fn a_replica_at_another_url_takes_over_from_a_dead_one() {
     install.await_working(&survivor);
 }
 
-#[test]
-fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts() {
+fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts(mode: &str) {
     let install = Install::new();
-    let _healthy = install.serve_closed(&[]);
+    let _healthy = install.serve_in(mode, &[]);
     let (writes, probe) = (Writes::start(&install), install.entry(MUTATING));
     let nowhere = format!("https://127.0.0.1:{}", free_port());
     for _ in 0..2 {
         let wrong = Replica::start_with(
             install.command(),
-            &["--url", &nowhere, "--failure-mode", "closed"],
+            &["--url", &nowhere, "--failure-mode", mode],
         );
         wrong.await_cause(Some("connection-refused"));
         writes.await_more(5);
@@ -145,10 +159,9 @@ fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts() {
     writes.assert_none_failed();
 }
 
-#[test]
-fn a_deleted_configuration_is_reported_with_a_command_that_brings_it_back() {
+fn a_deleted_configuration_is_reported_with_a_command_that_brings_it_back(mode: &str) {
     let install = Install::new();
-    let replica = install.serve_closed(&[]);
+    let replica = install.serve_in(mode, &[]);
     install.api.delete(VALIDATING).ok();
     let diagnostics = replica.await_cause(Some("not-registered"));
     replica.await_log("kubectl create -f -");
@@ -166,7 +179,7 @@ fn a_deleted_configuration_is_reported_with_a_command_that_brings_it_back() {
     );
     install.api.create(&shell.json()).ok();
     install.await_working(&replica);
-    assert_eq!(install.entry(VALIDATING)["failurePolicy"], "Fail");
+    install.await_in_force(mode);
 }
 
 #[test]

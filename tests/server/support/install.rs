@@ -105,7 +105,16 @@ impl Install {
     }
 
     pub fn serve_closed(&self, flags: &[&str]) -> Replica {
-        self.serve(&[flags, &["--failure-mode", "closed"]].concat())
+        self.serve_in("closed", flags)
+    }
+
+    pub fn serve_in(&self, mode: &str, flags: &[&str]) -> Replica {
+        self.serve(&[flags, &["--failure-mode", mode]].concat())
+    }
+
+    pub fn await_in_force(&self, mode: &str) {
+        let in_force = || self.doorward(&["failure-mode", "-o", "json"]).json()["inForce"].take();
+        until(mode, in_force, |now| now == mode);
     }
 
     pub fn await_working(&self, replica: &Replica) {

@@ -4,11 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use serde_json::json;
-
-use super::api::path_of;
+use super::http::Reply;
 use super::install::Install;
-use super::objects::{claim, stateful_set};
+use super::objects::{bad_stateful_set, good_stateful_set};
 use super::relay::Relay;
 use super::until;
 
@@ -29,16 +27,8 @@ pub struct Writes {
 
 impl Writes {
     pub fn start(install: &Install) -> Self {
-        let path = path_of(
-            &install
-                .api
-                .create(&stateful_set(
-                    &install.namespace,
-                    "stream",
-                    &[claim("data", "1Gi")],
-                ))
-                .ok(),
-        );
+        let [good, bad] =
+            [good_stateful_set, bad_stateful_set].map(|make| make(&install.namespace));
         let record = Arc::<Mutex<Record>>::default();
         let (api, service, shared) = (install.api.clone(), install.service.clone(), record.clone());
         let writer = thread::spawn(move || {
@@ -50,11 +40,12 @@ impl Writes {
                 }
                 service.close_idle(PACE);
                 record.made += 1;
-                let reply = api.patch(
-                    &path,
-                    json!({"metadata": {"annotations": {"write": record.made.to_string()}}}),
-                );
-                if !reply.is_ok() {
+                // The second shows that doorward answered, whatever the mode.
+                let (reply, is_right) = match record.made % 2 {
+                    0 => (api.dry_run(&good), Reply::is_ok as fn(&Reply) -> bool),
+                    _ => (api.dry_run(&bad), is_explained as _),
+                };
+                if !is_right(&reply) {
                     record
                         .failures
                         .push(format!("{} {}", jiff::Timestamp::now(), reply.text));
@@ -99,6 +90,10 @@ impl Writes {
             "the writes did not open new connections"
         );
     }
+}
+
+fn is_explained(reply: &Reply) -> bool {
+    reply.code == 403 && reply.text.contains("[volume-claims]")
 }
 
 impl Drop for Writes {

@@ -1,0 +1,42 @@
+//! The namespaces in which labels are delivered. Elsewhere, a binding does not wait for doorward.
+
+use super::settings::NodeLabels;
+use crate::object::field::FieldPath;
+use crate::object::keys::REQUIRE_NODE_LABELS_LABEL;
+use crate::rules::Subject;
+use crate::rules::facts::Question;
+use crate::rules::finding::Finding;
+use crate::text::quoted;
+
+/// A manifest may not name its namespace, and a cluster-scoped object's Pods may run in any.
+pub fn delivers(settings: &NodeLabels, subject: &Subject) -> bool {
+    let named = settings.namespaces.as_ref();
+    named.is_none_or(|names| names.iter().any(|name| **name == *subject.namespace))
+        || subject.namespace.is_empty()
+        || requires_labels(subject)
+}
+
+/// The Namespace is read for `check --server`, and for a call that came by `/mutate`.
+pub fn requires_labels(subject: &Subject) -> bool {
+    subject.terms.is_required || {
+        let namespace = subject.facts.ask(Question::Namespace(subject.namespace));
+        let namespace = namespace.ok().flatten();
+        namespace.is_some_and(|ns| ns.label(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
+    }
+}
+
+/// For a request at `field`.
+pub fn warning(
+    settings: &NodeLabels,
+    subject: &Subject,
+    field: impl Fn() -> FieldPath,
+) -> Option<Finding> {
+    (!delivers(settings, subject)).then(|| {
+        let problem = format!(
+            "no node label is delivered in the namespace {}, unless that requires them",
+            quoted(subject.namespace)
+        );
+        let fix = "ask an administrator to add it to the policy's nodeLabels.namespaces";
+        Finding::warning(field(), problem, fix)
+    })
+}

@@ -1,0 +1,257 @@
+//! The mode `guarded`, with doorward alive and dead. `soundness` has its property test.
+
+use serde_json::{Value, json};
+
+use super::kinds::{samples, serve_kinds_of, served_samples};
+use crate::support::api::path_of;
+use crate::support::http::Reply;
+use crate::support::install::{Install, VALIDATING};
+use crate::support::objects::*;
+use crate::support::{assert_says, until};
+
+/// The mistake that the failed entry is named for, or "" if the write passed.
+#[track_caller]
+fn mistake(reply: Reply) -> String {
+    match reply.text.split_once("failed calling webhook \\\"") {
+        Some((_, name)) => name.split('.').next().unwrap().to_owned(),
+        None => {
+            reply.ok();
+            String::new()
+        }
+    }
+}
+
+/// Guarded under `policy`, and then dead. Returns its log.
+fn dead_under(install: &Install, policy: &str) -> String {
+    let replica = install.start(&[
+        "--failure-mode",
+        "guarded",
+        "--policy",
+        &install.policy(policy),
+    ]);
+    install.await_in_force("guarded");
+    // By then the API server has loaded the entries.
+    replica.await_cause(None);
+    replica.await_self_checks(1);
+    replica.log()
+}
+
+#[test]
+fn alive_it_explains_once_and_dead_it_refuses_only_what_is_surely_wrong() {
+    let install = Install::new();
+    let (api, namespace) = (&install.api, install.namespace.as_str());
+    let replica = install.serve(&[]);
+    let set = |claims: &[Value]| stateful_set(namespace, "db", claims);
+    let old = asking_for(set(&[claim("data", "500m")]), "billing/code");
+    install.doorward(&["failure-mode", "guarded"]).succeeded();
+    until(
+        "the mode",
+        || replica.metric(r#"doorward_failure_mode_guarded{state="in_force"}"#),
+        |is| *is == 1.0,
+    );
+    replica.await_self_checks(1);
+    let reviews = || replica.metric(r#"doorward_review_duration_seconds_count{stage="validate"}"#);
+    let before = reviews();
+    assert_says(
+        &api.dry_run(&old).refusal(),
+        &["write 500Mi", "is not exposed"],
+    );
+    assert_eq!(reviews(), before + 1.0);
+    api.as_user("system:kube-controller-manager")
+        .create(&old)
+        .ok();
+    drop(replica);
+
+    let repeated = api.dry_run(&set(&[claim("data", "1Gi"), claim("data", "1Gi")]));
+    let explained = install.doorward(&[
+        "doctor",
+        "--explain",
+        repeated.json()["message"].as_str().unwrap(),
+    ]);
+    assert_says(
+        &explained.stdout,
+        &["claim name is repeated or missing", "doorward check"],
+    );
+    let tiny = stateful_set(namespace, "tiny", &[claim("data", "500m")]);
+    assert_eq!(
+        mistake(api.dry_run(&tiny)),
+        "claim-size-is-missing-zero-or-a-fraction-of-a-byte"
+    );
+    assert_eq!(
+        mistake(api.dry_run(&asking_for(good_stateful_set(namespace), ZONE))),
+        ""
+    );
+    assert_eq!(mistake(api.dry_run(&bad_stateful_set("kube-system"))), "");
+
+    let update = |change| mistake(api.patch(&format!("{}?dryRun=All", path_of(&old)), change));
+    assert_eq!(
+        update(
+            json!({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "app:2"}]}}}})
+        ),
+        ""
+    );
+    assert_eq!(
+        update(asking_for(json!({}), &format!("{ZONE}, billing/code"))),
+        ""
+    );
+    assert_eq!(
+        update(asking_for(json!({}), "billing/code,other")),
+        "node-label-is-not-exposed"
+    );
+
+    assert_says(
+        &install
+            .doorward(&["failure-mode", "open"])
+            .succeeded()
+            .stdout,
+        &["in force:   open"],
+    );
+    until("a write", || api.dry_run(&tiny), Reply::is_ok);
+    let _replica = install.serve(&[]);
+    until(
+        "the guards' end",
+        || api.get(VALIDATING).text.contains("guard.doorward.dev"),
+        |are_there| !are_there,
+    );
+}
+
+#[test]
+fn each_kind_of_the_catalog_is_guarded() {
+    let install = Install::apart();
+    let all = served_samples(&install, Vec::new());
+    dead_under(&install, "{}");
+    let alice = install.api.as_user("alice");
+    for sound in &all {
+        assert_eq!(mistake(alice.dry_run(sound)), "", "{sound}");
+        let requests = [
+            vec![(String::new(), asking_for(sound.clone(), "secret"))],
+            samples::annotated(sound, REQUEST, "secret"),
+        ];
+        for (broken, words) in [
+            (samples::resized(sound, "1500m"), "a-fraction-of-a-byte"),
+            (requests.concat(), "node-label-is-not-exposed"),
+        ] {
+            for (field, broken) in broken {
+                assert!(
+                    mistake(alice.dry_run(&broken)).contains(words),
+                    "{field} in {broken}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_shrink_is_guarded_only_where_it_cannot_be_the_way_back() {
+    let install = Install::apart();
+    let of_kind = |api_version, kind, spec: Value| {
+        with(
+            object(api_version, kind, &install.namespace, "db"),
+            json!({"spec": spec}),
+        )
+    };
+    let sized = |size| {
+        let claims = json!([claim("logs", "1Gi"), claim("data", size)]);
+        [
+            of_kind(
+                "example.com/v1",
+                "Store",
+                json!({"sets": [{"name": "a", "claims": claims}]}),
+            ),
+            of_kind(
+                "agent.k8s.elastic.co/v1alpha1",
+                "Agent",
+                json!({"statefulSet": {"volumeClaimTemplates": claims}}),
+            ),
+            of_kind(
+                "postgresql.cnpg.io/v1",
+                "Cluster",
+                json!({"storage": {"size": size}}),
+            ),
+        ]
+    };
+    serve_kinds_of(&install, &sized("2Gi"));
+    dead_under(
+        &install,
+        "targets: [{group: example.com, kind: Store, resource: stores, claimTemplates: ['spec.sets[].claims']}]",
+    );
+    sized("2Gi")
+        .iter()
+        .for_each(|object| drop(install.api.create(object).ok()));
+    let resize = |size| {
+        sized(size).map(|object| {
+            mistake(
+                install
+                    .api
+                    .patch(&format!("{}?dryRun=All", path_of(&object)), object),
+            )
+        })
+    };
+    assert_eq!(
+        resize("2G"),
+        ["volume-cannot-shrink", "volume-cannot-shrink", ""]
+    );
+    assert_eq!(resize("2048Mi"), [""; 3]);
+}
+
+#[test]
+fn a_required_label_is_guarded_unless_it_has_a_source() {
+    let install = Install::new();
+    dead_under(
+        &install,
+        "exempt: {users: [restorer]}\n\
+         ownership: {labels: {example.com/Team: {from: [owner, namespace, serviceAccount], required: true}, tier: {value: a, required: true}}}",
+    );
+    let (api, bare) = (
+        &install.api,
+        object("v1", "ConfigMap", &install.namespace, "config"),
+    );
+    assert_eq!(
+        mistake(api.dry_run(&bare)),
+        "required-label-example-com-team-is-missing"
+    );
+    let team = json!({"example.com/Team": "a"});
+    let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "uid": "1"}});
+    for reply in [
+        api.dry_run(&labelled(bare.clone(), team.clone())),
+        api.dry_run(&object("v1", "ConfigMap", &api.namespace(team), "config")),
+        api.dry_run(&owned_by(bare.clone(), &owner)),
+        api.as_user("system:serviceaccount:ci:bot").dry_run(&bare),
+        api.as_user("restorer").create(&bare),
+        api.patch(&path_of(&bare), json!({"data": {"a": "b"}})),
+    ] {
+        reply.ok();
+    }
+}
+
+#[test]
+fn what_only_warns_is_not_guarded_and_neither_is_a_pattern_that_cel_reads_otherwise() {
+    let install = Install::new();
+    let log = dead_under(
+        &install,
+        "volumeClaims: {action: warn}\nnodeLabels: {exposed: ['rack/[a-z&&[^x]]+', '(?i)ZONE']}",
+    );
+    assert_says(&log, &["left out of the guard", "rack/[a-z&&[^x]]+"]);
+    let asking = |keys| {
+        mistake(
+            install
+                .api
+                .dry_run(&asking_for(bad_stateful_set(&install.namespace), keys)),
+        )
+    };
+    assert_eq!(["rack/a", "rack/x", "zone"].map(asking), [""; 3]);
+    assert_eq!(asking("row/a"), "node-label-is-not-exposed");
+}
+
+#[test]
+fn with_nothing_to_refuse_it_is_guarded_all_the_same() {
+    let install = Install::new();
+    dead_under(
+        &install,
+        "{volumeClaims: {action: warn}, nodeLabels: {action: warn}}",
+    );
+    install
+        .api
+        .dry_run(&bad_stateful_set(&install.namespace))
+        .ok();
+}

@@ -1,0 +1,173 @@
+//! Writes that the API server does not send, so that they pass even closed and dead.
+
+use serde_json::{Value, json};
+
+use super::kinds::{serve_kinds_of, served_samples};
+use crate::support::api::path_of;
+use crate::support::http::Reply;
+use crate::support::install::Install;
+use crate::support::objects::*;
+use crate::support::replica::Replica;
+use crate::support::{assert_says, until};
+
+/// To `/mutate` and to `/validate`.
+fn calls_for(replica: &Replica, write: impl FnOnce() -> Reply) -> ([f64; 2], Reply) {
+    let calls = || {
+        ["mutate", "validate"].map(|stage| {
+            replica.metric(&format!(
+                r#"doorward_review_duration_seconds_count{{stage="{stage}"}}"#
+            ))
+        })
+    };
+    let (before, reply, after) = (calls(), write(), calls());
+    ([0, 1].map(|stage| after[stage] - before[stage]), reply)
+}
+
+/// With a new image and a new variable in each container, and a restart of each pod template.
+fn rolled_out(value: &mut Value) {
+    if value.get("image").is_some() {
+        value["image"] = json!("app:2");
+        value["env"] = json!([{"name": "NEW", "value": "a"}]);
+    } else if value.get("note").is_some() {
+        value["kubectl.kubernetes.io/restartedAt"] = json!("now");
+    }
+    match value {
+        // A map with keys of the user's own is compared as a whole.
+        Value::Object(map) if map.contains_key("storages") => {}
+        Value::Object(map) => map.values_mut().for_each(rolled_out),
+        Value::Array(items) => items.iter_mut().for_each(rolled_out),
+        _ => {}
+    }
+}
+
+#[test]
+fn closed_and_dead_it_stops_no_rollout_of_any_kind() {
+    let install = Install::apart();
+    let all = served_samples(&install, Vec::new());
+    drop(install.serve_closed(&["--policy", &install.policy("exempt: {users: [restorer]}")]));
+    let api = &install.api;
+    for sample in all {
+        // Not even an old violation is a reason for a call.
+        let mut object = api
+            .as_user("restorer")
+            .create(&asking_for(sample.clone(), "secret"))
+            .ok();
+        let kind = sample["kind"].as_str().unwrap();
+        if !["Pod", "Job"].contains(&kind) {
+            rolled_out(&mut object["spec"]);
+        }
+        let object = with(
+            object,
+            json!({"metadata": {"annotations": {"release": "2"}}, "spec": {"version": "2"}}),
+        );
+        let path = path_of(&sample);
+        assert_eq!(api.send("PUT", &path, &object).code, 200, "{object}");
+        assert_eq!(
+            api.patch(&path, asking_for(json!({}), "other")).code,
+            500,
+            "{kind}"
+        );
+        api.delete(&path).ok();
+    }
+}
+
+#[test]
+fn an_apply_of_a_new_image_makes_no_call_but_one_of_a_misspelt_field_does() {
+    let install = Install::new();
+    let replica = install.serve_closed(&[]);
+    let apply = |object: &Value| {
+        install.plane().kubectl(
+            &["apply", "--validate=false", "-f", "-"],
+            &object.to_string(),
+        )
+    };
+    let mut set = good_stateful_set(&install.namespace);
+    apply(&set).succeeded();
+    rolled_out(&mut set);
+    set["spec"]["replicas"] = json!(3);
+    let (calls, _) = calls_for(&replica, || {
+        apply(&set).succeeded();
+        install.api.get(&path_of(&set))
+    });
+    assert_eq!(calls, [0.0, 0.0]);
+    set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClass"] = json!("fast");
+    assert_says(&apply(&set).stderr, &["unknown field \"storageClass\""]);
+}
+
+#[test]
+fn a_plain_stateful_set_gets_its_warnings_in_one_call() {
+    let install = Install::new();
+    let replica = install.serve(&[]);
+    let claim = with(
+        claim("data", "1Gi"),
+        json!({"spec": {"storageClassName": "usaul"}}),
+    );
+    let set = stateful_set(&install.namespace, "db", &[claim]);
+    let (calls, reply) = calls_for(&replica, || install.api.dry_run(&set));
+    assert_eq!(calls, [1.0, 0.0]);
+    assert_says(
+        &reply.warnings.concat(),
+        &["did you mean", "no container mounts"],
+    );
+
+    install.doorward(&["failure-mode", "closed"]).succeeded();
+    let (_, closed) = until(
+        "both calls",
+        || calls_for(&replica, || install.api.dry_run(&set)),
+        |(calls, _)| *calls == [1.0, 1.0],
+    );
+    assert_eq!(closed.warnings, reply.warnings);
+}
+
+#[test]
+fn each_of_many_targets_keeps_its_own_conditions() {
+    let install = Install::apart();
+    let targets = (0..100).map(|number| {
+        json!({"group": "many.example", "kind": format!("Kind{number}"), "resource": format!("kind{number}s"),
+               "claimTemplates": [format!("spec.claims{number}")], "podTemplates": [format!("spec.pod{number}")]})
+    });
+    let policy = json!({"catalog": [], "targets": Vec::from_iter(targets)});
+    let last = object("many.example/v1", "Kind99", &install.namespace, "a");
+    serve_kinds_of(&install, std::slice::from_ref(&last));
+    drop(install.serve_closed(&["--policy", &install.policy(&policy.to_string())]));
+    let code = |field: &str| {
+        install
+            .api
+            .dry_run(&with(
+                last.clone(),
+                json!({"spec": {field: [claim("data", "1Gi")]}}),
+            ))
+            .code
+    };
+    assert_eq!(["claims99", "claims98"].map(code), [500, 201]);
+}
+
+#[test]
+fn a_binding_outside_the_policys_namespaces_makes_no_call_and_a_request_there_is_warned_of() {
+    let install = Install::new();
+    let (api, named) = (&install.api, &install.namespace);
+    let requiring = api.namespace(json!({"doorward.dev/require-node-labels": "true"}));
+    let replica = install.serve(&[
+        "--policy",
+        &install.policy(&format!("nodeLabels: {{namespaces: [{named}]}}")),
+    ]);
+    api.create(&labelled(
+        object("v1", "Node", "", "limited"),
+        json!({ZONE: "a"}),
+    ))
+    .ok();
+    for (namespace, is_delivered) in [
+        (named, true),
+        (&requiring, true),
+        (&api.namespace(json!({})), false),
+    ] {
+        let created = api.create(&asking_for(pod(namespace, "web"), ZONE));
+        assert_eq!(
+            created.warnings.concat().contains("nodeLabels.namespaces"),
+            !is_delivered
+        );
+        let (calls, _) = calls_for(&replica, || api.bind(&created.ok(), "limited"));
+        let zone = api.get(&path_of(&created.ok())).ok()["metadata"]["annotations"][ZONE].take();
+        assert_eq!((calls[0] == 1.0, zone == "a"), (is_delivered, is_delivered));
+    }
+}
