@@ -11,7 +11,7 @@ image:
 # Its `catalog` and `targets` also decide which kinds doorward may read.
 policy: {}
 
-# open or closed. `doorward failure-mode` overrides it.
+# open, guarded or closed. `doorward failure-mode` overrides it.
 failureMode: open
 
 # Kinds that own objects but are not targets, such as {group: tekton.dev, resource: taskruns}.

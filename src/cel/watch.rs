@@ -181,7 +181,8 @@ impl View<'_> {
             self.is(at, "string").and(is_match)
         };
         match part {
-            Part::Whole | Part::OnUpdate => one(Expr::ALWAYS, at),
+            Part::Whole => one(Expr::ALWAYS, at),
+            Part::OnUpdate => one(Expr::new("oldObject != null"), at),
             Part::Type => one(Expr::ALWAYS, &format!("type({at})")),
             Part::ListLongerThan(most) => one(
                 self.is(at, "list")
@@ -189,15 +190,13 @@ impl View<'_> {
                 at,
             ),
             Part::Entries { keys, others } => {
-                let mut entries = format!(
+                let counted = format!(
                     "{at}.map(k, k.matches({}), {})",
                     literal(others),
                     marked("0")
                 );
-                if !keys.is_empty() {
-                    let value = marked(&format!("{at}[k]"));
-                    entries += &format!(" + {}.map(k, k in {at}, {value})", literal(keys));
-                }
+                let value = marked(&format!("{at}[k]"));
+                let entries = format!("{counted} + {}.map(k, k in {at}, {value})", literal(keys));
                 let is_match = Expr::new(format!("k.matches({})", literal(others)));
                 let has_one = self.is(at, "map").and(Expr::exists(at, "k", is_match));
                 List(has_one, format!("dyn({entries})"))
@@ -205,7 +204,7 @@ impl View<'_> {
             Part::TextMatching(pattern) => one(matches(&literal(pattern)), at),
             Part::FieldsAfter(pattern) => {
                 let pattern = self.pattern.map_or_else(|| literal(pattern), str::to_owned);
-                let names = format!(r#"{at}.find({pattern}).findAll('"\\w+":')"#);
+                let names = format!(r#"{at}.find({pattern}).findAll('"[^"]+":')"#);
                 one(matches(&pattern), &names)
             }
         }

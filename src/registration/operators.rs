@@ -16,9 +16,9 @@ use crate::rules::user::{KUBE_SYSTEM_ACCOUNT_PREFIX, SERVICE_ACCOUNT_PREFIX};
 
 /// A condition that runs out of its budget fails, and failing open that would be a way around.
 const MAX_OWNERS: usize = 16;
-const IN_NAMESPACE: &str = ".namespace(request.namespace)";
+const IN_NAMESPACE: &str = ".namespace(request.?namespace.orValue(''))";
 /// A right that `edit` and `admin` have, and that an operator has no use for.
-const HAS_EDIT_ROLE: &str = "authorizer.group('').resource('serviceaccounts').namespace(request.namespace).check('impersonate').allowed()";
+const HAS_EDIT_ROLE: &str = "authorizer.group('').resource('serviceaccounts').namespace(request.?namespace.orValue('')).check('impersonate').allowed()";
 /// Of the owner reference `o`.
 const OWNER_GROUP: &str = "o.apiVersion.contains('/') ? o.apiVersion.split('/')[0] : ''";
 const USUAL_PLURAL: &str = "k.matches('(s|x|z|ch|sh)$') ? k + 'es' : k.matches('[^aeiou]y$') ? k.substring(0, size(k) - 1) + 'ies' : k + 's'";

@@ -29,8 +29,8 @@ pub struct PlanInputs<'a> {
     pub all_serve_new_routes: bool,
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
-    /// A mode that refuses more may come into force.
-    pub may_close: bool,
+    /// The mode that a self-check has passed for, since it was asked for.
+    pub may_arm: FailureMode,
     pub bundle: &'a [u8],
     /// `bundle` is only for entries that have none: another tool owns `caBundle`.
     pub keeps_live_bundle: bool,
@@ -67,7 +67,7 @@ pub fn plan(
         modes.switch = Some(FailureMode::Open);
     }
 
-    let mode = match modes.is_waiting() && !inputs.may_close {
+    let mode = match modes.is_waiting() && inputs.may_arm < modes.asked() {
         true => modes.in_force,
         false => modes.asked(),
     };

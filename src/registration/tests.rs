@@ -38,7 +38,7 @@ fn inputs(desired: &DesiredWebhooks) -> PlanInputs<'_> {
         proven_address: None,
         all_serve_new_routes: false,
         is_reachable: true,
-        may_close: true,
+        may_arm: Closed,
         bundle: b"ca",
         keeps_live_bundle: false,
     }
@@ -85,7 +85,7 @@ fn only_the_probe_is_registered_until_a_self_check_passes_and_then_never_less() 
     let desired = desired("", Closed);
     let unproven = PlanInputs {
         is_reachable: false,
-        may_close: false,
+        may_arm: Open,
         takes_over: true,
         ..inputs(&desired)
     };
@@ -341,7 +341,7 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
         &mut live,
         PlanInputs {
             takes_over: true,
-            may_close: false,
+            may_arm: Open,
             ..inputs(&after)
         },
     );
@@ -376,12 +376,12 @@ fn set_switch(live: &mut Configurations, position: &str) {
 fn a_mode_that_refuses_more_waits_for_a_self_check_and_one_that_refuses_less_does_not() {
     let (desired, mut live) = (desired("", Open), shells());
     settle(&mut live, inputs(&desired));
-    let mut in_force = |position, may_close| {
+    let mut in_force = |position, may_arm| {
         set_switch(&mut live, position);
         settle(
             &mut live,
             PlanInputs {
-                may_close,
+                may_arm,
                 ..inputs(&desired)
             },
         );
@@ -390,12 +390,12 @@ fn a_mode_that_refuses_more_waits_for_a_self_check_and_one_that_refuses_less_doe
             live.entries().any(WebhookEntry::is_guard),
         )
     };
-    assert_eq!(in_force("guarded", false), (Open, false));
-    assert_eq!(in_force("guarded", true), (Guarded, true));
-    assert_eq!(in_force("closed", false), (Guarded, true));
-    assert_eq!(in_force("closed", true), (Closed, false));
-    assert_eq!(in_force("guarded", false), (Guarded, true));
-    assert_eq!(in_force("open", false), (Open, false));
+    assert_eq!(in_force("guarded", Open), (Open, false));
+    assert_eq!(in_force("guarded", Guarded), (Guarded, true));
+    assert_eq!(in_force("closed", Open), (Guarded, true));
+    assert_eq!(in_force("closed", Closed), (Closed, false));
+    assert_eq!(in_force("guarded", Open), (Guarded, true));
+    assert_eq!(in_force("open", Open), (Open, false));
 }
 
 #[test]

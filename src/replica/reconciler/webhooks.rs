@@ -27,7 +27,7 @@ pub struct WebhookReconciler {
     /// The mode that is asked for, and since when.
     asked: Option<(FailureMode, Instant)>,
     /// It has been in force since then, so anything less is drift.
-    has_closed: bool,
+    was_in_force: bool,
     /// With `--external-certs`, for entries that are new or were wiped.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
@@ -73,7 +73,9 @@ impl WebhookReconciler {
             proven_address: results.proven_address.as_ref(),
             all_serve_new_routes: results.all_serve_new_routes,
             is_reachable: results.passed_at.is_some(),
-            may_close: self.has_closed || is_fresh,
+            may_arm: (self.asked)
+                .filter(|_| self.was_in_force || is_fresh)
+                .map_or(FailureMode::Open, |(mode, _)| mode),
             bundle: bundle.map_or(&last_live_bundle, str::as_bytes),
             keeps_live_bundle: bundle.is_none(),
         };
@@ -193,9 +195,9 @@ impl WebhookReconciler {
     fn observe(&mut self, reconciler: &Reconciler, live: &Configurations) {
         let modes = live.modes(reconciler.config.failure_mode);
         if self.asked.is_none_or(|(mode, _)| mode != modes.asked()) {
-            (self.asked, self.has_closed) = (Some((modes.asked(), Instant::now())), false);
+            (self.asked, self.was_in_force) = (Some((modes.asked(), Instant::now())), false);
         }
-        self.has_closed |= !modes.is_waiting();
+        self.was_in_force |= !modes.is_waiting();
         reconciler
             .shared
             .status

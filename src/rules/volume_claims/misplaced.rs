@@ -2,7 +2,7 @@
 
 use super::last_applied;
 use crate::cel::Watch;
-use crate::kinds::{ClaimPath, Kind};
+use crate::kinds::{CLAIM_FIELDS, ClaimPath, Kind};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
@@ -13,7 +13,7 @@ use crate::rules::finding::{Finding, Findings};
 pub fn watches(kind: &Kind) -> impl Iterator<Item = Watch> {
     let may_be_kept = !kind.is_built_in() && !kind.wrong_places().is_empty();
     let maps = kind.maps_in_pod_templates().filter(move |_| may_be_kept);
-    maps.map(|map| Watch::of(map).only_entries(&[], "^volumeClaimTemplates?$"))
+    maps.map(|map| Watch::of(map).only_entries(&CLAIM_FIELDS, "^volumeClaimTemplates?$"))
 }
 
 /// `applied` is what the last-applied annotation holds.

@@ -13,12 +13,11 @@ pub fn interest(kind: &Kind, fields: Vec<PathPattern>) -> Interest {
         .claims
         .iter()
         .any(|path| path.on_change.is_some() || !path.default_sizes.is_empty());
+    let has_unwritten_claims =
+        is_mainly_storage || kind.claims.iter().any(|path| path.default_claim.is_some());
     let lasting = kind.claims.iter().flat_map(context);
-    // A Pod's volume can have only one source, but an operator's field may have several.
-    let ephemeral = kind
-        .ephemeral_claims
-        .iter()
-        .filter(|claims| claims.path.last_item().is_none());
+    // On its own kinds, the API server lets a volume have only one source.
+    let ephemeral = kind.ephemeral_claims.iter().filter(|_| !kind.is_built_in());
     let ephemeral = ephemeral.flat_map(|path| path.conditions().map(|one| path.field_of(one)));
     let is_plain_kind = kind.is("apps", "StatefulSet") && !kind.is_declared;
     let own = kind.claims.iter().flat_map(claims);
@@ -33,7 +32,7 @@ pub fn interest(kind: &Kind, fields: Vec<PathPattern>) -> Interest {
         .chain(kind.ephemeral_claims.iter().flat_map(claims))
         .chain(lasting.map(Watch::in_context))
         // Every object has that, so the context always counts.
-        .chain(is_mainly_storage.then(|| Watch::of(PathPattern::of("kind"))))
+        .chain(has_unwritten_claims.then(|| Watch::of(PathPattern::of("kind")).only_on_update()))
         .chain(ephemeral.map(|field| Watch::of(field).in_context()))
         .chain(misplaced::watches(kind))
         .chain(last_applied::watch(kind));

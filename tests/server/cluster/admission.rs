@@ -151,10 +151,10 @@ fn an_old_violation_only_warns() {
             .ok(),
     );
     let _replica = install.serve_closed(&[]);
-    let scaled = install.api.patch(&path, json!({"spec": {"replicas": 3}}));
-    scaled.ok();
+    let judged = install.api.patch(&path, asking_for(json!({}), ZONE));
+    judged.ok();
     assert_says(
-        &scaled.warnings.concat(),
+        &judged.warnings.concat(),
         &["500m", "as before this update"],
     );
     install

@@ -13,6 +13,7 @@ use crate::support::{assert_says, in_project, until};
 
 closed_and_guarded!(
     the_switch_does_not_arm_while_the_self_check_fails,
+    a_new_flag_does_not_arm_while_the_self_check_fails,
     the_way_out_with_kubectl_alone_works_as_the_docs_have_it,
 );
 
@@ -125,6 +126,17 @@ fn the_switch_does_not_arm_while_the_self_check_fails(mode: &str) {
         &[&format!("NOT {}", mode.to_uppercase())],
     );
     replica.await_cause(Some("timeout"));
+    install.await_in_force("open");
+    install.service.drop_new_connections(false);
+    install.await_in_force(mode);
+}
+
+fn a_new_flag_does_not_arm_while_the_self_check_fails(mode: &str) {
+    let install = Install::new();
+    drop(install.serve(&[]));
+    install.service.drop_new_connections(true);
+    let replica = install.start(&["--failure-mode", mode]);
+    replica.await_log(&format!("NOT {}", mode.to_uppercase()));
     install.await_in_force("open");
     install.service.drop_new_connections(false);
     install.await_in_force(mode);

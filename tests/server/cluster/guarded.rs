@@ -244,6 +244,29 @@ fn what_only_warns_is_not_guarded_and_neither_is_a_pattern_that_cel_reads_otherw
 }
 
 #[test]
+fn many_targets_fit_into_the_entries() {
+    let install = Install::apart();
+    let targets = (0..31).map(|number| {
+        let paths = ["hot", "cold"].map(|tier| format!("spec.{tier}{number}[].claims"));
+        json!({"group": "many.example", "kind": format!("Kind{number}"), "resource": format!("kind{number}s"), "claimTemplates": paths})
+    });
+    let last = object("many.example/v1", "Kind30", &install.namespace, "a");
+    serve_kinds_of(&install, std::slice::from_ref(&last));
+    dead_under(
+        &install,
+        &json!({"catalog": [], "targets": Vec::from_iter(targets)}).to_string(),
+    );
+    let broken = with(
+        last,
+        json!({"spec": {"cold30": [{"claims": [claim("", "1Gi")]}]}}),
+    );
+    assert_eq!(
+        mistake(install.api.dry_run(&broken)),
+        "claim-name-is-repeated-or-missing"
+    );
+}
+
+#[test]
 fn with_nothing_to_refuse_it_is_guarded_all_the_same() {
     let install = Install::new();
     dead_under(

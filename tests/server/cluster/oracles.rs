@@ -302,14 +302,18 @@ fn match_conditions_change_no_verdict_and_spare_calls() {
             api.patch(configuration, json!([{"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term}])).ok();
         }
         entries.retain(is_filtered);
+        let of_operators = |entry: &Value| {
+            let mut conditions = entry["matchConditions"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default();
+            conditions.retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
+            conditions
+        };
+        // The Pods' entries have the first of them inside another condition.
+        let all = of_operators(&entries[0]);
         for entry in entries {
-            if let Some(conditions) = entry
-                .get_mut("matchConditions")
-                .and_then(Value::as_array_mut)
-            {
-                conditions
-                    .retain(|condition| condition["name"].as_str().unwrap().contains("operator"));
-            }
+            entry["matchConditions"] = json!((!of_operators(entry).is_empty()).then_some(&all));
             entry["namespaceSelector"]["matchLabels"] = json!({"unfiltered": "true"});
         }
         api.create(&copy).ok();

@@ -90,8 +90,50 @@ fn an_apply_of_a_new_image_makes_no_call_but_one_of_a_misspelt_field_does() {
         install.api.get(&path_of(&set))
     });
     assert_eq!(calls, [0.0, 0.0]);
-    set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClass"] = json!("fast");
-    assert_says(&apply(&set).stderr, &["unknown field \"storageClass\""]);
+    set["spec"]["volumeClaimTemplates"][0]["spec"]["storage-class"] = json!("fast");
+    assert_says(&apply(&set).stderr, &["unknown field \"storage-class\""]);
+}
+
+#[test]
+fn an_update_is_sent_for_what_stands_beside_the_claims() {
+    let install = Install::apart();
+    let search = |pod: Value| {
+        let spec = json!({"nodeSets": [{"name": "hot", "podTemplate": {"spec": pod}}]});
+        with(
+            object(
+                "elasticsearch.k8s.elastic.co/v1",
+                "Elasticsearch",
+                &install.namespace,
+                "logs",
+            ),
+            json!({"spec": spec}),
+        )
+    };
+    serve_kinds_of(&install, &[search(json!({}))]);
+    let _replica = install.serve(&[]);
+    let scratch =
+        json!({"name": "scratch", "ephemeral": {"volumeClaimTemplate": claim("a", "100m")}});
+    for (old, new, says) in [
+        (
+            json!({}),
+            json!({"volumes": [{"name": "elasticsearch-data", "emptyDir": {}}]}),
+            "cannot be removed",
+        ),
+        (
+            json!({"volumes": [with(scratch.clone(), json!({"emptyDir": {}}))]}),
+            json!({"volumes": [scratch]}),
+            "write 100Mi",
+        ),
+        (
+            json!({"volumeClaimTemplates": []}),
+            json!({"volumeClaimTemplates": [claim("a", "1Gi")]}),
+            "no volume is made",
+        ),
+    ] {
+        let path = path_of(&install.api.create(&search(old)).ok());
+        assert_says(&install.api.patch(&path, search(new)).refusal(), &[says]);
+        install.api.delete(&path).ok();
+    }
 }
 
 #[test]

@@ -12,10 +12,8 @@ use crate::kinds::Kind;
 use crate::rules::Guard;
 
 pub fn all<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
-    let guards = [
-        names::guard(kinds),
-        size::guard(kinds),
-        shrink::guard(kinds),
-    ];
-    guards.into_iter().flatten().collect()
+    let counted = [names::guard(kinds), size::guard(kinds)]
+        .into_iter()
+        .flatten();
+    counted.chain(shrink::guards(kinds)).collect()
 }

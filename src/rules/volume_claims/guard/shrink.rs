@@ -1,6 +1,8 @@
 //! A smaller size, where doorward would not first look at the volumes: it admits the way back to
 //! their size after an expansion has failed.
 
+use std::collections::BTreeSet;
+
 use super::conditions::{in_effect, surely};
 use super::quantity;
 use super::size::has_odd_extras;
@@ -11,8 +13,10 @@ use crate::rules::{Guard, Operations};
 
 /// For each list on the way, the outermost first. This keeps the condition within its budget.
 const MOST_ITEMS: [usize; 3] = [24, 8, 3];
+/// Each path is spelt out, and a long condition is slow to compile.
+const MOST_BYTES: usize = 6000;
 
-pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
+pub fn guards<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
     let tests = kinds.iter().map(|kind| {
         // On its own kinds, the API server refuses that before any webhook.
         let paths = kind
@@ -24,10 +28,29 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
         });
         (*kind, Expr::any(tests))
     });
-    let tests = Vec::from_iter(tests.filter(|(_, test)| *test != Expr::NEVER));
-    let kinds = tests.iter().map(|(kind, _)| (*kind, Operations::Update));
-    let shrinks = for_each_kind(tests.len(), tests.clone());
-    (!tests.is_empty()).then(|| Guard::new("volume-cannot-shrink", kinds, shrinks))
+    let mut parts: Vec<Vec<(&Kind, Expr)>> = Vec::new();
+    for test in tests.filter(|(_, test)| *test != Expr::NEVER) {
+        let bytes = |part: &[(&Kind, Expr)]| {
+            let tests = BTreeSet::from_iter(part.iter().chain([&test]).map(|(_, test)| test));
+            tests
+                .iter()
+                .map(|test| test.to_string().len())
+                .sum::<usize>()
+        };
+        match parts.last_mut() {
+            Some(part) if bytes(part) <= MOST_BYTES => part.push(test),
+            _ => parts.push(vec![test]),
+        }
+    }
+    let guards = parts.into_iter().map(|tests| {
+        let kinds = Vec::from_iter(tests.iter().map(|(kind, _)| (*kind, Operations::Update)));
+        Guard::new(
+            "volume-cannot-shrink",
+            kinds,
+            for_each_kind(tests.len(), tests),
+        )
+    });
+    guards.collect()
 }
 
 fn needs_no_fact(claims: &ClaimPath) -> bool {
