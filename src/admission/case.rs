@@ -96,7 +96,7 @@ impl<'a> Case<'a> {
         all
     }
 
-    /// The validating entry's `matchConditions` say the same to the API server. They also keep
+    /// The validating entries' `matchConditions` say the same to the API server. They also keep
     /// operators' objects back, which takes its authorizer.
     pub fn may_be_refused(&self) -> bool {
         self.coverage.is_of_stored_objects()

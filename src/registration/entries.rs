@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::admissionregistration::v1::{
-    RuleWithOperations, ServiceReference, WebhookClientConfig,
-};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use k8s_openapi::api::admissionregistration::v1::{ServiceReference, WebhookClientConfig};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 
-use super::conditions::{self, Sent};
+use super::conditions;
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 use super::groups::{self, groups};
 use super::guards;
@@ -15,12 +13,13 @@ use super::names::{
     DELIVERY_ENTRY, OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY,
     guard_name, name_for, number_repeats,
 };
+use super::scope::{rule, rules, selector, strings, term};
+use super::sent::Sent;
 use crate::admission::mode::FailureMode;
-use crate::kinds::Kind;
 use crate::object::Labels;
 use crate::object::keys::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL};
 use crate::policy::Policy;
-use crate::rules::{Hook, Operations};
+use crate::rules::Hook;
 use crate::text::short_digest;
 
 /// As `/validate`, but it keeps no record: the same write comes to both.
@@ -33,11 +32,6 @@ pub const INSTANCE_LABEL: &str = "doorward.dev/instance";
 pub const PROBE_SECONDS: u8 = 2;
 /// The API server sets this label, so a namespace's owner cannot.
 const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-/// For a target that declares none, so that its CRD is covered from its first object on.
-const USUAL_VERSIONS: [&str; 9] = [
-    "v1", "v1alpha1", "v1alpha2", "v1alpha3", "v1beta1", "v1beta2", "v2", "v2alpha1", "v2beta1",
-];
 
 /// Where the API server should call.
 #[derive(Debug, Clone)]
@@ -140,7 +134,10 @@ impl RegistrationInputs<'_> {
             groups::for_checks(sent.kind, sent.operations)
         });
         let entries = groups.iter().map(|(group, kinds)| WebhookEntry {
-            rules: self.rules(kinds.iter().map(|sent| (sent.kind, sent.operations))),
+            rules: rules(
+                self.served_versions,
+                kinds.iter().map(|sent| (sent.kind, sent.operations)),
+            ),
             match_conditions: conditions::checks(self.policy, kinds),
             ..self.entry(&name_for(group, VALIDATING_ENTRY), "/validate", 3)
         });
@@ -161,7 +158,7 @@ impl RegistrationInputs<'_> {
         let entries = guards::all(self.policy)
             .into_iter()
             .map(|(group, guard)| WebhookEntry {
-                rules: self.rules(guard.kinds.iter().copied()),
+                rules: rules(self.served_versions, guard.kinds.iter().copied()),
                 match_conditions: guards::conditions(self.policy, &guard),
                 namespace_selector: selector(
                     [vec![self.not_exempt()], lacking(&guard.namespace_lacks)].concat(),
@@ -183,7 +180,10 @@ impl RegistrationInputs<'_> {
             groups::for_additions(sent.kind, sent.operations)
         });
         let entries = groups.iter().map(|(group, kinds)| WebhookEntry {
-            rules: self.rules(kinds.iter().map(|sent| (sent.kind, sent.operations))),
+            rules: rules(
+                self.served_versions,
+                kinds.iter().map(|sent| (sent.kind, sent.operations)),
+            ),
             match_conditions: conditions::additions(kinds),
             ..self.entry(&name_for(group, OWNERSHIP_ENTRY), "/mutate", 2)
         });
@@ -266,49 +266,6 @@ impl RegistrationInputs<'_> {
             .collect();
         term(NAMESPACE_NAME_LABEL, "NotIn", &exempt)
     }
-
-    /// Subresources are not named, so changes of status and scale never match.
-    fn rules<'k>(
-        &self,
-        kinds: impl Iterator<Item = (&'k Kind, Operations)>,
-    ) -> Vec<RuleWithOperations> {
-        let mut resources: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-        let mut cluster_scoped = Vec::new();
-        for (kind, operations) in kinds {
-            let mut versions: Vec<&str> = kind.versions.iter().map(|version| &**version).collect();
-            if versions.is_empty() {
-                let served = self.served_versions.get(&*kind.group).into_iter().flatten();
-                versions.extend(USUAL_VERSIONS.into_iter().chain(served.map(String::as_str)));
-                versions.sort_unstable();
-                versions.dedup();
-            }
-            // The policy does not say a declared kind's scope.
-            if kind.is_declared || kind.is_cluster_scoped {
-                let rule = rule(
-                    operations.names(),
-                    &kind.group,
-                    &versions,
-                    &[&kind.resource],
-                );
-                cluster_scoped.push(RuleWithOperations {
-                    scope: Some("Cluster".to_owned()),
-                    ..rule
-                });
-            }
-            if !kind.is_cluster_scoped {
-                resources
-                    .entry((&kind.group, versions, operations))
-                    .or_default()
-                    .push(&kind.resource);
-            }
-        }
-        let namespaced = resources
-            .iter()
-            .map(|((group, versions, operations), names)| {
-                rule(operations.names(), group, versions, names)
-            });
-        namespaced.chain(cluster_scoped).collect()
-    }
 }
 
 pub fn probed_namespace(entry: &WebhookEntry) -> Option<&str> {
@@ -321,38 +278,4 @@ pub fn probed_namespace(entry: &WebhookEntry) -> Option<&str> {
         .iter()
         .find(|term| term.key == NAMESPACE_NAME_LABEL && term.operator == "In")?;
     Some(own.values.as_ref()?.first()?)
-}
-
-fn rule(
-    operations: &[&str],
-    group: &str,
-    versions: &[&str],
-    resources: &[&str],
-) -> RuleWithOperations {
-    RuleWithOperations {
-        operations: Some(strings(operations)),
-        api_groups: Some(strings(&[group])),
-        api_versions: Some(strings(versions)),
-        resources: Some(strings(resources)),
-        scope: Some("Namespaced".to_owned()),
-    }
-}
-
-fn selector(terms: Vec<LabelSelectorRequirement>) -> LabelSelector {
-    LabelSelector {
-        match_expressions: (!terms.is_empty()).then_some(terms),
-        match_labels: None,
-    }
-}
-
-fn term(key: &str, operator: &str, values: &[&str]) -> LabelSelectorRequirement {
-    LabelSelectorRequirement {
-        key: key.to_owned(),
-        operator: operator.to_owned(),
-        values: (!values.is_empty()).then(|| strings(values)),
-    }
-}
-
-fn strings(texts: &[&str]) -> Vec<String> {
-    texts.iter().map(|text| (*text).to_owned()).collect()
 }

@@ -10,6 +10,8 @@ mod last_good_policy;
 mod names;
 mod operators;
 mod plan;
+mod scope;
+mod sent;
 mod stamp;
 mod switch;
 #[cfg(test)]
