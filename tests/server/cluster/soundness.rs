@@ -87,6 +87,7 @@ fn pointers(at: &str, value: &Value) -> Vec<String> {
 
 /// What sort of edit, where, and to what.
 type Edit = (u8, Index, Index);
+type IsPlace<'a> = &'a dyn Fn(&str, &Value) -> bool;
 
 fn edit(object: &mut Value, (sort, place, choice): &Edit) {
     let requests = [
@@ -103,7 +104,7 @@ fn edit(object: &mut Value, (sort, place, choice): &Edit) {
     let requests = requests.map(|keys| json!({"note": "here", REQUEST: keys}));
     let is_size =
         |at: &str, value: &Value| value == samples::SOUND_SIZE || at.ends_with("/requests/storage");
-    let (is_place, values): (&dyn Fn(&str, &Value) -> bool, Value) = match sort {
+    let (is_place, values): (IsPlace, Value) = match sort {
         0..=3 => (
             &is_size,
             json!([
