@@ -18,7 +18,7 @@ use crate::text::decode;
 /// The policy in force, and the caches that go with it.
 pub struct InForce {
     pub policy: watch::Sender<Arc<Policy>>,
-    facts: Option<(Cluster, Arc<ClusterFacts>)>,
+    facts: Option<Arc<ClusterFacts>>,
 }
 
 impl InForce {
@@ -28,12 +28,7 @@ impl InForce {
             .iter()
             .for_each(|warning| tracing::warn!("{warning}"));
         let policy = Arc::new(policy);
-        let facts = cluster.map(|cluster| {
-            (
-                cluster.clone(),
-                ClusterFacts::watching(&cluster, policy.clone()),
-            )
-        });
+        let facts = cluster.map(|cluster| ClusterFacts::watching(&cluster, policy.clone()));
         Self {
             policy: watch::Sender::new(policy),
             facts,
@@ -43,13 +38,13 @@ impl InForce {
     pub fn gate(&self) -> Gate {
         let policy = self.policy.borrow().clone();
         match &self.facts {
-            Some((_, facts)) => Gate::new(policy, facts.clone()),
+            Some(facts) => Gate::new(policy, facts.clone()),
             None => Gate::new(policy, Arc::new(NoCluster)),
         }
     }
 
     pub fn warm_up(&self) -> impl Future<Output = ()> + use<> {
-        let facts = self.facts.as_ref().map(|(_, facts)| facts.clone());
+        let facts = self.facts.clone();
         async move {
             if let Some(facts) = facts {
                 facts.warm_up().await;
@@ -57,19 +52,15 @@ impl InForce {
         }
     }
 
-    fn replace(&mut self, policy: Policy) {
+    /// The policy from before and its caches answer until the new ones are filled.
+    async fn replace(&mut self, policy: Policy) {
         policy
             .warnings()
             .iter()
             .for_each(|warning| tracing::warn!("{warning}"));
         let policy = Arc::new(policy);
-        if let Some((cluster, facts)) = self
-            .facts
-            .as_mut()
-            .filter(|(_, facts)| !facts.covers(&policy))
-        {
-            *facts = ClusterFacts::watching(cluster, policy.clone());
-            tokio::spawn(self.warm_up());
+        if let Some(facts) = self.facts.as_mut().filter(|facts| !facts.covers(&policy)) {
+            *facts = facts.refilled_for(policy.clone()).await;
         }
         self.policy.send_replace(policy);
     }
@@ -88,10 +79,7 @@ impl Reloader {
         let mut poll = Poll::new([path.clone()], [loaded]);
         loop {
             let [read] = poll.changed().await;
-            match read
-                .map_err(ReplicaError::from)
-                .and_then(|bytes| self.reload(&bytes))
-            {
+            match self.reload(read).await {
                 Ok(()) => tracing::info!("reloaded the policy {}", path.display()),
                 Err(error) => {
                     let error = format!("{error}; the policy from before stays in force");
@@ -104,12 +92,16 @@ impl Reloader {
         }
     }
 
-    fn reload(&mut self, bytes: &[u8]) -> Result<(), ReplicaError> {
-        let policy = self.compiler.compile(bytes)?;
-        let text = decode(bytes).ok().map(Arc::from);
+    async fn reload(
+        &mut self,
+        read: Result<Vec<u8>, impl Into<ReplicaError>>,
+    ) -> Result<(), ReplicaError> {
+        let bytes = read.map_err(Into::into)?;
+        let policy = self.compiler.compile(&bytes)?;
+        self.in_force.replace(policy).await;
+        let text = decode(&bytes).ok().map(Arc::from);
         self.status
             .send_modify(|status| (status.policy_text, status.policy_error) = (text, None));
-        self.in_force.replace(policy);
         self.server.policy_reloaded(Some(self.in_force.gate()));
         Ok(())
     }

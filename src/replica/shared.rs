@@ -1,5 +1,6 @@
 //! What the parts of a replica share, and what its routes see of that.
 
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -50,10 +51,17 @@ impl Shared {
 impl StatusSource for Shared {
     /// The self-check has no say here: it needs the endpoints that readiness grants.
     fn readiness(&self) -> Result<(), &'static str> {
+        let valid_until = self
+            .status
+            .borrow()
+            .serving_certificate()
+            .map(|dates| dates.not_after);
         if self.is_draining() {
             Err("shutting down")
-        } else if self.status.borrow().serving_certificate().is_none() {
+        } else if valid_until.is_none() {
             Err("no serving certificate yet")
+        } else if valid_until < Some(Timestamp::now()) {
+            Err("the serving certificate has expired")
         } else if !self.warm.is_cancelled() {
             Err("filling caches")
         } else {

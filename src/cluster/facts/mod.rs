@@ -79,6 +79,22 @@ impl ClusterFacts {
         }
     }
 
+    /// New caches for `policy`, with the custom resources that these have come to watch.
+    pub async fn refilled_for(&self, policy: Arc<Policy>) -> Arc<Self> {
+        let new = Self::watching(&self.cluster, policy);
+        new.warm_up().await;
+        let watched = {
+            let caches = self.caches.read().unwrap_or_else(PoisonError::into_inner);
+            Vec::from_iter(caches.iter().map(|(kind, _)| kind.0.clone()))
+        };
+        for kind in watched {
+            if let Some(cache) = new.watch_custom(&kind.group, &kind.version, &kind.kind) {
+                cache.settled().await;
+            }
+        }
+        new
+    }
+
     /// Whether the caches hold all that `policy` reads.
     pub fn covers(&self, policy: &Policy) -> bool {
         let old = &self.policy;
@@ -97,14 +113,15 @@ impl ClusterFacts {
     /// A custom resource is watched from the first time that it owns something. So a CRD that
     /// comes later is picked up, and one that never comes costs nothing.
     fn watch_kind_of(&self, owner: &OwnerRef) {
-        let target = self
-            .policy
-            .kinds
-            .target(owner.group(), &owner.kind)
-            .filter(|target| !target.is_built_in());
-        if let Some((target, (_, version))) = target.zip(owner.api_version.split_once('/')) {
-            self.watch(WatchedKind::of_target(target, version), Cached::Owners);
+        if let Some((group, version)) = owner.api_version.split_once('/') {
+            self.watch_custom(group, version, &owner.kind);
         }
+    }
+
+    fn watch_custom(&self, group: &str, version: &str, kind: &str) -> Option<Arc<Cache>> {
+        let target = self.policy.kinds.target(group, kind);
+        let target = target.filter(|target| !target.is_built_in())?;
+        self.watch(WatchedKind::of_target(target, version), Cached::Owners)
     }
 
     fn watch(&self, kind: WatchedKind, cached: Cached) -> Option<Arc<Cache>> {

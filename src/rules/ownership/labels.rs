@@ -37,6 +37,9 @@ pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findi
     }
     let warnings = doubts.into_iter().map(|(key, doubt)| {
         let fix = match doubt.unavailable {
+            _ if doubt.is_passing() => {
+                "the labels that it may have given are left out, so add them yourself"
+            }
             Some(Unavailable::Forbidden { .. }) => {
                 "to inherit labels from it, give doorward that right"
             }

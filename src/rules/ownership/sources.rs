@@ -23,6 +23,17 @@ pub struct Doubt {
     pub excuses: bool,
 }
 
+impl Doubt {
+    /// The source may have the label, and could be read at another time.
+    pub fn is_passing(&self) -> bool {
+        self.excuses
+            && matches!(
+                self.unavailable,
+                Some(Unavailable::NotInTime | Unavailable::Failed(_))
+            )
+    }
+}
+
 #[derive(Default)]
 pub struct Resolved {
     pub value: Option<String>,
@@ -49,6 +60,11 @@ impl<'s> Sources<'s> {
             match self.read(*source, key) {
                 Ok(None) => {}
                 Ok(value) => return Resolved { value, ..resolved },
+                // A label stays for good, so a passing fault must not leave it to a later source.
+                Err(doubt) if doubt.is_passing() => {
+                    resolved.doubts.push(doubt);
+                    return resolved;
+                }
                 Err(doubt) => resolved.doubts.push(doubt),
             }
         }

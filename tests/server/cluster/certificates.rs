@@ -236,6 +236,20 @@ fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported(mode: &str)
 }
 
 #[test]
+fn one_that_has_expired_too_makes_the_replica_not_ready() {
+    let install = Install::new();
+    let replica = install.serve(&["--cert-validity", "5s"]);
+    install.api.patch(SECRET, json!({"immutable": true})).ok();
+    until(
+        "unreadiness",
+        || replica.admin("/readyz"),
+        |reply| reply.code == 503 && reply.text.contains("expired"),
+    );
+    install.api.delete(SECRET).ok();
+    replica.await_ready();
+}
+
+#[test]
 fn with_external_certs_the_bundle_is_another_tools() {
     let install = Install::new();
     let (ca, volume) = (Authority::valid(), tempfile::tempdir().unwrap());

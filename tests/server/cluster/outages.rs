@@ -76,6 +76,15 @@ fn without_its_api_server_a_replica_answers_from_caches_and_recovers(mode: &str)
     let (label, warnings) = label_in(&unseen);
     assert_eq!(label, Value::Null);
     assert_says(&warnings, &["did not answer in time"]);
+    // Its owner may have another creator.
+    let owner = install
+        .api
+        .create(&workload("Deployment", &namespace, "unseen"))
+        .ok();
+    let child = owned_by(object("v1", "ConfigMap", &namespace, "child"), &owner);
+    let child = writes.between_two(|| install.api.as_user("operator").dry_run(&child));
+    assert_eq!(child.ok()["metadata"]["labels"], Value::Null);
+    assert_says(&child.warnings.concat(), &["add them yourself"]);
 
     link.remove(install.plane().port);
     link.freeze(false);

@@ -1,10 +1,13 @@
 //! A policy file that changes, goes bad or is emptied.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::support::http::Reply;
 use crate::support::install::{Install, VALIDATING};
 use crate::support::objects::*;
+use crate::support::relay::Relay;
 use crate::support::replica::Replica;
 use crate::support::{assert_says, until};
 
@@ -40,6 +43,34 @@ fn a_changed_policy_file_takes_effect_and_a_bad_one_does_not() {
         1.0
     );
     install.api.dry_run(&bad).ok();
+}
+
+#[test]
+fn a_reload_over_a_slow_link_loses_no_label() {
+    let install = Install::new();
+    let api = &install.api;
+    let namespace = api.namespace(json!({"doorward.dev/part-of": "cached"}));
+    let (link, policy) = (Relay::to(&[install.plane().port]), install.policy("{}"));
+    let kubeconfig = install
+        .plane()
+        .kubeconfig_of("doorward-system", "doorward", link.port);
+    let _replica = install.serve(&["--policy", &policy, "--kubeconfig", &kubeconfig]);
+    // Longer, there and back, than a review waits for a lookup.
+    link.delay(Duration::from_millis(600));
+    std::fs::write(
+        &policy,
+        "ownership: {labels: {doorward.dev/part-of: {from: [namespace]}, new: {value: a}}}",
+    )
+    .unwrap();
+    let labels = || {
+        let labels = api
+            .dry_run(&object("v1", "ConfigMap", &namespace, "config"))
+            .ok()["metadata"]["labels"]
+            .take();
+        assert_eq!(labels["doorward.dev/part-of"], "cached");
+        labels
+    };
+    until("the new policy", labels, |labels| labels["new"] == "a");
 }
 
 #[test]

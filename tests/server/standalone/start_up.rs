@@ -4,12 +4,14 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::limits::connect;
+use crate::support::http::Client;
 use crate::support::process::{DOORWARD, free_port, run};
 use crate::support::replica::Replica;
-use crate::support::{assert_says, in_project, objects, until};
+use crate::support::{assert_says, eventually, in_project, objects, until};
 
 #[test]
 fn the_readmes_first_lines_show_a_refusal() {
@@ -174,4 +176,38 @@ fn doctor_explains_a_pasted_error_without_a_cluster() {
         .code,
         2
     );
+}
+
+#[test]
+fn sigterm_ends_it_even_if_nothing_reads_its_log() {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let (_unread, log) = std::io::pipe().unwrap();
+    let mut child = Command::new(DOORWARD)
+        .args([
+            "serve",
+            "--log-level",
+            "debug",
+            "--admin-listen",
+            "127.0.0.1:0",
+        ])
+        .args(["--listen", &format!("127.0.0.1:{port}")])
+        .current_dir(&folder)
+        .stdout(log.try_clone().unwrap())
+        .stderr(log)
+        .spawn()
+        .unwrap();
+    let url = format!("https://localhost:{port}/validate");
+    let client = eventually("the server", || {
+        let client = Client::trusting(
+            &std::fs::read(folder.path().join("certs/ca.crt")).unwrap_or_default(),
+        );
+        client.send("POST", &url, &[], b"").map(|_| client)
+    });
+    // Each is a line, and these are more than the pipe and the queue hold.
+    for _ in 0..5000 {
+        client.send("POST", &url, &[], b"").unwrap();
+    }
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let status = eventually("the exit", || child.try_wait().unwrap().ok_or("running"));
+    assert_eq!(status.code(), Some(0));
 }
