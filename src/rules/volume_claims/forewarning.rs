@@ -1,5 +1,6 @@
 //! What the API server is about to refuse on a StatefulSet. It does so before any validating webhook
-//! runs, so only a warning from the mutating phase can say why.
+//! runs, so only a warning from the mutating phase can say why. A plain new one, which is sent nowhere
+//! else, gets its warnings here too.
 
 use std::collections::HashSet;
 
