@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::expr::{Expr, literal};
+use super::expr::Expr;
 use super::table::{self, EACH_ITEM, Numbered, STAY};
+use super::walk::optional;
 use super::watch::{Leaf, Part, View, Watch};
 use crate::kinds::Kind;
 use crate::object::path::{PathPattern, Segment};
@@ -16,7 +17,7 @@ const MOST_VISITS: usize = 400;
 const MOST_STEPS: usize = 12;
 /// The first words of a row: its role, the number of its view, a pattern for that, and its longest list.
 const HEAD: usize = 4;
-const MOST: &str = "int(p.at3)";
+const MOST: &str = "most";
 
 /// For Kubernetes' own kinds, which are few and written all the time, the paths are spelt out.
 const SPELT_OUT: View = View {
@@ -72,10 +73,7 @@ pub fn changes(watches: &[Watch]) -> [Expr; 2] {
 /// Whether an update changes a field that holds any of `leaves`. Most do not, and to compare such
 /// fields as a whole takes a third of the time.
 fn touches(leaves: &[Leaf]) -> Expr {
-    let optional = |steps: &[Segment]| {
-        let names = steps.iter().filter_map(Segment::name);
-        String::from_iter(names.map(|name| format!("[?{}]", literal(name))))
-    };
+    let optional = |steps: &[Segment]| optional(steps.iter().filter_map(Segment::name));
     // For a list, the fields of its items. None stands for all of the value.
     let mut holders = BTreeMap::<String, Option<BTreeSet<String>>>::new();
     let is_inside_another = |path: &[Segment]| {
@@ -162,10 +160,11 @@ pub fn changes_by_table(kinds: &[(&Kind, &[Watch])]) -> Expr {
     // A kind without a status subresource, such as Argo's Workflow, is updated at each step of its life.
     let states = format!(
         "[{rows}].map(rows, [oldObject != null && object.?spec == oldObject.?spec].map(keepsSpec,\n\
-         rows.map(row, row.split(' ')).map(row, {}).map(p, [p.at0 == 'context'].map(isContext, string(p.at0) + (\
+         rows.map(row, row.split(' ')).map(row, {}).map(p, [p.at0 == 'context'].map(isContext, \
+         [int(p.at3)].map({MOST}, p.at0 + (\
          keepsSpec && p.at{HEAD} == 'spec' || oldObject == null && isContext ? ' kept' :\n\
          [[object, oldObject].map(v, {found})]\
-         .map(both, both[0] != both[1] ? ' changed' : both[0] != [] ? ' kept' : ' absent')[0]))[0]))[0])",
+         .map(both, both[0] != both[1] ? ' changed' : both[0] != [] ? ' kept' : ' absent')[0]))[0])[0]))[0])",
         table::named_words("row", 0..HEAD + length)
     );
     let has = |state: &str| Expr::new(format!("'{state}' in states"));

@@ -20,6 +20,8 @@ const USUAL_REST: usize = 3;
 /// The first words of a row: the number of its `values`, its longest list, and a field that the end
 /// of its way must have.
 const HEAD: usize = 3;
+/// The first words of each path from there: `value` or the number of its test, and where it starts.
+const PATH_HEAD: usize = 2;
 
 /// A place in a kind.
 pub struct Source {
@@ -120,23 +122,20 @@ impl<'k> Gathered<'k> {
         let lengths = every_row()
             .map(Row::lengths)
             .reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])])?;
+        let width = (HEAD + lengths[0]).max(PATH_HEAD + lengths[1]);
         let (mut tests, mut values) = (Numbered::default(), Numbered::default());
         let mut spell = |row: &Row, budget| {
             let number = values.number(format!("dyn({})", row.source.values));
             let (most, first) = (row.most_items(budget), table::words(row.rest, 1));
+            let path = |steps| table::words(steps, width - PATH_HEAD);
+            let way = table::words(row.way, width - HEAD);
             let mut parts = vec![
-                format!(
-                    "{number} {most} {first} {}",
-                    table::words(row.way, lengths[0])
-                ),
-                format!("value item {}", table::words(row.rest, lengths[1])),
+                format!("{number} {most} {first} {way}"),
+                format!("value item {}", path(row.rest)),
             ];
-            for (start, path, test) in &row.tests {
+            for (start, steps, test) in &row.tests {
                 let number = tests.number(test.to_string());
-                parts.push(format!(
-                    "{number} {start} {}",
-                    table::words(path, lengths[1])
-                ));
+                parts.push(format!("{number} {start} {}", path(steps)));
             }
             parts.join(",")
         };
@@ -150,7 +149,11 @@ impl<'k> Gathered<'k> {
         });
         Some(Self {
             kinds: all.iter().map(|(kind, _)| *kind).collect(),
-            rows: table::rows(rows),
+            rows: format!(
+                "{}.map(row, row.split(',').map(part, part.split(' ')).map(part, {}))",
+                table::rows(rows),
+                table::named_words("part", 0..width)
+            ),
             steps: steps(&Vec::from_iter(every_row().map(|row| row.way)), lengths[0]),
             length: lengths[1],
             tests,
@@ -166,25 +169,24 @@ impl<'k> Gathered<'k> {
             format!("{step}.map(v, {inner}).{combine}")
         });
         format!(
-            "[{}.map(row, row.split(',').map(part, part.split(' ')))].map(rows,\n\
+            "[{}].map(rows,\n\
              [false, true].map(old, [old ? oldObject : object].map(top, rows.map(row, top != null,\n\
-             [{}].map(p, [int(p.at1)].map(most, [top].map(v, {all}).{combine}).{combine}).{combine}).{combine}).{combine}))",
-            self.rows,
-            table::named_words("row[0]", 0..HEAD + self.steps.len())
+             [row[0]].map(p, [int(p.at1)].map(most, [top].map(v, {all}).{combine}).{combine}).{combine}).{combine}).{combine}))",
+            self.rows
         )
     }
 
     /// Those at the end `v` of a way.
     fn values_of_item(&self) -> String {
-        let steps = (2..2 + self.length).map(|at| {
-            format!(".map(x, q[{at}] == '{STAY}' ? x : type(x) == map && q[{at}] in x ? x[q[{at}]] : null)")
+        let steps = (PATH_HEAD..PATH_HEAD + self.length).map(|at| {
+            format!(".map(x, q.at{at} == '{STAY}' ? x : type(x) == map && q.at{at} in x ? x[q.at{at}] : null)")
         });
         // The value comes first, in a list of its own, and then each test that fails.
         let found = format!(
-            "row.map(q, q != row[0] && (q[0] == 'value' || !old), [q[1] == 'top' ? top : v]{}\n\
-             .map(x, q[0] == 'value' ? dyn([x]) : dyn({}))[0])",
+            "row.map(q, q != row[0] && (q.at0 == 'value' || !old), [q.at1 == 'top' ? top : v]{}\n\
+             .map(x, q.at0 == 'value' ? dyn([x]) : dyn({}))[0])",
             String::from_iter(steps),
-            self.tests.chosen_by("q[0]")
+            self.tests.chosen_by("q.at0")
         );
         format!(
             "\n(v == {UNSURE} ? [v] : p.at2 != '{STAY}' && !(type(v) == map && p.at2 in v) ? [] :\n\

@@ -23,7 +23,7 @@ pub fn words(steps: &[Segment], length: usize) -> String {
 /// A map of the words of the row `row` at `positions`. `p.at3` compiles faster than `p[3]`.
 pub fn named_words(row: &str, positions: Range<usize>) -> String {
     let words = Vec::from_iter(positions.map(|at| format!("'at{at}': {row}[{at}]")));
-    format!("dyn({{{}}})", words.join(", "))
+    format!("{{{}}}", words.join(", "))
 }
 
 /// The list of what the word `word` leads to from `v`. Each of `others` is a word that is no

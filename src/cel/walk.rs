@@ -71,14 +71,25 @@ pub fn value_at<'a>(at: &str, fields: impl IntoIterator<Item = &'a str>) -> Stri
 
 /// Whether the map `at` has the field `name`, and its value.
 pub fn field(at: &str, name: &str) -> (Expr, String) {
-    let is_identifier =
-        name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !RESERVED_WORDS.contains(&name);
-    // `has` is the cheaper to compile, but only takes an identifier.
-    let (is_there, inner) = match (is_identifier, literal(name)) {
+    let (is_there, inner) = match (is_identifier(name), literal(name)) {
         (true, _) => (format!("has({at}.{name})"), format!("{at}.{name}")),
         (false, name) => (format!("{name} in {at}"), format!("{at}[{name}]")),
     };
     (Expr::new(is_there), inner)
+}
+
+/// The steps along `fields` to an optional value.
+pub fn optional<'a>(fields: impl IntoIterator<Item = &'a str>) -> String {
+    let steps = fields.into_iter().map(|name| match is_identifier(name) {
+        true => format!(".?{name}"),
+        false => format!("[?{}]", literal(name)),
+    });
+    steps.collect()
+}
+
+/// To select a field is much cheaper to compile than an index, but only an identifier can be selected.
+fn is_identifier(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !RESERVED_WORDS.contains(&name)
 }
 
 /// Whether `steps` lead from `at` to a value that passes `test`, in one of Kubernetes' own kinds.
@@ -96,10 +107,6 @@ pub fn leads_to(at: &str, steps: &[Segment], test: &dyn Fn(&str) -> Expr) -> Exp
 
 /// Whether an update of a built-in kind leaves all that `path` leads to as it was.
 pub fn is_unchanged(path: &PathPattern) -> Expr {
-    let path = path.outermost_value();
-    let optional: String = path
-        .fields()
-        .map(|name| format!("[?{}]", literal(name)))
-        .collect();
-    Expr::new(format!("object{optional} == oldObject{optional}"))
+    let way = optional(path.outermost_value().fields());
+    Expr::new(format!("object{way} == oldObject{way}"))
 }

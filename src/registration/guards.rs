@@ -23,14 +23,12 @@ pub fn all(policy: &Policy) -> Vec<(&'static str, Guard<'_>)> {
         guards
     };
     let all = refusing(policy).flat_map(of_rule);
-    // An entry for each mistake would cost every Pod more than its labels do, unless a selector
-    // keeps most Pods away from it.
-    let (of_pods, mut all): (Vec<_>, Vec<_>) = all
-        .filter(|(_, guard)| !guard.kinds.is_empty())
-        .partition(|(group, guard)| *group == PODS && guard.object_lacks.is_none());
-    let of_pods = of_pods.into_iter().map(|(_, guard)| guard).reduce(either);
-    all.extend(of_pods.map(|guard| (PODS, while_dead(policy, guard))));
-    all
+    all.filter(|(_, guard)| !guard.kinds.is_empty())
+        .map(|(group, guard)| match group {
+            PODS => (group, while_dead(policy, guard)),
+            _ => (group, guard),
+        })
+        .collect()
 }
 
 /// Even a condition that is false costs a Pod 4%. A Pod that doorward has just labelled needs no
@@ -39,19 +37,8 @@ fn while_dead<'k>(policy: &Policy, guard: Guard<'k>) -> Guard<'k> {
     let mut labels = policy.file.ownership.labels();
     let is_added = labels.any(|(key, _)| key == CREATED_BY_LABEL);
     Guard {
-        object_lacks: is_added.then(|| CREATED_BY_LABEL.to_owned()),
+        object_lacks: (guard.object_lacks).or(is_added.then(|| CREATED_BY_LABEL.to_owned())),
         ..guard
-    }
-}
-
-/// Both are for the same writes.
-fn either<'k>(one: Guard<'k>, other: Guard<'k>) -> Guard<'k> {
-    let is_made = |guard: &Guard| guard.is_possible.clone().and(guard.is_made.clone());
-    Guard {
-        mistake: format!("{}-or-{}", one.mistake, other.mistake),
-        is_made: is_made(&one).or(is_made(&other)),
-        is_possible: one.is_possible.or(other.is_possible),
-        ..one
     }
 }
 
@@ -79,18 +66,12 @@ pub fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
         !is_kubernetes_itself(),
         !is_operators,
     ]);
-    let is_wrong = guard.is_possible.clone().and(guard.is_made.clone());
-    // Two small conditions compile faster than a large one, but every write pays for each.
-    match kinds.len() {
-        1 => finish([("is-surely-wrong".to_owned(), is_wrong.and(is_judged))]),
-        _ => finish([
-            ("is-surely-wrong".to_owned(), is_wrong),
-            (
-                "is-judged".to_owned(),
-                guard.is_possible.clone().and(is_judged),
-            ),
-        ]),
-    }
+    // Two small conditions compile faster than a large one.
+    let conditions = [
+        ("is-surely-wrong", guard.is_made.clone()),
+        ("is-judged", is_judged),
+    ];
+    finish(conditions.map(|(name, holds)| (name.to_owned(), guard.is_possible.clone().and(holds))))
 }
 
 pub fn warnings(policy: &Policy) -> Vec<String> {

@@ -14,12 +14,15 @@ use axum::{Extension, Json, Router};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::listener::Peer;
 use super::{Server, text_response};
 use crate::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
 
 const LONGEST_LOOKUPS: Duration = Duration::from_secs(5);
+/// Within the 10 s after which the connection would be closed without a word.
+const LONGEST_EXPLANATION: Duration = Duration::from_secs(9);
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -32,7 +35,7 @@ pub fn routes() -> Router<Arc<Server>> {
             "/debug/decisions",
             get(|State(server): State<Arc<Server>>| async move { Json(server.decisions.recent()) }),
         )
-        .route("/debug/explain", post(explain))
+        .route("/debug/explain", post(explain_in_time))
         .route_layer(from_fn(only_port_forward))
 }
 
@@ -104,7 +107,15 @@ async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response
     (headers, Html(html)).into_response()
 }
 
-async fn explain(State(server): State<Arc<Server>>, request: Request) -> Response {
+async fn explain_in_time(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let answer = timeout(LONGEST_EXPLANATION, explain(&server, request)).await;
+    answer.unwrap_or_else(|_| {
+        let why = "the manifest was not explained in time; try again, or with a smaller one";
+        text_response(StatusCode::SERVICE_UNAVAILABLE, why)
+    })
+}
+
+async fn explain(server: &Server, request: Request) -> Response {
     let body = match server
         .budget
         .read(request.into_body(), MAX_EXPLAIN_BYTES)

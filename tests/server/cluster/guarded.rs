@@ -121,7 +121,7 @@ fn a_pod_meets_its_guard_only_if_doorward_has_not_labelled_it() {
     let api = &install.api;
     let nosy = asking_for(pod(&install.namespace, "nosy"), "billing/code");
     let copied = labelled(nosy.clone(), json!({"doorward.dev/created-by": "alice"}));
-    let guard = "node-label-is-not-exposed-or-claim-size-is-a-fraction-of-a-byte";
+    let guard = "node-label-is-not-exposed";
 
     dead_under(&install, "ownership: {labels: {team: {from: [namespace]}}}");
     assert_eq!(mistake(api.dry_run(&copied)), guard);

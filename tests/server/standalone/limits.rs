@@ -150,6 +150,20 @@ fn explain_stops_at_its_limit_of_values_and_says_so() {
 }
 
 #[test]
+fn a_manifest_that_waits_too_long_for_its_turn_is_told_so() {
+    let replica = Replica::start(&[]);
+    let (url, text) = (replica.admin_url("/debug/explain"), "- 0\n".repeat(400_000));
+    let explain = || Client::trusting(b"").send("POST", &url, &[], text.as_bytes());
+    std::thread::scope(|scope| {
+        for caller in [(); 24].map(|()| scope.spawn(explain)) {
+            let reply = caller.join().unwrap().unwrap();
+            let is_told = reply.code == 503 && reply.text.contains("not explained in time");
+            assert!(reply.is_ok() || is_told, "{reply:?}");
+        }
+    });
+}
+
+#[test]
 fn a_reviews_time_counts_from_its_new_connection_even_if_its_caller_gives_up() {
     const DELAY: Duration = Duration::from_millis(300);
     let replica = Replica::start(&[]);

@@ -1,8 +1,6 @@
 //! A smaller size, where doorward would not first look at the volumes: it admits the way back to
 //! their size after an expansion has failed.
 
-use std::collections::BTreeSet;
-
 use super::conditions::{in_effect, surely};
 use super::quantity;
 use super::size::has_odd_extras;
@@ -14,43 +12,40 @@ use crate::rules::{Guard, Operations};
 /// For each list on the way, the outermost first. This keeps the condition within its budget.
 const MOST_ITEMS: [usize; 3] = [24, 8, 3];
 /// Each path is spelt out, and a long condition is slow to compile.
-const MOST_BYTES: usize = 6000;
+const MOST_BYTES: usize = 4000;
 
 pub fn guards<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
-    let tests = kinds.iter().map(|kind| {
-        // On its own kinds, the API server refuses that before any webhook.
-        let paths = kind
-            .claims
-            .iter()
-            .filter(|claims| !kind.is_built_in() && needs_no_fact(claims));
-        let tests = paths.map(|claims| {
-            Pairing::new(claims).shrinks(&[["object", "oldObject"].map(str::to_owned)])
-        });
-        (*kind, Expr::any(tests))
+    // On its own kinds, the API server refuses that before any webhook.
+    let custom = kinds.iter().filter(|kind| !kind.is_built_in());
+    let tests = custom.flat_map(|kind| {
+        let paths = kind.claims.iter().filter(|claims| needs_no_fact(claims));
+        let top = [["object", "oldObject"].map(str::to_owned)];
+        paths.map(move |claims| (*kind, Pairing::new(claims).shrinks(&top)))
     });
     let mut parts: Vec<Vec<(&Kind, Expr)>> = Vec::new();
     for test in tests.filter(|(_, test)| *test != Expr::NEVER) {
         let bytes = |part: &[(&Kind, Expr)]| {
-            let tests = BTreeSet::from_iter(part.iter().chain([&test]).map(|(_, test)| test));
-            tests
-                .iter()
-                .map(|test| test.to_string().len())
-                .sum::<usize>()
+            let all = Expr::any(part.iter().chain([&test]).map(|(_, test)| test.clone()));
+            all.to_string().len()
         };
         match parts.last_mut() {
             Some(part) if bytes(part) <= MOST_BYTES => part.push(test),
             _ => parts.push(vec![test]),
         }
     }
-    let guards = parts.into_iter().map(|tests| {
-        let kinds = Vec::from_iter(tests.iter().map(|(kind, _)| (*kind, Operations::Update)));
-        Guard::new(
-            "volume-cannot-shrink",
-            kinds,
-            for_each_kind(tests.len(), tests),
-        )
-    });
-    guards.collect()
+    parts.iter().map(|tests| guard(tests)).collect()
+}
+
+/// The tests of one kind stand together.
+fn guard<'k>(tests: &[(&'k Kind, Expr)]) -> Guard<'k> {
+    let by_kind = tests.chunk_by(|(one, _), (other, _)| one == other);
+    let by_kind = Vec::from_iter(by_kind.map(|tests| {
+        let any = Expr::any(tests.iter().map(|(_, test)| test.clone()));
+        (tests[0].0, any)
+    }));
+    let kinds = Vec::from_iter(by_kind.iter().map(|(kind, _)| (*kind, Operations::Update)));
+    let is_made = for_each_kind(by_kind.len(), by_kind);
+    Guard::new("volume-cannot-shrink", kinds, is_made)
 }
 
 fn needs_no_fact(claims: &ClaimPath) -> bool {
