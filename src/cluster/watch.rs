@@ -1,8 +1,9 @@
 //! Follows a collection, and knows when it has lost track.
 //!
 //! A watch that resumes from a revision which etcd has lost stays silent, and looks like one of a
-//! quiet cluster. A restore of etcd takes the API servers down, so only a watch that has run its
-//! full time is resumed. After anything else, the collection is listed again.
+//! quiet cluster. A restore of etcd takes the API servers down, so a watch is resumed only if it has
+//! run its full time, or if the next one opens at once and has news: that is how it goes when the API
+//! server drops a watch that lags in a burst. After anything else, the collection is listed again.
 
 use std::convert::Infallible;
 use std::io;
@@ -16,8 +17,9 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::ApiResource;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use tokio::sync::Notify;
+use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use super::configuration::resource_of;
@@ -30,6 +32,8 @@ const LONGEST_PAGE: Duration = Duration::from_secs(20);
 const WATCH_SECONDS: u32 = 40;
 const EARLIEST_END: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 1);
 const LATEST_END: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
+/// For the first change after a watch that ended early.
+const LONGEST_FOR_NEWS: Duration = Duration::from_secs(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 /// Jitter may double it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -105,16 +109,31 @@ impl Cluster {
     ) -> Result<Infallible, ApiError> {
         let action = format!("watch {}", collection.resource);
         let patient = self.clone().with_timeout(LATEST_END, None);
+        let mut ended_early = false;
         loop {
             let began = Instant::now();
             let request = collection.watch(&version, WATCH_SECONDS);
             let body = self.call(&action, self.open(request)).await?;
+            let mut lines = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+            if ended_early {
+                let news = timeout(
+                    LONGEST_FOR_NEWS,
+                    next_change(&mut lines, &mut version, tell),
+                );
+                if !matches!(news.await, Ok(Ok(true))) {
+                    return Err(ApiError::broke_off(&action));
+                }
+            }
             tell(Event::Current(began + LATEST_END));
-            let events = read_events(body, &mut version, tell);
-            patient.call(&action, events).await?;
-            if !(EARLIEST_END..LATEST_END).contains(&began.elapsed()) {
+            let changes = async {
+                while next_change(&mut lines, &mut version, tell).await? {}
+                Ok(())
+            };
+            patient.call(&action, changes).await?;
+            if began.elapsed() >= LATEST_END {
                 return Err(ApiError::broke_off(&action));
             }
+            ended_early = began.elapsed() < EARLIEST_END;
         }
     }
 
@@ -138,28 +157,31 @@ impl Cluster {
     }
 }
 
-/// Until the API server ends the watch.
-async fn read_events(
-    body: kube::client::Body,
+/// Tells of one change. Returns false once the API server has ended the watch.
+async fn next_change(
+    lines: &mut (impl AsyncBufRead + Unpin),
     version: &mut String,
     tell: Listener<'_>,
-) -> kube::Result<()> {
-    let mut lines = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+) -> kube::Result<bool> {
     loop {
-        let (mut line, mut bounded) = (Vec::new(), (&mut lines).take(MAX_OBJECT_BYTES as u64));
+        let (mut line, mut bounded) = (Vec::new(), lines.take(MAX_OBJECT_BYTES as u64));
         let read = bounded.read_until(b'\n', &mut line).await;
         if read.map_err(kube::Error::ReadEvents)? == 0 {
-            return Ok(());
+            return Ok(false);
         }
         let Line { r#type, object } =
             serde_json::from_slice(&line).map_err(kube::Error::SerdeError)?;
-        match r#type {
-            "ADDED" | "MODIFIED" => tell(Event::Put(object)),
-            "DELETED" => tell(Event::Removed(object)),
+        let change = match r#type {
+            "ADDED" | "MODIFIED" => Some(Event::Put(object)),
+            "DELETED" => Some(Event::Removed(object)),
             "ERROR" => return Err(kube::Error::Api(parse(object)?)),
-            _ => {}
-        }
+            _ => None,
+        };
         *version = parse::<Versioned>(object)?.metadata.resource_version;
+        if let Some(change) = change {
+            tell(change);
+            return Ok(true);
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
+use super::connections::LONGEST_REQUEST;
+
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 /// Such a body never waits. The limit on connections bounds their total.
 const SMALL_BYTES: usize = 32 << 10;
@@ -15,8 +17,7 @@ const LARGE_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 64 << 20;
 /// What large bodies may hold of the budget, so that they cannot starve the others.
 const LARGE_SHARE_BYTES: usize = 48 << 20;
-/// Within the 10 s that a request may take.
-const LONGEST_WAIT: Duration = Duration::from_secs(8);
+const LONGEST_WAIT: Duration = LONGEST_REQUEST.saturating_sub(Duration::from_secs(2));
 /// A body that holds budget and sends nothing keeps others waiting.
 const LONGEST_SILENCE: Duration = Duration::from_secs(2);
 

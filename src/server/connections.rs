@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 
 use tokio::task::{AbortHandle, Id, JoinSet};
 
+/// Also of a handshake. Past it, the connection is closed without a word.
+pub const LONGEST_REQUEST: Duration = Duration::from_secs(10);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ConnectionState {
     /// No request has been answered yet.
@@ -21,11 +24,11 @@ impl ConnectionState {
     const ALL: [Self; 3] = [Self::New, Self::Idle, Self::Busy];
 
     fn limit(self) -> Duration {
-        Duration::from_secs(match self {
-            Self::New | Self::Busy => 10,
+        match self {
+            Self::New | Self::Busy => LONGEST_REQUEST,
             // Longer than the API server's 90 s: if it closes first, no request meets a closing connection.
-            Self::Idle => 100,
-        })
+            Self::Idle => Duration::from_secs(100),
+        }
     }
 }
 
@@ -36,11 +39,11 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self {
-            opened: Instant::now(),
-            state: AtomicU64::new(0),
-        })
+    pub fn new(opened: Instant) -> Arc<Self> {
+        let state = AtomicU64::new(0);
+        let activity = Arc::new(Self { opened, state });
+        activity.enter(ConnectionState::New);
+        activity
     }
 
     /// Returns whether the connection has been used before.

@@ -16,13 +16,13 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tokio::time::timeout;
 
+use super::connections::LONGEST_REQUEST;
 use super::listener::Peer;
 use super::{Server, text_response};
 use crate::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
 
 const LONGEST_LOOKUPS: Duration = Duration::from_secs(5);
-/// Within the 10 s after which the connection would be closed without a word.
-const LONGEST_EXPLANATION: Duration = Duration::from_secs(9);
+const LONGEST_EXPLANATION: Duration = LONGEST_REQUEST.saturating_sub(Duration::from_secs(1));
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");

@@ -10,18 +10,22 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::connections::{Activity, Connections};
+use super::connections::{Activity, Connections, LONGEST_REQUEST};
+use super::lobby::{Arrival, Lobby, Turn};
 
 const MAX_HTTPS_CONNECTIONS: usize = 1024;
+const MAX_HTTPS_WAITING: usize = 4096;
+/// As many again may wait.
 const MAX_ADMIN_CONNECTIONS: usize = 128;
-const SPARE_DESCRIPTORS: usize = 256;
+/// A flood must leave these for the kubelet's probes and for calls to the API server.
+const SPARE_DESCRIPTORS: usize = 2 * MAX_ADMIN_CONNECTIONS + 128;
 /// Also the limit on a request's headers.
 const READ_BUFFER_BYTES: usize = 32 << 10;
 const TLS_RECORD_BYTES: usize = 17 << 10;
@@ -41,15 +45,19 @@ pub struct Peer {
 pub struct Listener {
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
+    lobby: Lobby,
     connections: Connections,
 }
 
 impl Listener {
     pub fn https(socket: TcpListener, tls: rustls::ServerConfig) -> Self {
+        let descriptors = claim_descriptors(MAX_HTTPS_CONNECTIONS + MAX_HTTPS_WAITING);
+        let open = MAX_HTTPS_CONNECTIONS.min(descriptors / 2);
         Self {
             socket,
             tls: Some(Arc::new(tls).into()),
-            connections: Connections::new(https_capacity()),
+            lobby: Lobby::new(descriptors - open),
+            connections: Connections::new(open),
         }
     }
 
@@ -57,6 +65,7 @@ impl Listener {
         Self {
             socket,
             tls: None,
+            lobby: Lobby::new(MAX_ADMIN_CONNECTIONS),
             connections: Connections::new(MAX_ADMIN_CONNECTIONS),
         }
     }
@@ -66,23 +75,27 @@ impl Listener {
         loop {
             tokio::select! {
                 () = stop.cancelled() => break,
-                _ = sweep.tick() => self.connections.close_overdue(),
+                _ = sweep.tick() => {
+                    while self.lobby.close_one_older_than(LONGEST_REQUEST) {}
+                    self.connections.close_overdue();
+                }
                 Some(()) = self.connections.one_closed() => {}
+                (arrival, turn) = self.lobby.next() => {
+                    let connection = AcceptedConnection {
+                        activity: Activity::new(arrival.accepted),
+                        routes: routes.clone(),
+                        stop: stop.child_token(),
+                    };
+                    let activity = connection.activity.clone();
+                    self.connections.spawn(activity, connection.serve(arrival, turn, self.tls.clone()));
+                }
                 accepted = self.socket.accept() => match accepted {
-                    Ok((stream, address)) => {
-                        let connection = AcceptedConnection {
-                            activity: Activity::new(),
-                            routes: routes.clone(),
-                            stop: stop.child_token(),
-                        };
-                        let activity = connection.activity.clone();
-                        self.connections.spawn(activity, connection.serve(stream, address, self.tls.clone()));
-                    }
+                    Ok((stream, address)) => self.lobby.enter(stream, address),
                     Err(error) => self.make_room(&error).await,
                 },
             }
         }
-        drop(self.socket);
+        drop((self.socket, self.lobby));
         let all_closed = async { while self.connections.one_closed().await.is_some() {} };
         if timeout(LAST_REQUESTS, all_closed).await.is_err() {
             tracing::warn!("closing connections whose requests did not end in time");
@@ -92,10 +105,13 @@ impl Listener {
     /// `accept` fails for lack of file descriptors or memory, and a closed connection gives back both.
     async fn make_room(&mut self, error: &std::io::Error) {
         const PAUSE: Duration = Duration::from_millis(20);
+        // Linux fails an accept even with nobody waiting, so the caller just let in is spared.
+        const SPARED: Duration = Duration::from_secs(1);
         tracing::debug!(%error, "cannot accept a connection");
-        if error.kind() != std::io::ErrorKind::ConnectionAborted {
-            // Linux fails an accept even with nobody waiting, so the caller just let in is spared.
-            self.connections.give_up_one(Duration::from_secs(1));
+        if error.kind() != std::io::ErrorKind::ConnectionAborted
+            && !self.lobby.close_one_older_than(SPARED)
+        {
+            self.connections.give_up_one(SPARED);
             if timeout(PAUSE, self.connections.one_closed()).await == Ok(None) {
                 tokio::time::sleep(PAUSE).await;
             }
@@ -103,13 +119,17 @@ impl Listener {
     }
 }
 
-/// A flood must leave file descriptors for the kubelet's probes and for calls to the API server.
-fn https_capacity() -> usize {
-    let descriptors = getrlimit(Resource::Nofile)
-        .current
-        .and_then(|limit| usize::try_from(limit).ok());
-    descriptors.map_or(MAX_HTTPS_CONNECTIONS, |limit| {
-        MAX_HTTPS_CONNECTIONS.min(limit - SPARE_DESCRIPTORS.min(limit / 2))
+/// Returns how many of the `wanted` can be had. Some container runtimes set a soft limit of 1,024.
+fn claim_descriptors(wanted: usize) -> usize {
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    let current = maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, maximum }) {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
+    let limit = getrlimit(Resource::Nofile).current;
+    let limit = limit.and_then(|limit| usize::try_from(limit).ok());
+    limit.map_or(wanted, |limit| {
+        wanted.min(limit - SPARE_DESCRIPTORS.min(limit / 2))
     })
 }
 
@@ -120,16 +140,19 @@ struct AcceptedConnection {
 }
 
 impl AcceptedConnection {
-    async fn serve(self, stream: TcpStream, address: SocketAddr, tls: Option<TlsAcceptor>) {
-        let address = SocketAddr::new(address.ip().to_canonical(), address.port());
+    async fn serve(self, arrival: Arrival, turn: Turn, tls: Option<TlsAcceptor>) {
+        let (stream, address) = (arrival.stream, arrival.address);
         // It only fails on a socket that is closed already.
         let _ = stream.set_nodelay(true);
         let Some(tls) = tls else {
+            drop(turn);
             return self.speak_http(stream, address, false).await;
         };
         // rustls reads 4 KiB at a time, which would be two system calls for a typical review.
         let stream = BufReader::with_capacity(TLS_RECORD_BYTES, stream);
-        match self.stop.run_until_cancelled(tls.accept(stream)).await {
+        let handshake = self.stop.run_until_cancelled(tls.accept(stream)).await;
+        drop(turn);
+        match handshake {
             Some(Ok(stream)) => {
                 let has_certificate = stream.get_ref().1.peer_certificates().is_some();
                 self.speak_http(stream, address, has_certificate).await;

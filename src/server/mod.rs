@@ -8,6 +8,7 @@ mod debug;
 mod decisions;
 mod lane;
 mod listener;
+mod lobby;
 mod metrics;
 mod tls;
 mod webhook;

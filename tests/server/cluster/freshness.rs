@@ -52,7 +52,11 @@ fn while_a_list_hangs_lookups_answer_and_then_it_is_tried_again() {
     put_node_in(&install, "old");
     let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
     let mut once = Some(Fault::Hang);
-    proxy.spoil(move |target| once.take_if(|_| lists("nodes", target)));
+    proxy.spoil(move |target| match watches("nodes", target) {
+        // With no news, a watch that ended early is not resumed.
+        true => once.is_some().then_some(Fault::Silence),
+        false => once.take_if(|_| lists("nodes", target)),
+    });
     proxy.break_watches();
     await_nodes_fresh(&replica, false);
 
@@ -92,6 +96,26 @@ fn a_silent_watch_is_given_up_and_a_quiet_one_is_resumed() {
         |all| *all == 2,
     );
     assert_eq!(count(lists, "storageclasses"), 1);
+}
+
+#[test]
+fn a_watch_that_is_dropped_for_lagging_is_resumed_and_misses_no_binding() {
+    let install = Install::new();
+    let proxy = Proxy::of(&install);
+    put_node_in(&install, "a");
+    let mut once = Some(Fault::Silence);
+    proxy.spoil(move |target| once.take_if(|_| watches("pods", target)));
+    let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
+    let listed = || proxy.times_of(|target| lists("pods", target)).len();
+    let before = listed();
+    install.service.remove(replica.port);
+    install.service.close_idle(Duration::ZERO);
+    assert_eq!(delivered_zone(&install), Value::Null);
+
+    proxy.break_watches();
+    let missed = format!("the Pod {}/pod-", install.namespace);
+    replica.await_log(&missed);
+    assert_eq!(listed(), before);
 }
 
 #[test]

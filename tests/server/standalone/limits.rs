@@ -245,37 +245,60 @@ fn stalled_handshakes_and_slow_requests_are_closed() {
     }
 }
 
+fn with_open_files(limit: &str) -> Replica {
+    let mut shell = Command::new("sh");
+    let script = format!(r#"ulimit {limit} && exec "$0" "$@""#);
+    shell.args(["-c", &script, DOORWARD]);
+    Replica::start_with(shell, &[])
+}
+
+/// More connections than are served at once.
+fn flood(replica: &Replica, first_bytes: &[u8]) -> Vec<TcpStream> {
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.maximum.or(Some(8192));
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
+    let stall = |_| {
+        let mut stream = dial(replica);
+        stream.write_all(first_bytes).unwrap();
+        stream
+    };
+    (0..1200).map(stall).collect()
+}
+
+#[track_caller]
+fn assert_pongs(stream: &mut Tls) {
+    let ping = b"GET /ping HTTP/1.1\r\nHost: a\r\n\r\n";
+    stream.write_all(ping).unwrap();
+    let mut answer = [0; 512];
+    assert!(stream.read(&mut answer).unwrap() > 0 && answer.starts_with(b"HTTP/1.1 200"));
+}
+
 #[test]
 fn a_flood_of_stalled_connections_keeps_nobody_out() {
-    let limit = getrlimit(Resource::Nofile);
-    setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: limit.maximum.or(Some(8192)),
-            ..limit
-        },
-    )
-    .unwrap();
-    let replica = Replica::start(&[]);
-    let mut working = connect(&replica);
-    let mut ping = || {
-        working
-            .write_all(b"GET /ping HTTP/1.1\r\nHost: a\r\n\r\n")
-            .unwrap();
-        let mut answer = [0; 512];
-        assert!(working.read(&mut answer).unwrap() > 0 && answer.starts_with(b"HTTP/1.1 200"));
-    };
-    ping();
-    let _stalled: Vec<_> = (0..1500).map(|_| dial(&replica)).collect();
+    const START_OF_A_HANDSHAKE: &[u8] = &[22];
+    for first_bytes in [b"", START_OF_A_HANDSHAKE] {
+        let replica = with_open_files("-n 600");
+        let mut working = connect(&replica);
+        assert_pongs(&mut working);
+        let _stalled = flood(&replica, first_bytes);
+        assert_answers(&replica);
+        assert_pongs(&mut working);
+    }
+}
+
+#[test]
+fn the_first_connection_of_a_burst_is_kept_even_under_a_low_soft_limit_on_files() {
+    let replica = with_open_files("-S -n 256");
+    let mut first = connect(&replica);
+    let _others = flood(&replica, b"");
+    // Connections are accepted in order, so those have been.
     assert_answers(&replica);
-    ping();
+    assert_pongs(&mut first);
 }
 
 #[test]
 fn running_out_of_file_descriptors_does_not_end_the_accept_loop() {
-    let mut cramped = Command::new("sh");
-    cramped.args(["-c", r#"ulimit -n 48 && exec "$0" "$@""#, DOORWARD]);
-    let replica = Replica::start_with(cramped, &[]);
+    let replica = with_open_files("-n 48");
     let ports = [replica.port, replica.admin_port].into_iter().cycle();
     let _stalled: Vec<_> = ports
         .take(120)
