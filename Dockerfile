@@ -16,7 +16,6 @@ RUN awk '/^\[/ { unused = /^\[\[(bench|example|test)\]\]/ } !unused' Cargo.toml 
  && cargo build --release --locked \
  && rm -r src target/release/.fingerprint/doorward-*
 
-COPY build.rs ./
 COPY src src
 RUN cargo build --release --locked
 

@@ -10,7 +10,6 @@
 //! | `idle` | an idle replica's memory in a cluster |
 //! | `label` | `owners`, `audit` and `label` on 50,000 objects |
 //! | `latency` | what a write costs on a real API server, beside no webhook and a bare one |
-//! | `layout` | which code a replica runs, for `src/rare-code.ld`; needs valgrind and nm |
 //! | `repair` | how soon a damaged Secret or entry is repaired |
 //! | `scale` | memory and start-up on a full API server, then a ten-minute soak |
 
@@ -23,7 +22,6 @@ mod heavy;
 mod idle;
 mod label;
 mod latency;
-mod layout;
 mod repair;
 #[path = "../reviews/mod.rs"]
 mod reviews;
@@ -49,14 +47,13 @@ fn main() {
         ["check"] => check::run(),
         ["doctor"] => doctor::run(),
         ["idle"] => idle::run(),
-        ["layout"] => layout::run(),
         ["label"] => label::run(),
         ["latency"] => latency::run(),
         ["repair"] => repair::run(),
         ["scale"] => scale::run(),
         ["baseline", port, certs] => baseline::serve(port.parse().unwrap(), certs.as_ref()),
         _ => panic!(
-            "the parts are compare, burst, check, doctor, heavy, idle, label, latency, layout, repair and scale"
+            "the parts are compare, burst, check, doctor, heavy, idle, label, latency, repair and scale"
         ),
     }
 }
