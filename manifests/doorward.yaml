@@ -330,7 +330,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: doorward
-          image: "doorward:0.2.0"
+          image: "doorward:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve

@@ -1,7 +1,7 @@
-//! Ways in for the benchmarks, the fuzz targets and the tests. No release build has them.
+//! Ways in for the benchmarks, the fuzz targets and the tests. They are no part of the public
+//! interface, and the binary calls none of them.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
@@ -70,13 +70,6 @@ pub fn quantity(text: &str) -> Option<String> {
     Some(text.parse::<Quantity>().ok()?.to_string())
 }
 
-/// No input makes a rule panic, so the test of what happens then has to ask for it.
-pub(crate) fn panic_if_told_to(object_name: &str) {
-    static DOOMED: LazyLock<Option<String>> =
-        LazyLock::new(|| std::env::var("DOORWARD_TEST_PANIC_ON").ok());
-    assert!(DOOMED.as_deref() != Some(object_name), "told to panic");
-}
-
 /// Each rule's name, with its examples in YAML.
 pub fn examples() -> Vec<(&'static str, &'static str)> {
     let file = PolicyFile::default();
@@ -85,18 +78,7 @@ pub fn examples() -> Vec<(&'static str, &'static str)> {
         .collect()
 }
 
-/// Stands in for a kill between two writes of `resize`, which no test could time.
-pub(crate) fn die_if_told_to(is_dry_run: bool) {
-    static WRITES: AtomicUsize = AtomicUsize::new(0);
-    let writes = (!is_dry_run).then(|| (WRITES.fetch_add(1, Ordering::Relaxed) + 1).to_string());
-    if writes.is_some() && writes == std::env::var("DOORWARD_TEST_DIE_AFTER_WRITE").ok() {
-        std::process::exit(137);
-    }
-}
-
-/// Stands in for a machine whose clock is wrong.
-pub(crate) fn clock_error() -> jiff::SignedDuration {
-    let days = std::env::var("DOORWARD_TEST_CLOCK_DAYS_AHEAD").ok();
-    let days: i64 = days.and_then(|days| days.parse().ok()).unwrap_or(0);
-    jiff::SignedDuration::from_hours(days * 24)
+/// How many of its cases a property test tries. `scripts/release` asks for all of them.
+pub fn cases_of(all: u32) -> u32 {
+    std::env::var_os("ALL_CASES").map_or(all / 8, |_| all)
 }

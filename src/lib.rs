@@ -3,12 +3,12 @@
 //! The product is the `doorward` command, and [`run`] is all that this library offers.
 
 mod admission;
+mod blocking;
 mod cel;
 mod cli;
 mod cluster;
 mod diagnosis;
 mod files;
-#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod kinds;
@@ -21,14 +21,15 @@ mod replica;
 mod rules;
 mod server;
 mod text;
+mod timers;
 
 pub use cli::run;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
+fn seeded(all_cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config {
-        cases,
+        cases: internals::cases_of(all_cases),
         rng_seed: proptest::test_runner::RngSeed::Fixed(9443),
         failure_persistence: None,
         ..Default::default()

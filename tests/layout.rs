@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use walkdir::WalkDir;
 
 /// Each may use only those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 17] = [
     "text",
     "object",
     "kinds",
@@ -19,7 +19,9 @@ const LAYERS: [&str; 15] = [
     "registration",
     "pki",
     "diagnosis",
+    "timers",
     "files",
+    "blocking",
     "cluster",
     "replica",
     "cli",

@@ -8,6 +8,17 @@ permissions:
   contents: read
 
 jobs:
+  tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/release tests
+
   binary:
     strategy:
       matrix:
@@ -33,7 +44,7 @@ jobs:
           path: dist/*.tar.gz
 
   publish:
-    needs: binary
+    needs: [tests, binary]
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:

@@ -35,7 +35,7 @@ pub fn run() {
 
 /// A scheduler that comes late finds all Pods waiting, and binds them at once.
 fn burst((deployments, is_scheduler_first): (usize, bool)) {
-    let install = Install::with_controllers();
+    let install = Install::with_controllers().used_up().with_catalog();
     let (api, port) = (&install.api, free_port());
     // Without the relay, whose threads would be what is measured.
     let (listen, url) = (
@@ -61,7 +61,7 @@ fn burst((deployments, is_scheduler_first): (usize, bool)) {
             .ok();
     }
     let scheduler = || {
-        let config = install.policy(&json!({
+        let config = install.file(&json!({
             "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": false},
             "clientConnection": {"kubeconfig": install.plane().kubeconfig, "qps": 1000, "burst": 1000},

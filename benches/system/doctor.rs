@@ -9,7 +9,10 @@ use crate::support::relay::Relay;
 use crate::support::webhook::{Conduct, Webhook};
 
 pub fn run() {
-    let (install, webhook) = (Install::apart(), Webhook::start(Conduct::Allow));
+    let (install, webhook) = (
+        Install::apart().with_catalog(),
+        Webhook::start(Conduct::Allow),
+    );
     let servers = Vec::from_iter((0..100).map(|_| Relay::to(&[webhook.port])));
     for (n, server) in servers.iter().enumerate() {
         let mut configuration = webhook.configuration(&format!("hook-{n}"));

@@ -28,7 +28,7 @@ pub fn run() {
 }
 
 fn stored(name: &str, count: usize, changes: impl Fn(usize) -> Value) {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     for n in 0..count {
         let set = workload("ReplicaSet", &install.namespace, &format!("set-{n}"));
         let set = install.api.create(&with(set, changes(n))).ok();
@@ -45,7 +45,7 @@ fn stored(name: &str, count: usize, changes: impl Fn(usize) -> Value) {
 }
 
 fn requests() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     let (api, namespace) = (&install.api, install.namespace.as_str());
     api.create(&labelled(
         object("v1", "Node", "", "node"),

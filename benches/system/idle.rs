@@ -12,7 +12,7 @@ const SETTLE: Duration = Duration::from_secs(8);
 pub fn run() {
     println!("| replica | resident | of that, not from a file |\n|---|--:|--:|");
     for mode in ["open", "guarded"] {
-        let install = Install::apart();
+        let install = Install::apart().with_catalog();
         for start in ["that registers", "that joins"] {
             drop_from_page_cache();
             let replica = install.start(&["--failure-mode", mode, "--self-check-interval", "30s"]);

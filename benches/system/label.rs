@@ -17,7 +17,7 @@ const PODS: usize = 7;
 const WRITERS: usize = 4;
 
 pub fn run() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     std::thread::scope(|scope| {
         for _ in 0..WRITERS {
             scope.spawn(|| (0..NAMESPACES / WRITERS).for_each(|team| fill(&install, team)));

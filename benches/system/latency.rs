@@ -32,7 +32,7 @@ const ORDERS: [[usize; 3]; 6] = [
 const SETUP_LABEL: &str = "setup";
 
 pub fn run() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     let api = &install.api;
     // Straight to the replica: the tests' relay would add a hop that a Service does not have.
     let address = format!("127.0.0.1:{}", free_port());

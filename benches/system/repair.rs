@@ -11,7 +11,7 @@ use crate::support::until;
 use crate::usage;
 
 pub fn run() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     let (api, link) = (&install.api, Relay::to(&[install.plane().port]));
     let kubeconfig = install
         .plane()

@@ -81,7 +81,7 @@ fn measure(install: &Install, size: &str) -> Replica {
 }
 
 pub fn run() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     fill(&install, 0..NODES / 10);
     println!(
         "| size | ready after | of that CPU | peak memory | CPU per review |\n|---|--:|--:|--:|--:|"

@@ -141,8 +141,6 @@ fn drops_own_label(request: &Request) -> bool {
 }
 
 fn apply(stage: Stage, case: &Case) -> Verdict {
-    #[cfg(feature = "internals")]
-    crate::internals::panic_if_told_to(case.subject.name());
     match stage {
         Stage::Validate => case.validate().into(),
         Stage::Mutate => case.mutate(),

@@ -6,20 +6,16 @@ use std::time::Duration;
 use crate::kinds::Unserved;
 use crate::text::clipped;
 
-/// It travels as a warning. Replicas of different versions read each other's, so it only gains
-/// words, and free text comes last.
+/// It travels as a warning. Replicas of different versions read each other's, so a reader skips
+/// the words that it does not know, and free text comes last.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Echo {
     pub nonce: String,
     pub replica: String,
     /// The digest of the registration that the answering replica wants.
     pub wants: String,
-    /// The call came over a connection that had been used before.
-    pub pooled: bool,
-    /// How long that connection had been open. The first release does not say.
-    pub connection_age: Option<Duration>,
-    /// The generation of the routes that the replica serves.
-    pub routes: u32,
+    /// How long the call's connection had been open. One from before says nothing about firewalls.
+    pub connection_age: Duration,
     /// The targets that the replica may not read.
     pub lacks: Vec<String>,
     pub unserved: Vec<Unserved>,
@@ -34,14 +30,6 @@ const MAX_UNSERVED: usize = 5;
 const POLICY_ERROR: &str = " policy-error=";
 
 impl Echo {
-    /// 1 has `/validate`, `/mutate` and `/probe`. 2 adds `/mutate/require-node-labels` and `/validate/guard`.
-    pub const ROUTES: u32 = 2;
-
-    /// A connection from before says nothing about firewalls.
-    pub fn came_over_connection_within(&self, last: Duration) -> bool {
-        self.connection_age.map_or(!self.pooled, |age| age <= last)
-    }
-
     /// Finds the echo in a `Warning` header.
     pub fn find(header: &str) -> Option<Self> {
         let (_, rest) = header.split_once(PREFIX)?;
@@ -59,11 +47,7 @@ impl Echo {
             nonce: value("nonce=")?,
             replica: value("replica=")?,
             wants: value("wants=")?,
-            pooled: value("pooled=").is_some_and(|value| value == "true"),
-            connection_age: value("age-ms=")
-                .and_then(|value| value.parse().ok())
-                .map(Duration::from_millis),
-            routes: value("routes=").map_or(Some(1), |value| value.parse().ok())?,
+            connection_age: Duration::from_millis(value("age-ms=")?.parse().ok()?),
             lacks: value("lacks=")
                 .iter()
                 .flat_map(|all| all.split(','))
@@ -89,20 +73,16 @@ impl fmt::Display for Echo {
             nonce,
             replica,
             wants,
-            pooled,
             connection_age,
-            routes,
             lacks,
             unserved,
             policy_error,
         } = self;
         write!(
             formatter,
-            "{PREFIX}nonce={nonce} replica={replica} wants={wants} pooled={pooled} routes={routes}"
+            "{PREFIX}nonce={nonce} replica={replica} wants={wants} age-ms={}",
+            connection_age.as_millis()
         )?;
-        if let Some(age) = connection_age {
-            write!(formatter, " age-ms={}", age.as_millis())?;
-        }
         if !lacks.is_empty() {
             write!(
                 formatter,
@@ -117,7 +97,7 @@ impl fmt::Display for Echo {
             let words = Vec::from_iter(unserved.iter().take(MAX_UNSERVED).map(word));
             write!(formatter, " unserved={}", words.join(","))?;
         }
-        // The first release reads only headers that are ASCII.
+        // A header is read as text only if it is ASCII.
         policy_error.iter().try_for_each(|error| {
             let error = clipped(error, 600).replace(|c: char| !c.is_ascii(), "?");
             write!(formatter, "{POLICY_ERROR}{error}")
@@ -130,19 +110,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_echo_of_the_first_release_is_read() {
-        let header = r#"299 - "doorward probe: nonce=n replica=r wants=w pooled=true""#;
+    fn words_that_are_not_known_are_skipped() {
+        let header = r#"299 - "doorward probe: nonce=n replica=r wants=w pooled=true age-ms=7""#;
         let echo = Echo::find(header).unwrap();
         assert_eq!(
-            (echo.pooled, echo.routes, echo.policy_error),
-            (true, 1, None)
+            (&*echo.wants, echo.connection_age, echo.policy_error),
+            ("w", Duration::from_millis(7), None)
         );
     }
 
     #[test]
     fn a_policy_error_stays_text() {
         let echo = Echo {
-            policy_error: Some(r#"unknown key "a\b" routes=9"#.to_owned()),
+            policy_error: Some(r#"unknown key "a\b" age-ms=9"#.to_owned()),
             lacks: vec!["a.example.com".to_owned(), "b".to_owned()],
             ..Echo::default()
         };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Not;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Expr {
     Text(String),
     Not(Box<Expr>),

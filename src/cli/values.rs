@@ -1,5 +1,6 @@
 //! The values of flags.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use crate::object::Labels;
 use crate::object::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use crate::rules::pattern::Pattern;
 use crate::server::Listen;
+use crate::timers::Timers;
 
 const LONGEST: Duration = Duration::from_secs(36_500 * 86_400);
 
@@ -24,6 +26,16 @@ pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Duration, String>
         _ if total > LONGEST => Err("it must be at most 36500d".to_owned()),
         _ => Ok(total),
     }
+}
+
+/// Reads `watch=2s,resync=1s`. The other timers keep their defaults.
+pub fn timers(text: &str) -> Result<Timers, String> {
+    let pairs = text.split(',').map(|pair| {
+        let (name, time) = pair.split_once('=').ok_or("write NAME=DURATION")?;
+        Ok((name, duration::<10>(time)?))
+    });
+    let given: BTreeMap<_, _> = pairs.collect::<Result<_, String>>()?;
+    serde_json::from_value(serde_json::json!(given)).map_err(|error| error.to_string())
 }
 
 pub fn dns_label(text: &str) -> Result<String, &'static str> {
@@ -119,6 +131,22 @@ mod tests {
             duration::<10_000>("9s").unwrap_err(),
             "it must be at least 10s"
         );
+    }
+
+    #[test]
+    fn timers_that_are_not_named_keep_their_defaults() {
+        let expected = Timers {
+            list_page: Duration::from_secs(2),
+            ..Timers::default()
+        };
+        assert_eq!(timers("list-page=2s"), Ok(expected));
+        for (text, words) in [
+            ("wach=2s", "unknown field `wach`"),
+            ("request=0", "at least"),
+            ("watch", "NAME=DURATION"),
+        ] {
+            assert!(timers(text).unwrap_err().contains(words), "{text}");
+        }
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! The time by the API server's clock. That is who judges the certificates, and what all replicas share.
 
 use std::ops::RangeInclusive;
-use std::time::Instant;
 
 use http::header::DATE;
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
+use tokio::time::Instant;
 
 use super::{ApiError, Cluster};
 
@@ -47,23 +47,16 @@ impl Cluster {
     pub async fn clock(&self) -> Result<Clock, ApiError> {
         let mut request = http::Request::new(Body::empty());
         *request.uri_mut() = http::Uri::from_static("/version");
-        let sent = own_time();
+        let sent = Timestamp::now();
         let answer = self.client.send(request);
         let (head, body) = self.call("get the version", answer).await?.into_parts();
         let date = head.headers.get(DATE);
         let date = date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-        let clock = Clock::compared(sent..=own_time(), date);
+        let clock = Clock::compared(sent..=Timestamp::now(), date);
         // Only a connection that is read to its end is used again.
         self.call("get the version", body.collect_bytes()).await?;
         Ok(clock)
     }
-}
-
-fn own_time() -> Timestamp {
-    #[cfg(feature = "internals")]
-    return Timestamp::now() + crate::internals::clock_error();
-    #[cfg(not(feature = "internals"))]
-    Timestamp::now()
 }
 
 #[cfg(test)]

@@ -9,7 +9,9 @@ use kube::{Client, Config};
 use tokio::sync::Semaphore;
 
 use super::{ApiError, Cluster};
+use crate::blocking::run_blocking;
 use crate::text::{clipped, with_causes};
+use crate::timers::Timers;
 
 #[derive(Debug, Clone)]
 pub enum Connection {
@@ -87,18 +89,28 @@ impl Cluster {
             .trim_end_matches('/')
             .to_owned();
         // A credential plugin runs here, and may hang.
-        let client = tokio::task::spawn_blocking(|| Client::try_from(config)).await;
-        Ok(Self {
-            client: client
-                .map_err(|error| unusable(&error))?
-                .map_err(|error| unusable(&error))?,
+        let client = run_blocking(|| Client::try_from(config)).await;
+        let client = client.map_err(|error| unusable(&error))?;
+        Ok(Self::over(client, url, namespace, name))
+    }
+
+    /// Its requests stay in this process, so a paused clock can drive them.
+    #[cfg(test)]
+    pub fn answered_by(api: axum::Router) -> Self {
+        Self::over(Client::new(api, "own"), String::new(), "own", "doorward")
+    }
+
+    fn over(client: Client, url: String, namespace: &str, name: &str) -> Self {
+        Self {
+            client,
             url,
             namespace: namespace.to_owned(),
             name: name.to_owned(),
             timeout: Duration::from_secs(5),
             deadline: None,
+            timers: Timers::default(),
             page_turns: Arc::new(Semaphore::new(3)),
-        })
+        }
     }
 
     /// Fails unless the API server answers.

@@ -1,5 +1,7 @@
 //! Lists a collection in pages that are bounded by their bytes, whatever the size of its objects.
 
+use std::time::Duration;
+
 use http::header::RETRY_AFTER;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::Resource;
@@ -73,9 +75,10 @@ impl Collection {
         Request::new(&self.path).patch_metadata(name, &params, &Patch::Merge(patch))
     }
 
-    pub fn watch(&self, version: &str, seconds: u32) -> HttpRequest {
+    pub fn watch(&self, version: &str, time: Duration) -> HttpRequest {
+        let seconds = u32::try_from(time.as_secs()).ok();
         let (request, mut params) = (Request::new(&self.path), WatchParams::default());
-        (params.field_selector, params.timeout) = (self.fields.clone(), Some(seconds));
+        (params.field_selector, params.timeout) = (self.fields.clone(), seconds);
         match self.is_metadata_only {
             true => request.watch_metadata(&params, version),
             false => request.watch(&params, version),

@@ -32,6 +32,8 @@ pub use inspect::{Registry, Vantage};
 pub use inventory::ServedResource;
 pub use secret::StoredSecret;
 
+use crate::timers::Timers;
+
 /// One installation of doorward in one cluster.
 #[derive(Clone)]
 pub struct Cluster {
@@ -45,6 +47,7 @@ pub struct Cluster {
     timeout: Duration,
     /// When all of them must be over.
     deadline: Option<Instant>,
+    timers: Timers,
     /// Bounds the pages in memory when every watch lists again at once.
     page_turns: Arc<Semaphore>,
 }
@@ -56,6 +59,10 @@ impl Cluster {
             deadline,
             ..self
         }
+    }
+
+    pub fn with_timers(self, timers: Timers) -> Self {
+        Self { timers, ..self }
     }
 
     fn timeout(&self) -> Duration {

@@ -7,7 +7,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::TryStreamExt;
@@ -19,21 +19,15 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::io::StreamReader;
 
 use super::configuration::resource_of;
 use super::list::{Collection, ListMetadata, MAX_OBJECT_BYTES};
 use super::{ApiError, Cluster};
 use crate::registration::ConfigurationKind;
+use crate::timers::Timers;
 
-const LONGEST_PAGE: Duration = Duration::from_secs(20);
-/// Short, since its end is the only sign of life that a quiet watch gives.
-const WATCH_SECONDS: u32 = 40;
-const EARLIEST_END: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 1);
-const LATEST_END: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
-/// For the first change after a watch that ended early.
-const LONGEST_FOR_NEWS: Duration = Duration::from_secs(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 /// Jitter may double it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -89,7 +83,7 @@ impl Cluster {
 
     /// Returns the version to watch from.
     async fn list(&self, collection: &Collection, tell: Listener<'_>) -> Result<String, ApiError> {
-        let patient = self.clone().with_timeout(LONGEST_PAGE, None);
+        let patient = self.clone().with_timeout(self.timers.list_page, None);
         let action = format!("list {}", collection.resource);
         let mut pages = patient.pages(collection, &action);
         loop {
@@ -108,32 +102,33 @@ impl Cluster {
         tell: Listener<'_>,
     ) -> Result<Infallible, ApiError> {
         let action = format!("watch {}", collection.resource);
-        let patient = self.clone().with_timeout(LATEST_END, None);
+        let Timers {
+            watch, watch_slack, ..
+        } = self.timers;
+        let (earliest_end, latest_end) = (watch - watch / 40, watch + watch_slack);
+        let patient = self.clone().with_timeout(latest_end, None);
         let mut ended_early = false;
         loop {
             let began = Instant::now();
-            let request = collection.watch(&version, WATCH_SECONDS);
+            let request = collection.watch(&version, watch);
             let body = self.call(&action, self.open(request)).await?;
             let mut lines = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
             if ended_early {
-                let news = timeout(
-                    LONGEST_FOR_NEWS,
-                    next_change(&mut lines, &mut version, tell),
-                );
+                let news = timeout(watch_slack, next_change(&mut lines, &mut version, tell));
                 if !matches!(news.await, Ok(Ok(true))) {
                     return Err(ApiError::broke_off(&action));
                 }
             }
-            tell(Event::Current(began + LATEST_END));
+            tell(Event::Current(began + latest_end));
             let changes = async {
                 while next_change(&mut lines, &mut version, tell).await? {}
                 Ok(())
             };
             patient.call(&action, changes).await?;
-            if began.elapsed() >= LATEST_END {
+            if began.elapsed() >= latest_end {
                 return Err(ApiError::broke_off(&action));
             }
-            ended_early = began.elapsed() < EARLIEST_END;
+            ended_early = began.elapsed() < earliest_end;
         }
     }
 

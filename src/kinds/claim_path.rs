@@ -276,14 +276,6 @@ impl ClaimPath {
         }
     }
 
-    /// The path of one claim.
-    pub fn path_to_each(&self) -> PathPattern {
-        match self.shape {
-            Shape::List => self.path.each_item(),
-            _ => self.path.clone(),
-        }
-    }
-
     /// Where a template has its name.
     pub fn name_in_claim(&self) -> PathPattern {
         let key = self.key.clone().filter(|_| self.shape == Shape::List);

@@ -56,8 +56,7 @@ pub struct Explained {
     pub namespace: String,
     pub name: String,
     pub allowed: bool,
-    /// The first release does not say.
-    pub reach: Option<Reach>,
+    pub reach: Reach,
     pub findings: Vec<Located>,
     pub patch: Vec<Add>,
     pub notes: Vec<String>,
@@ -203,7 +202,7 @@ impl Gate {
                         namespace: manifest.namespace().to_owned(),
                         name: manifest.name().to_owned(),
                         allowed,
-                        reach: Some(reach),
+                        reach,
                         findings: findings.into_iter().take(room).map(locate).collect(),
                         patch,
                         notes,

@@ -54,7 +54,6 @@ impl Policy {
         })
     }
 
-    #[cfg(any(test, feature = "internals"))]
     pub fn parse(bytes: &[u8], own_namespace: &str) -> Result<Self, PolicyError> {
         match PolicyFile::parse(bytes) {
             Err(PolicyError::Empty) => Self::new(PolicyFile::default(), own_namespace),

@@ -86,17 +86,15 @@ impl DesiredWebhooks {
             .filter(|_| inputs.policy.has_one_call_for_pod_updates())
             .map(|position| checked.remove(position).1);
         let mut mutating = vec![inputs.probe()];
+        mutating.extend(inputs.deliveries());
         mutating.extend(inputs.additions(pod_updates.as_deref()));
-        // Where the first release has them.
-        let after = mutating.len().min(2);
-        mutating.splice(after..after, inputs.deliveries());
         for entry in &mut mutating {
             entry.reinvocation_policy = Some("Never".to_owned());
         }
         let mut closed = inputs.checked(true);
         closed.retain(|group| !checked.contains(group));
         let (mut validating, closed) = (inputs.checks(&checked), inputs.checks(&closed));
-        // The first release reads the mode from it, so it is there even if it has no kind.
+        // The mode is read from the entries and new ones start from this one, so it is always there.
         if checked.first().is_none_or(|(group, _)| !group.is_empty()) {
             validating.insert(
                 0,
@@ -104,7 +102,9 @@ impl DesiredWebhooks {
             );
         }
         let guards = inputs.guards();
+        // With the version in the digest, two releases never both count as the stamp's writer.
         let all = (
+            env!("CARGO_PKG_VERSION"),
             &mutating,
             &validating,
             &closed,

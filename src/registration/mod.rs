@@ -29,6 +29,6 @@ pub use entries::{
 pub use guards::warnings as guard_warnings;
 pub use last_good_policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 pub use names::{PROBE_ENTRY, guarded_mistake};
-pub use plan::{PlanInputs, has_old_route, plan};
+pub use plan::{PlanInputs, plan};
 pub use stamp::Stamp;
 pub use switch::{SWITCH_ANNOTATION, switch_to};

@@ -12,9 +12,7 @@ use super::configuration::{
     WebhookEntry,
 };
 use super::entries::DesiredWebhooks;
-use super::names::{
-    OWNERSHIP_ENTRY, POD_UPDATE_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY,
-};
+use super::names::{OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
 use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -27,8 +25,6 @@ pub struct PlanInputs<'a> {
     pub keeps_shape: bool,
     /// Where the probe was last answered.
     pub proven_address: Option<&'a Address>,
-    /// No replica of an older version, which would answer a new route with 404, is left.
-    pub all_serve_new_routes: bool,
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
     /// The mode that a self-check has passed for, since it was asked for.
@@ -73,7 +69,6 @@ pub fn plan(
         true => modes.in_force,
         false => modes.asked(),
     };
-    let is_upgrading = live.entries().any(has_old_route) && !inputs.all_serve_new_routes;
     let share = |entries: &mut [WebhookEntry], found: &Configuration| {
         entries
             .iter_mut()
@@ -88,7 +83,7 @@ pub fn plan(
             let mut desired = inputs.desired.entries(found.kind, mode);
             desired.retain(|entry| is_registered || entry.name == PROBE_ENTRY);
             for entry in &mut desired {
-                stay_until_proven(entry, found, inputs, is_upgrading);
+                stay_until_proven(entry, found, inputs);
             }
             share(&mut desired, found);
             stamp = Some(Stamp::new(inputs.desired, &desired));
@@ -119,36 +114,16 @@ fn forerunner<'a>(entry: &WebhookEntry, found: &'a Configuration) -> Option<&'a 
     names.into_iter().find_map(|name| found.entry(name))
 }
 
-/// Only the probe moves to a new address at first, so that a wrong one refuses no write. Likewise
-/// an entry moves to a new route only once every replica serves that.
-fn stay_until_proven(
-    entry: &mut WebhookEntry,
-    found: &Configuration,
-    inputs: &PlanInputs,
-    is_upgrading: bool,
-) {
-    let Some(live) = forerunner(entry, found) else {
-        return;
-    };
-    let has_new_route = has_old_route(live) || entry.is_guard() || entry.name == POD_UPDATE_ENTRY;
-    let stays = match live.address() == entry.address() {
-        true => is_upgrading && has_new_route,
-        false => entry.name != PROBE_ENTRY && entry.address().as_ref() != inputs.proven_address,
-    };
-    if stays {
+/// Only the probe moves to a new address at first, so that a wrong one refuses no write.
+fn stay_until_proven(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInputs) {
+    let address = entry.address();
+    if let Some(live) = forerunner(entry, found)
+        && entry.name != PROBE_ENTRY
+        && address != live.address()
+        && address.as_ref() != inputs.proven_address
+    {
         entry.client_config = live.client_config.clone();
     }
-}
-
-/// The first release sent the namespaces that require node labels to `/mutate`.
-pub fn has_old_route(entry: &WebhookEntry) -> bool {
-    let config = &entry.client_config;
-    let path = config
-        .service
-        .as_ref()
-        .map_or(&config.url, |service| &service.path);
-    entry.name == REQUIRED_DELIVERY_ENTRY
-        && path.as_ref().is_some_and(|path| path.ends_with("/mutate"))
 }
 
 fn keeping_others_terms(

@@ -24,7 +24,7 @@ pub struct Stamp {
     pub wants: String,
     /// The writer's `--failure-mode`, unless `flag` has that.
     failure_mode: FailureMode,
-    /// The first release cannot read `guarded`, and must leave the entries open beside guards.
+    /// A stamp that 0.2 stored beside guards has the writer's `--failure-mode` here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     flag: Option<FailureMode>,
     /// The writer's `--object-labels`, which `doctor` needs for its probe.
@@ -47,17 +47,11 @@ impl Stamp {
                 terms.push(term.clone());
             }
         }
-        let is_guarded = desired.failure_mode == FailureMode::Guarded
-            || entries.iter().any(WebhookEntry::is_guard);
         Self {
             entries: digest(&essence(entries, &terms)),
             wants: desired.digest.clone(),
-            failure_mode: if is_guarded {
-                FailureMode::Open
-            } else {
-                desired.failure_mode
-            },
-            flag: is_guarded.then_some(desired.failure_mode),
+            failure_mode: desired.failure_mode,
+            flag: None,
             object_labels: desired.object_labels.clone(),
             terms,
         }
@@ -68,8 +62,8 @@ impl Stamp {
         self.flag.unwrap_or(self.failure_mode)
     }
 
-    /// The first release counts the failure policy of an entry that it does not know, so the digest
-    /// has the one from when it was written. The switch may have changed that since.
+    /// The digest has the validating entries' failure policy from when they were written. The switch
+    /// may have changed that since, so either one will do.
     pub fn describes(&self, entries: &[WebhookEntry]) -> bool {
         let mut entries = essence(entries, &self.terms);
         [FailurePolicy::Ignore, FailurePolicy::Fail]

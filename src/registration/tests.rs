@@ -36,7 +36,6 @@ fn inputs(desired: &DesiredWebhooks) -> PlanInputs<'_> {
         takes_over: false,
         keeps_shape: false,
         proven_address: None,
-        all_serve_new_routes: false,
         is_reachable: true,
         may_arm: Closed,
         bundle: b"ca",
@@ -256,35 +255,8 @@ fn what_the_switch_opened_stays_open_without_the_validating_configuration() {
     let mut live = shells();
     settle(&mut live, inputs(&desired));
     live.validating = None;
-    live.mutating.as_mut().unwrap().entries[3].failure_policy = FailurePolicy::Ignore;
+    live.mutating.as_mut().unwrap().entries[2].failure_policy = FailurePolicy::Ignore;
     assert_eq!(settle(&mut live, inputs(&desired)), 0);
-}
-
-#[test]
-fn an_entry_keeps_its_old_route_until_every_replica_serves_the_new_one() {
-    let desired = desired("", Open);
-    let mut live = shells();
-    settle(&mut live, inputs(&desired));
-    assert!(!live.entries().any(has_old_route));
-
-    let required = &mut live.mutating.as_mut().unwrap().entries[3];
-    required.client_config.service.as_mut().unwrap().path = Some("/mutate".to_owned());
-    settle(
-        &mut live,
-        PlanInputs {
-            takes_over: true,
-            ..inputs(&desired)
-        },
-    );
-    assert!(live.entries().any(has_old_route));
-    settle(
-        &mut live,
-        PlanInputs {
-            all_serve_new_routes: true,
-            ..inputs(&desired)
-        },
-    );
-    assert!(!live.entries().any(has_old_route));
 }
 
 /// Replicas of different versions must agree on whether the entries are as their writer left them.
@@ -412,44 +384,13 @@ fn another_replica_leaves_it_closed_until_the_writer_has_added_the_guards() {
     assert!(live.modes(Closed).in_force == Open && live.entries().any(WebhookEntry::is_guard));
 }
 
-/// It takes over from a stamp that it cannot read, and it cannot read the switch's `guarded`.
 #[test]
-fn beside_guards_the_first_release_reads_the_mode_as_open() {
+fn beside_guards_the_stamp_has_the_writers_flag() {
     for (flag, position) in [(Guarded, "default"), (Closed, "guarded")] {
         let (desired, mut live) = (desired("", flag), shells());
         set_switch(&mut live, position);
         settle(&mut live, inputs(&desired));
-        let stamp = live
-            .validating
-            .as_ref()
-            .unwrap()
-            .annotation("doorward.dev/registration");
-        assert!(stamp.unwrap().contains(r#""failureMode":"open""#));
         assert_eq!(live.modes(Open).configured, flag);
-    }
-}
-
-#[test]
-fn entries_use_the_old_routes_while_an_older_replica_may_answer() {
-    let mut live = shells();
-    settle(&mut live, inputs(&desired("", Open)));
-    let desired = desired("", Guarded);
-    let required = &mut live.mutating.as_mut().unwrap().entries[3];
-    required.client_config.service.as_mut().unwrap().path = Some("/mutate".to_owned());
-    let entries = &mut live.mutating.as_mut().unwrap().entries;
-    entries.retain(|entry| entry.name != names::POD_UPDATE_ENTRY);
-    for all_serve_new_routes in [false, true] {
-        settle(
-            &mut live,
-            PlanInputs {
-                all_serve_new_routes,
-                ..inputs(&desired)
-            },
-        );
-        let entries = serde_json::to_string(&Vec::from_iter(live.entries())).unwrap();
-        for route in [GUARD_ROUTE, POD_UPDATE_ROUTE] {
-            assert_eq!(entries.contains(route), all_serve_new_routes, "{route}");
-        }
     }
 }
 

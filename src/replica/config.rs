@@ -10,6 +10,7 @@ use crate::pki::Lifetimes;
 use crate::policy::Compiler;
 use crate::registration::Destination;
 use crate::server::Listen;
+use crate::timers::Timers;
 
 pub struct ReplicaConfig {
     /// This replica's name.
@@ -32,4 +33,5 @@ pub struct ReplicaConfig {
     pub failure_mode: FailureMode,
     pub object_labels: Labels,
     pub self_check_interval: Duration,
+    pub timers: Timers,
 }

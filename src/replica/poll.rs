@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::blocking::run_blocking;
 use crate::files::{self, FileError, SMALL_FILE_BYTES};
-
-const PERIOD: Duration = Duration::from_millis(400);
 
 pub type Contents<const N: usize> = [Result<Vec<u8>, FileError>; N];
 
 pub struct Poll<const N: usize> {
     paths: [PathBuf; N],
+    period: Duration,
     /// None for a file that could not be read.
     reported: [Option<Vec<u8>>; N],
 }
 
 impl<const N: usize> Poll<N> {
-    pub fn new(paths: [PathBuf; N], known: [Option<Vec<u8>>; N]) -> Self {
+    pub fn new(paths: [PathBuf; N], known: [Option<Vec<u8>>; N], period: Duration) -> Self {
         Self {
             paths,
+            period,
             reported: known,
         }
     }
@@ -33,11 +34,9 @@ impl<const N: usize> Poll<N> {
     pub async fn changed(&mut self) -> Contents<N> {
         let mut previous = self.reported.clone();
         loop {
-            tokio::time::sleep(PERIOD).await;
+            tokio::time::sleep(self.period).await;
             let paths = self.paths.clone();
-            let Ok(contents) = tokio::task::spawn_blocking(move || Self::read(&paths)).await else {
-                continue;
-            };
+            let contents = run_blocking(move || Self::read(&paths)).await;
             let current = contents.each_ref().map(|read| read.as_ref().ok().cloned());
             if current == previous && current != self.reported {
                 self.reported = current;

@@ -16,9 +16,7 @@ use crate::policy::{Compiler, Policy};
 use crate::rules::facts::NoCluster;
 use crate::server::Server;
 use crate::text::decode;
-
-/// Past this, a new policy is more urgent than its caches.
-const LONGEST_REFILL: Duration = Duration::from_secs(30);
+use crate::timers::Timers;
 
 /// The policy in force, and the caches that go with it.
 #[derive(Clone)]
@@ -37,10 +35,10 @@ impl InForce {
     }
 
     /// The policy from before and its caches answer until the new ones are filled.
-    async fn replace(&self, policy: Arc<Policy>) {
+    async fn replace(&self, policy: Arc<Policy>, longest_refill: Duration) {
         if let Some(old) = self.facts.load_full() {
             let new = old.under(policy.clone());
-            let _in_time = tokio::time::timeout(LONGEST_REFILL, new.warm()).await;
+            let _in_time = tokio::time::timeout(longest_refill, new.warm()).await;
             self.facts.store(Some(new));
         }
         self.policy.send_replace(policy);
@@ -59,12 +57,13 @@ pub struct Reloader {
     pub in_force: InForce,
     pub server: Arc<Server>,
     pub status: watch::Sender<Status>,
+    pub timers: Timers,
 }
 
 impl Reloader {
     /// `loaded` is what the file held at the start, if it could be read.
     pub async fn run(self, path: PathBuf, loaded: Option<Vec<u8>>) {
-        let mut poll = Poll::new([path.clone()], [loaded]);
+        let mut poll = Poll::new([path.clone()], [loaded], self.timers.file_poll);
         loop {
             let [read] = poll.changed().await;
             match self.reload(read).await {
@@ -86,7 +85,9 @@ impl Reloader {
     ) -> Result<(), ReplicaError> {
         let bytes = read.map_err(Into::into)?;
         let policy = self.compiler.compile(&bytes)?;
-        self.in_force.replace(announced(policy)).await;
+        self.in_force
+            .replace(announced(policy), self.timers.refill)
+            .await;
         let text = decode(&bytes).ok().map(Arc::from);
         self.status
             .send_modify(|status| (status.policy_text, status.policy_error) = (text, None));

@@ -85,7 +85,6 @@ impl StatusSource for Shared {
         Echo {
             replica: self.name.clone(),
             wants: status.wants.clone(),
-            routes: Echo::ROUTES,
             lacks: status.lacks.clone(),
             unserved: status.unserved.clone(),
             policy_error: status.policy_error.clone(),

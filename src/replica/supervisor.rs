@@ -22,9 +22,6 @@ use crate::cluster::{Cluster, ClusterFacts, Connection};
 use crate::files;
 use crate::server::{self, CertificateSlot, Listen, Server, Settings};
 
-/// A kind that cannot be listed must not keep every replica out of the Service for good.
-const LONGEST_WARM_UP: Duration = Duration::from_secs(120);
-
 pub struct Supervisor {
     shared: Shared,
     listeners: JoinHandle<()>,
@@ -69,7 +66,8 @@ impl Supervisor {
         let mut tasks = JoinSet::new();
         match (config.lifetimes, &cluster) {
             (None, _) => {
-                drop(tasks.spawn(external::open(&config.cert_dir, serving.clone()).await?))
+                let period = config.timers.file_poll;
+                tasks.spawn(external::open(&config.cert_dir, serving.clone(), period).await?);
             }
             (Some(lifetimes), None) => {
                 let (path, serving) = (config.cert_dir.clone(), serving.clone());
@@ -101,9 +99,10 @@ impl Supervisor {
         let settings = Settings {
             debug_routes: config.debug_routes,
             require_client_certificate: config.client_ca.is_some(),
+            timers: config.timers,
         };
         let server = Server::new(settings, in_force.gate(), shared.clone());
-        tasks.spawn(warm_up(shared.clone()));
+        tasks.spawn(warm_up(shared.clone(), config.timers.warm_up));
         tasks.spawn(undelivered::count(
             departures,
             in_force.clone(),
@@ -116,6 +115,7 @@ impl Supervisor {
                 in_force,
                 server: server.clone(),
                 status: shared.status.clone(),
+                timers: config.timers,
             };
             tasks.spawn(reloader.run(path.to_owned(), first.file));
         }
@@ -153,9 +153,9 @@ impl Supervisor {
     }
 }
 
-async fn warm_up(shared: Shared) {
+async fn warm_up(shared: Shared, longest: Duration) {
     if let Some(facts) = shared.facts.load_full()
-        && timeout(LONGEST_WARM_UP, facts.warm()).await.is_err()
+        && timeout(longest, facts.warm()).await.is_err()
     {
         tracing::warn!("becoming ready with caches that are not filled; lookups take their place");
     }
@@ -197,7 +197,7 @@ async fn join(config: &ReplicaConfig, connection: &Connection) -> Result<Cluster
         .retry(each_second.with_max_times(retries))
         .notify(|error, _| tracing::error!("{error}; trying again"))
         .await?;
-    Ok(cluster)
+    Ok(cluster.with_timers(config.timers))
 }
 
 fn log_start(

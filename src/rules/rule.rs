@@ -60,10 +60,6 @@ pub trait Rule {
     fn missed(&self, _: Hook, _: &Subject, _: &mut Findings) {}
 
     /// YAML that a test runs through the rule, and through a real API server.
-    #[cfg_attr(
-        not(feature = "internals"),
-        expect(dead_code, reason = "only tests read them")
-    )]
     fn examples(&self) -> &'static str;
 }
 

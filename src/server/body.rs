@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use super::connections::LONGEST_REQUEST;
+use crate::timers::Timers;
 
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 /// Such a body never waits. The limit on connections bounds their total.
@@ -17,9 +17,6 @@ const LARGE_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 64 << 20;
 /// What large bodies may hold of the budget, so that they cannot starve the others.
 const LARGE_SHARE_BYTES: usize = 48 << 20;
-const LONGEST_WAIT: Duration = LONGEST_REQUEST.saturating_sub(Duration::from_secs(2));
-/// A body that holds budget and sends nothing keeps others waiting.
-const LONGEST_SILENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BodyError {
@@ -47,15 +44,10 @@ impl BodyError {
 pub struct Budget {
     all: Semaphore,
     large: Semaphore,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self {
-            all: Semaphore::new(BUDGET_BYTES),
-            large: Semaphore::new(LARGE_SHARE_BYTES),
-        }
-    }
+    /// A body waits this long for its share, which leaves its request the time to say so.
+    longest_wait: Duration,
+    /// A body that holds budget and sends nothing keeps others waiting.
+    longest_silence: Duration,
 }
 
 type Share<'b> = (SemaphorePermit<'b>, Option<SemaphorePermit<'b>>);
@@ -67,6 +59,15 @@ pub struct HeldBody<'b> {
 }
 
 impl Budget {
+    pub fn new(timers: &Timers) -> Self {
+        Self {
+            all: Semaphore::new(BUDGET_BYTES),
+            large: Semaphore::new(LARGE_SHARE_BYTES),
+            longest_wait: timers.request * 4 / 5,
+            longest_silence: timers.request / 5,
+        }
+    }
+
     pub async fn read(&self, mut body: Body, limit: usize) -> Result<HeldBody<'_>, BodyError> {
         let declared = body
             .size_hint()
@@ -79,7 +80,7 @@ impl Budget {
         let (mut buffer, mut share) = (Vec::new(), None);
         loop {
             let frame = match share {
-                Some(_) => timeout(LONGEST_SILENCE, body.frame())
+                Some(_) => timeout(self.longest_silence, body.frame())
                     .await
                     .map_err(|_| BodyError::Stalled)?,
                 None => body.frame().await,
@@ -119,7 +120,7 @@ impl Budget {
             };
             Some((self.all.acquire_many(permits).await.ok()?, large))
         };
-        timeout(LONGEST_WAIT, acquire)
+        timeout(self.longest_wait, acquire)
             .await
             .ok()
             .flatten()

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::{AbortHandle, Id, JoinSet};
 
-/// Also of a handshake. Past it, the connection is closed without a word.
-pub const LONGEST_REQUEST: Duration = Duration::from_secs(10);
+use crate::timers::Timers;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ConnectionState {
@@ -23,11 +22,11 @@ pub enum ConnectionState {
 impl ConnectionState {
     const ALL: [Self; 3] = [Self::New, Self::Idle, Self::Busy];
 
-    fn limit(self) -> Duration {
+    /// Past this, the connection is closed without a word.
+    fn limit(self, timers: &Timers) -> Duration {
         match self {
-            Self::New | Self::Busy => LONGEST_REQUEST,
-            // Longer than the API server's 90 s: if it closes first, no request meets a closing connection.
-            Self::Idle => Duration::from_secs(100),
+            Self::New | Self::Busy => timers.request,
+            Self::Idle => timers.idle_connection,
         }
     }
 }
@@ -136,10 +135,10 @@ impl Connections {
         }
     }
 
-    pub fn close_overdue(&self) {
+    pub fn close_overdue(&self, timers: &Timers) {
         for (activity, task) in self.open.values() {
             let (phase, since) = activity.read();
-            if since.elapsed() > phase.limit() {
+            if since.elapsed() > phase.limit(timers) {
                 task.abort();
             }
         }

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::extract::{Request, State};
 use axum::http::uri::{Authority, Uri};
@@ -16,13 +16,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::connections::LONGEST_REQUEST;
 use super::listener::Peer;
 use super::{Server, text_response};
 use crate::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
-
-const LONGEST_LOOKUPS: Duration = Duration::from_secs(5);
-const LONGEST_EXPLANATION: Duration = LONGEST_REQUEST.saturating_sub(Duration::from_secs(1));
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -108,7 +104,8 @@ async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response
 }
 
 async fn explain_in_time(State(server): State<Arc<Server>>, request: Request) -> Response {
-    let answer = timeout(LONGEST_EXPLANATION, explain(&server, request)).await;
+    let in_time = server.settings.timers.request * 9 / 10;
+    let answer = timeout(in_time, explain(&server, request)).await;
     answer.unwrap_or_else(|_| {
         let why = "the manifest was not explained in time; try again, or with a smaller one";
         text_response(StatusCode::SERVICE_UNAVAILABLE, why)
@@ -126,7 +123,7 @@ async fn explain(server: &Server, request: Request) -> Response {
     };
     let (gate, bytes) = (server.gate.load_full(), body.bytes.clone());
     // From now and not from its turn, so that a queue stays within a request's time.
-    let deadline = Instant::now() + LONGEST_LOOKUPS;
+    let deadline = Instant::now() + server.settings.timers.request / 2;
     let explained = server.manifests.run(async move {
         let source = match Source::decode(&bytes) {
             Ok(source) => source,
@@ -138,6 +135,5 @@ async fn explain(server: &Server, request: Request) -> Response {
         };
         Json(gate.explain(&source, applier, deadline).await).into_response()
     });
-    let crashed = |_| text_response(StatusCode::INTERNAL_SERVER_ERROR, "internal error");
-    explained.await.unwrap_or_else(crashed)
+    explained.await
 }

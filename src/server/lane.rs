@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
-use tokio::task::{JoinError, spawn_blocking};
+
+use crate::blocking::run_blocking;
 
 /// Its width bounds the memory of that work.
 pub struct Lane(Arc<Semaphore>);
@@ -14,13 +15,13 @@ impl Lane {
         Self(Arc::new(Semaphore::new(width)))
     }
 
-    /// Work that is still waiting when its caller leaves is never begun. It fails if `work` panics.
+    /// Work that is still waiting when its caller leaves is never begun.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
-    ) -> Result<T, JoinError> {
+    ) -> T {
         let (turn, runtime) = (self.0.clone().acquire_owned().await, Handle::current());
-        spawn_blocking(move || {
+        run_blocking(move || {
             let _turn = turn;
             runtime.block_on(work)
         })

@@ -17,8 +17,9 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::connections::{Activity, Connections, LONGEST_REQUEST};
+use super::connections::{Activity, Connections};
 use super::lobby::{Arrival, Lobby, Turn};
+use crate::timers::Timers;
 
 const MAX_HTTPS_CONNECTIONS: usize = 1024;
 const MAX_HTTPS_WAITING: usize = 4096;
@@ -29,7 +30,6 @@ const SPARE_DESCRIPTORS: usize = 2 * MAX_ADMIN_CONNECTIONS + 128;
 /// Also the limit on a request's headers.
 const READ_BUFFER_BYTES: usize = 32 << 10;
 const TLS_RECORD_BYTES: usize = 17 << 10;
-const LAST_REQUESTS: Duration = Duration::from_secs(10);
 
 /// Who is calling. Every request carries one as an extension.
 #[derive(Debug, Clone, Copy)]
@@ -70,14 +70,14 @@ impl Listener {
         }
     }
 
-    pub async fn serve(mut self, routes: Router, stop: CancellationToken) {
-        let mut sweep = tokio::time::interval(Duration::from_secs(1));
+    pub async fn serve(mut self, routes: Router, timers: &Timers, stop: CancellationToken) {
+        let mut sweep = tokio::time::interval(timers.request / 10);
         loop {
             tokio::select! {
                 () = stop.cancelled() => break,
                 _ = sweep.tick() => {
-                    while self.lobby.close_one_older_than(LONGEST_REQUEST) {}
-                    self.connections.close_overdue();
+                    while self.lobby.close_one_older_than(timers.request) {}
+                    self.connections.close_overdue(timers);
                 }
                 Some(()) = self.connections.one_closed() => {}
                 (arrival, turn) = self.lobby.next() => {
@@ -97,7 +97,7 @@ impl Listener {
         }
         drop((self.socket, self.lobby));
         let all_closed = async { while self.connections.one_closed().await.is_some() {} };
-        if timeout(LAST_REQUESTS, all_closed).await.is_err() {
+        if timeout(timers.request, all_closed).await.is_err() {
             tracing::warn!("closing connections whose requests did not end in time");
         }
     }

@@ -33,10 +33,12 @@ use crate::admission::mode::Modes;
 use crate::admission::probe::Echo;
 use crate::diagnosis::Diagnostics;
 use crate::rules::Rule;
+use crate::timers::Timers;
 
 pub struct Settings {
     pub debug_routes: bool,
     pub require_client_certificate: bool,
+    pub timers: Timers,
 }
 
 /// What the routes need to know about the replica that they run in.
@@ -68,11 +70,11 @@ impl Server {
     pub fn new(settings: Settings, gate: Gate, status: impl StatusSource + 'static) -> Arc<Self> {
         Arc::new(Self {
             metrics: Metrics::new(&Vec::from_iter(gate.policy.file.rules().map(Rule::name))),
+            budget: Budget::new(&settings.timers),
             settings,
             gate: ArcSwap::from_pointee(gate),
             status: Box::new(status),
             decisions: Decisions::default(),
-            budget: Budget::default(),
             large_reviews: Lane::of_width(2),
             manifests: Lane::of_width(1),
         })
@@ -86,8 +88,9 @@ impl Server {
         admin: TcpListener,
         stop: CancellationToken,
     ) {
-        let https = Listener::https(https, tls).serve(webhook::routes(&self), stop.clone());
-        let admin = Listener::plain(admin).serve(admin::routes(&self), stop);
+        let timers = &self.settings.timers;
+        let https = Listener::https(https, tls).serve(webhook::routes(&self), timers, stop.clone());
+        let admin = Listener::plain(admin).serve(admin::routes(&self), timers, stop);
         tokio::join!(https, admin);
     }
 

@@ -117,14 +117,8 @@ async fn review(server: &Arc<Server>, call: Call, body: Body) -> Result<Vec<u8>,
         return decide(server, call, &body.bytes).await;
     }
     let (shared, bytes) = (server.clone(), body.bytes.clone());
-    let decided = (server.large_reviews).run(async move { decide(&shared, call, &bytes).await });
-    let crashed = |_| {
-        (
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "internal error".to_owned(),
-        )
-    };
-    decided.await.map_err(crashed)?
+    let decided = async move { decide(&shared, call, &bytes).await };
+    server.large_reviews.run(decided).await
 }
 
 async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rejection> {
@@ -139,8 +133,7 @@ async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rej
     let Some(stage) = call.stage else {
         let echo = Echo {
             nonce: request.probe_nonce(),
-            pooled: call.peer.is_pooled,
-            connection_age: Some(call.peer.connected.elapsed()),
+            connection_age: call.peer.connected.elapsed(),
             ..server.status.echo()
         };
         return Ok(admission::probe_response(&request, &echo));

@@ -143,13 +143,21 @@ fn a_kustomize_patch_is_not_taken_for_an_incomplete_object() {
 }
 
 #[test]
+fn a_file_that_is_not_text_is_named_unless_it_is_excluded() {
+    let folder = repository().with("latin.yaml", b"caf\xe9: 1");
+    folder.check(".").assert(2, "latin.yaml: not UTF-8");
+    folder
+        .check(". --exclude latin.yaml")
+        .assert(0, "1 object checked");
+}
+
+#[test]
 fn a_broken_file_is_an_error_only_if_it_is_meant_for_kubernetes() {
     let folder = repository()
         .with("tsconfig.json", "// a comment\n{\"a\": 1,,}")
         .with("values.yaml", "a: 1\na: 2")
-        .with("play.yml", "- hosts: {{ hosts }}")
-        .with("latin.yaml", b"caf\xe9: 1");
-    folder.check(".").assert(0, "4 other documents passed over");
+        .with("play.yml", "- hosts: {{ hosts }}");
+    folder.check(".").assert(0, "3 other documents passed over");
     folder
         .check("deploy play.yml")
         .assert(0, "1 other document");

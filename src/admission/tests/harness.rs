@@ -34,6 +34,8 @@ struct InMemory {
     unavailable: Vec<(&'static str, Unavailable)>,
     /// With these, it keeps no more than the caches would.
     needs: Option<Needs>,
+    /// No input makes a rule panic, so a question does, inside the rule that asks it.
+    panics: bool,
 }
 
 impl InMemory {
@@ -60,6 +62,7 @@ fn summary(object: &Value) -> Arc<Summary> {
 
 impl Facts for InMemory {
     fn ask(&self, question: Question) -> Answer {
+        assert!(!self.panics, "as the test asked");
         let cached = match question {
             Question::Namespace(_) => Cached::Namespaces,
             Question::Node(_) => Cached::Nodes,
@@ -194,6 +197,16 @@ impl Webhook {
         self.cluster
             .unavailable
             .push((kind, Unavailable::NotInTime));
+        self
+    }
+
+    pub fn panicking(mut self) -> Self {
+        self.cluster.panics = true;
+        self
+    }
+
+    pub fn in_force(mut self, mode: FailureMode) -> Self {
+        self.modes.in_force = mode;
         self
     }
 

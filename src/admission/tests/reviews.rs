@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::harness::Webhook;
 use super::objects::*;
 use crate::admission::Stage;
+use crate::admission::mode::FailureMode::{Closed, Guarded, Open};
 
 #[test]
 fn what_is_no_review_is_rejected_with_its_cause() {
@@ -132,4 +133,18 @@ fn a_huge_value_is_not_repeated_in_full() {
     let reply = Webhook::default().create(&logstash([claim]).annotated(REQUEST, &huge));
     assert_eq!(reply.fields().len(), 4);
     assert!(reply.0.to_string().len() < 8 << 10);
+}
+
+#[test]
+fn a_panic_in_a_rule_follows_the_failure_mode_and_spares_the_next_review() {
+    let in_mode = |mode| Webhook::default().panicking().in_force(mode);
+    let doomed = stateful_set([claim("data", "1Gi")]);
+    let refused = in_mode(Closed).create(&doomed);
+    assert!(!refused.is_allowed() && refused.message().contains("internal error"));
+    for mode in [Open, Guarded] {
+        let webhook = in_mode(mode);
+        webhook.create(&doomed).assert_warns("internal error");
+        let nosy = pod().annotated(REQUEST, HOSTNAME);
+        assert!(webhook.create(&nosy).message().contains("is not exposed"));
+    }
 }

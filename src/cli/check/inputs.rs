@@ -25,12 +25,11 @@ impl Input {
     }
 }
 
-/// None stands for a file that is neither text nor meant for Kubernetes.
 pub fn read(
     paths: &[PathBuf],
     unwanted: Unwanted,
     passed_over: &mut PassedOver,
-) -> impl Iterator<Item = Result<Option<Input>, FileError>> + use<> {
+) -> impl Iterator<Item = Result<Input, FileError>> + use<> {
     let mut files = Vec::from_iter(paths.iter().flat_map(|path| {
         match path.is_dir() && !files::is_stdin(path) {
             true => manifests_in(path, unwanted, passed_over),
@@ -50,25 +49,15 @@ pub fn read(
     files.into_iter().map(|file| open(&file?))
 }
 
-fn open(found: &Found) -> Result<Option<Input>, FileError> {
+fn open(found: &Found) -> Result<Input, FileError> {
     let path = found.path.as_path();
-    let (bytes, file) = (
-        files::read(path, MAX_INPUT_BYTES)?,
-        Some(path).filter(|path| !files::is_stdin(path)),
-    );
-    match Source::decode(&bytes) {
-        Ok(source) => Ok(Some(Input {
-            name: file.map_or("<stdin>".to_owned(), |path| path.display().to_string()),
-            path: file.map(Path::to_owned),
-            is_patch: found.is_patch,
-            source,
-        })),
-        Err(_)
-            if file.is_some()
-                && !seems_to_hold_objects(&String::from_utf8_lossy(&bytes).replace('\0', "")) =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(FileError::on("read", path)(std::io::Error::other(error))),
-    }
+    let bytes = files::read(path, MAX_INPUT_BYTES)?;
+    let source = Source::decode(&bytes).map_err(std::io::Error::other);
+    let file = Some(path).filter(|path| !files::is_stdin(path));
+    Ok(Input {
+        name: file.map_or("<stdin>".to_owned(), |path| path.display().to_string()),
+        path: file.map(Path::to_owned),
+        is_patch: found.is_patch,
+        source: source.map_err(FileError::on("read", path))?,
+    })
 }

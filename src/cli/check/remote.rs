@@ -11,7 +11,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use serde_json::{Value, json};
 
-use crate::manifest::{Assessment, Explanation, Manifest, Node, Reach};
+use crate::manifest::{Assessment, Explanation, Manifest, Node};
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::selection::Selection;
 use crate::text::{clipped, printable, with_causes};
@@ -118,7 +118,7 @@ impl Remote {
             located.finding
         });
         Ok(Assessment {
-            reach: explained.reach.unwrap_or(Reach::Examined),
+            reach: explained.reach,
             findings: findings.collect(),
             patch: explained.patch,
             notes: explained.notes,

@@ -53,10 +53,8 @@ impl<'a, W: Write> Printer<'a, W> {
         }
     }
 
-    pub fn opened(&mut self, input: Result<Option<Input>, FileError>) -> Option<Input> {
-        let opened = input.map_err(|error| self.fail(&error)).ok()?;
-        self.summary.other_documents += usize::from(opened.is_none());
-        opened
+    pub fn opened(&mut self, input: Result<Input, FileError>) -> Option<Input> {
+        input.map_err(|error| self.fail(&error)).ok()
     }
 
     pub fn passed_over(&mut self) {

@@ -19,6 +19,7 @@ use crate::policy::DEFAULT_NAMESPACE;
 use crate::registration::Destination;
 use crate::replica::ReplicaConfig;
 use crate::server::Listen;
+use crate::timers::Timers;
 
 #[derive(clap::Args)]
 #[command(
@@ -90,6 +91,9 @@ pub struct Args {
     /// Turn off the status page and /debug, as is needed with hostNetwork
     #[arg(long, env = "DOORWARD_NO_DEBUG_ROUTES", value_parser = BoolishValueParser::new())]
     no_debug_routes: bool,
+    /// For doorward's own tests
+    #[arg(long, env = "DOORWARD_TIMERS", hide = true, value_name = "NAME=DURATION,...", value_parser = values::timers)]
+    timers: Option<Timers>,
     /// error, warn, info, or debug for a line per review
     #[arg(
         long,
@@ -122,6 +126,7 @@ impl Args {
             failure_mode: self.failure_mode,
             object_labels: self.object_labels.clone().unwrap_or_default(),
             self_check_interval: self.self_check_interval,
+            timers: self.timers.unwrap_or_default(),
         })
     }
 

@@ -2,11 +2,11 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
-use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -21,8 +21,6 @@ use crate::policy::Policy;
 use crate::rules::facts::Departure;
 use crate::rules::summary::{SUMMARY_FIELDS, Summary};
 use crate::rules::{Cached, Needs};
-
-const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(5);
 
 /// Its watch ends when it is dropped.
 pub struct Cache {
@@ -124,7 +122,7 @@ impl Filler {
             };
             self.contents.clear_poison();
             self.give_up("doorward had an internal error; see its log".to_owned());
-            tokio::time::sleep(PAUSE_AFTER_PANIC).await;
+            tokio::time::sleep(cluster.timers.cache_restart).await;
         }
     }
 
@@ -183,8 +181,6 @@ impl Filler {
             return drop(self.forget(text));
         };
         let [namespace, name, uid] = identity(&object);
-        #[cfg(feature = "internals")]
-        crate::internals::panic_if_told_to(name);
         if self.is_exempt(namespace) {
             return;
         }

@@ -6,6 +6,8 @@ mod lookup;
 mod memo;
 mod resource;
 mod store;
+#[cfg(test)]
+mod tests;
 mod volumes;
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};

@@ -26,8 +26,7 @@ impl Cluster {
         let began = Instant::now();
         for _ in 0..MAX_POOLED {
             match self.dry_run(object_labels).await {
-                Probe::Answered { echo, .. }
-                    if !echo.came_over_connection_within(began.elapsed()) => {}
+                Probe::Answered { echo, .. } if echo.connection_age > began.elapsed() => {}
                 outcome => return outcome,
             }
         }

@@ -95,7 +95,7 @@ impl Client<'_> {
         let delete = self
             .resource(CONFIG_MAPS)
             .delete(&self.journal_name(), &DeleteParams::default());
-        self.write("delete", CONFIG_MAPS, delete)
+        self.send("delete", CONFIG_MAPS, delete)
             .await
             .map(drop)
             .or_else(|error| error.is_not_found().then_some(()).ok_or(error))
@@ -112,7 +112,7 @@ impl Client<'_> {
             dry_run: self.is_dry_run,
             ..DeleteParams::orphan().preconditions(preconditions)
         };
-        self.write(
+        self.send(
             "delete",
             STATEFUL_SETS,
             self.resource(STATEFUL_SETS)
@@ -126,7 +126,7 @@ impl Client<'_> {
             dry_run: self.is_dry_run,
             field_manager: Some(RESIZE_MANAGER.to_owned()),
         };
-        self.write(
+        self.send(
             "create",
             kind,
             self.resource(kind)
@@ -172,7 +172,7 @@ impl Client<'_> {
             field_manager: Some(RESIZE_MANAGER.to_owned()),
             ..PatchParams::default()
         };
-        self.write(
+        self.send(
             "patch",
             kind,
             self.resource(kind).patch(name, &params, &patch),
@@ -190,13 +190,6 @@ impl Client<'_> {
             CLASSES => format!("{root}/v1/{resource}"),
             _ => format!("{root}/v1/namespaces/{}/{resource}", self.request.namespace),
         })
-    }
-
-    async fn write(&self, verb: &str, kind: Kind, request: Built) -> Result<Object, ApiError> {
-        let written = self.send(verb, kind, request).await?;
-        #[cfg(feature = "internals")]
-        crate::internals::die_if_told_to(self.is_dry_run);
-        Ok(written)
     }
 
     async fn send(

@@ -47,7 +47,7 @@ pub fn policy(seen: &Observations, install: &Install, site: &Site) -> Check {
             "the replicas will refuse what the ConfigMap holds: {}",
             clipped(error, 1000)
         )),
-        (Probe::Answered { echo, .. }, None) if echo.routes >= 2 => Check::passed(
+        (Probe::Answered { echo, .. }, None) => Check::passed(
             NAME,
             format!("{} has it in force", clipped(&echo.replica, 253)),
         ),

@@ -48,7 +48,6 @@ fn healthy() -> Observations {
         probe: Probe::Answered {
             echo: crate::admission::probe::Echo {
                 replica: "doorward-a".into(),
-                routes: 2,
                 ..Default::default()
             },
             round_trip: Duration::ZERO,

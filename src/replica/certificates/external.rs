@@ -15,12 +15,14 @@ const FIRST_WRITE: Duration = Duration::from_secs(2);
 pub async fn open(
     folder: &Path,
     serving: ServingCertificate,
+    poll_period: Duration,
 ) -> Result<impl Future<Output = ()> + use<>, ReplicaError> {
     let paths = [TLS_CERT, TLS_KEY, CA_CERT].map(|name| folder.join(name));
     let contents = Poll::read(&paths);
     let mut poll = Poll::new(
         paths,
         contents.each_ref().map(|read| read.as_ref().ok().cloned()),
+        poll_period,
     );
     let is_absent = contents[..2].iter().any(|read| {
         read.as_ref()

@@ -9,6 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::serving::ServingCertificate;
+use crate::blocking::run_blocking;
 use crate::files::{self, FileError, SMALL_FILE_BYTES};
 use crate::pki::{Circumstances, Damage, FILE_NAMES, Files, Lifetimes, State, advance};
 use crate::replica::ReplicaError;
@@ -34,11 +35,7 @@ impl Folder {
             loop {
                 tokio::time::sleep(rest.min(LONGEST_REST)).await;
                 let (folder, remembered) = (self.clone(), state.clone());
-                let Ok(advanced) =
-                    tokio::task::spawn_blocking(move || folder.advance(Some(remembered))).await
-                else {
-                    return;
-                };
+                let advanced = run_blocking(move || folder.advance(Some(remembered))).await;
                 let error = advanced.as_ref().err().map(ToString::to_string);
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
                     tracing::error!("{error}");

@@ -1,16 +1,15 @@
 //! Carries the rotation plan out against the Secret.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::serving::ServingCertificate;
 use crate::cluster::{Clock, Cluster, StoredSecret, authorities};
 use crate::pki::{Circumstances, Lifetimes, Recovery, State, advance, recover};
 use crate::registration::{Configurations, Destination, WebhookEntry};
 use crate::replica::{ReplicaConfig, ReplicaError};
-
-/// Ample for a replica that remembers the Secret to put it back.
-const DEFERRAL: Duration = Duration::from_secs(2);
 
 pub struct CertificateReconciler {
     cluster: Cluster,
@@ -79,7 +78,7 @@ impl CertificateReconciler {
                 .deferring_since
                 .get_or_insert_with(Instant::now)
                 .elapsed();
-            if let Some(rest) = DEFERRAL.checked_sub(waited) {
+            if let Some(rest) = self.config.timers.secret_deferral.checked_sub(waited) {
                 return Ok(rest);
             }
         }

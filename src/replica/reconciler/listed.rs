@@ -1,11 +1,6 @@
 //! Finds the resources that the policy lists and that the cluster does not have.
 
-use std::time::Duration;
-
 use super::Reconciler;
-
-/// Discovery is large, and this only feeds a note.
-const INTERVAL: Duration = Duration::from_secs(300);
 
 pub async fn watch(reconciler: &Reconciler) {
     let (mut policies, status) = (reconciler.policy.clone(), &reconciler.shared.status);
@@ -21,7 +16,7 @@ pub async fn watch(reconciler: &Reconciler) {
         }
         tokio::select! {
             Ok(()) = policies.changed() => {}
-            () = tokio::time::sleep(INTERVAL) => {}
+            () = tokio::time::sleep(reconciler.config.timers.discovery) => {}
         }
     }
 }

@@ -9,13 +9,16 @@ mod listed;
 mod replica_tracker;
 mod rights;
 mod self_check;
+#[cfg(test)]
+mod tests;
 mod webhooks;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
 
 use self::webhooks::WebhookReconciler;
 use super::certificates::{CertificateReconciler, ServingCertificate};
@@ -29,8 +32,6 @@ use crate::pki::State;
 use crate::policy::Policy;
 use crate::registration::Address;
 
-/// Makes up for a missed event, and finds the versions of a new CRD.
-const RESYNC: Duration = Duration::from_secs(15);
 /// Bounds the writes if another controller does fight doorward.
 const LEAST_PAUSE: Duration = Duration::from_millis(50);
 const CONTENDED_PAUSE: Duration = Duration::from_secs(1);
@@ -53,8 +54,6 @@ struct SelfCheckResults {
     proven_address: Option<Address>,
     /// A digest that no live replica wants any more.
     abandoned: Option<String>,
-    /// No replica of an older version answers any more.
-    all_serve_new_routes: bool,
 }
 
 /// How the pass and the self-check, which run side by side, reach each other.
@@ -63,8 +62,6 @@ struct Channels {
     results: watch::Sender<SelfCheckResults>,
     /// Another replica's digest on the configurations, and since when.
     other_writer: watch::Sender<Option<(String, Instant)>>,
-    /// An entry is kept on the route that older versions serve.
-    has_old_route: watch::Sender<bool>,
     check_now: Notify,
     /// A configuration or the Secret has changed.
     changed: Notify,
@@ -108,7 +105,7 @@ impl Reconciler {
                 Ok(rest) => {
                     self.report(None, channels);
                     retries = backoff.build();
-                    rest.min(RESYNC)
+                    rest.min(self.config.timers.resync)
                 }
                 Err(ReplicaError::Api(error)) if error.is_conflict() => Duration::ZERO,
                 Err(error) => {
@@ -173,7 +170,7 @@ impl Reconciler {
         webhooks::check_takeover(&live, &self.config.destination)?;
         let kept = match self.config.lifetimes {
             Some(lifetimes) => certificates.reconcile(&live, lifetimes, clock).await,
-            None => Ok(RESYNC),
+            None => Ok(self.config.timers.resync),
         };
         // A Secret that cannot be read or written must not hold up the switch.
         let bundle = certificates.just_confirmed().map(State::bundle_pem);

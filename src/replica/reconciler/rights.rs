@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::{RESYNC, Reconciler};
+use super::Reconciler;
 use crate::cluster::{ApiError, Cluster};
 use crate::diagnosis::lacking_rights;
 use crate::policy::Policy;
@@ -28,7 +28,7 @@ pub async fn watch(reconciler: &Reconciler) {
             Err(error) => tracing::debug!("{error}"),
         }
         drop(policy);
-        tokio::time::sleep(RESYNC).await;
+        tokio::time::sleep(reconciler.config.timers.resync).await;
     }
 }
 

@@ -1,8 +1,9 @@
 //! Proves, again and again, that the API server can reach doorward.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backon::BackoffBuilder;
+use tokio::time::Instant;
 
 use super::events::Announcer;
 use super::replica_tracker::ReplicaTracker;
@@ -13,29 +14,28 @@ use crate::registration::Destination;
 use crate::registration::PROBE_SECONDS;
 use crate::replica::release_free_memory;
 
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// A fault may be just the API server loading a changed configuration, and is no news until then.
 const RELOAD: Duration = Duration::from_secs(1);
-/// Likewise while a passed check is being answered by registering or closing.
+/// The grace period while this replica rewrites the configurations after a passed check.
 const OWN_WRITE: Duration = Duration::from_secs(10);
-/// The first replica checks itself before the Service leads to it, which is no news.
-const UNTIL_LISTED: Duration = Duration::from_secs(15);
 
 pub async fn run(reconciler: &Reconciler, channels: &Channels) {
-    let interval = reconciler.config.self_check_interval;
+    let (interval, timers) = (
+        reconciler.config.self_check_interval,
+        reconciler.config.timers,
+    );
     // Short enough that dropped packets, which take a timeout to show, show within one interval.
     let period = interval
         .saturating_sub(Duration::from_secs(PROBE_SECONDS.into()))
         .max(interval / 2);
     let (mut announcer, mut tracker) = (Announcer::default(), ReplicaTracker::default());
-    let backoff = backoff(FIRST_RETRY, LONGEST_RETRY);
+    let backoff = backoff(timers.self_check_retry / 10, timers.self_check_retry);
     let (mut retries, started) = (backoff.build(), Instant::now());
     channels.check_now.notified().await;
     loop {
         let began = Instant::now();
         let report = check(reconciler, channels, announcer.last_cause()).await;
-        let is_starting = announcer.is_silent() && started.elapsed() < UNTIL_LISTED;
+        let is_starting = announcer.is_silent() && started.elapsed() < timers.until_listed;
         let may_be_the_service = matches!(report.cause, Some(Cause::NoEndpoints))
             || matches!(
                 report.cause,
@@ -45,20 +45,19 @@ pub async fn run(reconciler: &Reconciler, channels: &Channels) {
             announcer.announce(reconciler, &report).await;
         }
         let has_other_writer = tracker.watch_writer(reconciler, channels, report.ok).await;
-        let is_upgrading = tracker.await_upgrade(reconciler, channels).await;
 
         // Each second that a new replica waits is one in which nothing is checked.
-        if report.ok || started.elapsed() < UNTIL_LISTED {
+        if report.ok || started.elapsed() < timers.until_listed {
             retries = backoff.build();
         }
-        let rest = match (report.ok, has_other_writer || is_upgrading) {
+        let rest = match (report.ok, has_other_writer) {
             (true, false) => period,
-            (true, true) => period.min(ReplicaTracker::PERIOD),
-            (false, _) => period.min(retries.next().unwrap_or(LONGEST_RETRY)),
+            (true, true) => period.min(timers.takeover_check),
+            (false, _) => period.min(retries.next().unwrap_or(timers.self_check_retry)),
         };
         release_free_memory();
         tokio::select! {
-            () = tokio::time::sleep_until((began + rest).into()) => {}
+            () = tokio::time::sleep_until(began + rest) => {}
             () = channels.check_now.notified() => {}
         }
     }

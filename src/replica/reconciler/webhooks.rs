@@ -2,20 +2,23 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::{Channels, Reconciler};
 use crate::admission::mode::FailureMode;
+use crate::blocking::run_blocking;
 use crate::cluster::ApiError;
 use crate::policy::Policy;
 use crate::registration::Address;
 use crate::registration::Destination;
 use crate::registration::{ConfigurationPatch, Configurations, WebhookEntry};
 use crate::registration::{
-    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, guard_warnings, has_old_route, plan,
+    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, guard_warnings, plan,
 };
 use crate::registration::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
-use crate::replica::{ReplicaError, aside};
+use crate::replica::{ReplicaError, release_free_memory};
 
 /// More writes than this within the window are no longer repairs.
 const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
@@ -71,7 +74,6 @@ impl WebhookReconciler {
             takes_over: takes_over && is_listed,
             keeps_shape: false,
             proven_address: results.proven_address.as_ref(),
-            all_serve_new_routes: results.all_serve_new_routes,
             is_reachable: results.passed_at.is_some(),
             may_arm: (self.asked)
                 .filter(|_| self.was_in_force || is_fresh)
@@ -100,9 +102,6 @@ impl WebhookReconciler {
         }
 
         self.observe(reconciler, &live);
-        channels
-            .has_old_route
-            .send_replace(live.entries().any(has_old_route));
         let versions = [&live.mutating, &live.validating]
             .map(|found| found.as_ref()?.metadata.resource_version.clone());
         if self.seen_versions != versions {
@@ -234,7 +233,7 @@ impl WebhookReconciler {
         }
         let (config, of) = (reconciler.config.clone(), policy.clone());
         let served_versions = self.served_versions.clone();
-        let desired = aside(move || {
+        let desired = run_blocking(move || {
             let mut desired = DesiredWebhooks::new(&RegistrationInputs {
                 policy: &of,
                 namespace: &config.namespace,
@@ -248,6 +247,7 @@ impl WebhookReconciler {
                 // They are a third of all the conditions.
                 desired.guards = Vec::new();
             }
+            release_free_memory();
             desired
         })
         .await;

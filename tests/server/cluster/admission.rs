@@ -27,7 +27,7 @@ fn only_exposed_node_labels_are_admitted() {
 
 #[test]
 fn kubectl_prints_every_finding_of_the_bad_example_and_the_good_one_is_labelled() {
-    let install = Install::new();
+    let install = Install::new().with_catalog();
     let _replica = install.serve(&[]);
     let apply = |name: &str| {
         install.plane().kubectl(
@@ -187,8 +187,8 @@ fn a_typo_that_the_api_server_pruned_is_found() {
 #[test]
 fn a_crd_that_comes_later_is_covered_in_whatever_version() {
     let install = Install::new();
-    let policy = install.policy("targets: [{group: late.example, kind: Database, resource: databases, claimTemplates: ['spec.shards[].claims']}]");
-    let replica = install.serve(&["--policy", &policy]);
+    let policy = install.policy("catalog: [prometheus-operator]\ntargets: [{group: late.example, kind: Database, resource: databases, claimTemplates: ['spec.shards[].claims']}]");
+    let replica = install.serve(&["--policy", &policy, "--timers", "resync=1s"]);
     let about_absent_kinds =
         |line: &String| line.contains("late.example") || line.contains("monitoring.coreos.com");
     assert!(
@@ -244,7 +244,7 @@ fn growth_follows_the_storage_class_and_a_failed_expansion_can_be_undone() {
         "elasticsearches",
         None,
     ));
-    let _replica = install.serve(&[]);
+    let _replica = install.serve(&["--policy", &install.policy("catalog: [eck]")]);
     let class = |expands: bool| {
         with(
             object("storage.k8s.io/v1", "StorageClass", "", namespace),

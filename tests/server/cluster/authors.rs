@@ -95,7 +95,7 @@ fn people_and_accounts_that_may_edit_are_judged_whatever_owner_they_name() {
 
 #[test]
 fn closed_and_dead_operators_still_make_pods_and_network_plugins_annotate_them() {
-    let install = Install::apart();
+    let install = Install::new().with_catalog();
     let (api, namespace) = (&install.api, install.namespace.as_str());
     drop(install.serve_closed(&["--policy", &install.policy(POLICY)]));
     let pods = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["create", "patch"]});
@@ -205,9 +205,9 @@ fn audit_warns_about_what_hides_behind_an_owner() {
 
 #[test]
 fn an_autoscaled_elasticsearch_takes_its_autoscalers_sizes_and_its_manifest_again() {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, namespace) = (&install.api, install.namespace.as_str());
-    let _replica = install.serve(&[]);
+    let _replica = install.serve(&["--policy", &install.policy("catalog: [eck]")]);
     let create = |api_version: &str, kind: &str, plural: &str, spec: Value| {
         let (group, version) = api_version.split_once('/').unwrap();
         api.create(&crd(group, version, kind, plural, None)).ok();

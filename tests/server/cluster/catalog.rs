@@ -37,7 +37,7 @@ fn volume(install: &Install, name: &str, size: &str) -> Value {
 
 #[test]
 fn each_kind_is_sent_from_its_first_object_on_and_costs_nothing_before() {
-    let install = Install::apart();
+    let install = Install::apart().with_catalog();
     let replica = install.serve_closed(&[]);
     replica.await_self_checks(1);
     let asked = install.plane().requests_by_doorward().concat();
@@ -83,7 +83,7 @@ fn each_kind_is_sent_from_its_first_object_on_and_costs_nothing_before() {
 
 #[test]
 fn the_way_back_to_the_volumes_size_is_found_among_many_claims() {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, cluster) = (&install.api, database(&install));
     // More than a page of them come first.
     for name in (0..510)
@@ -92,7 +92,8 @@ fn the_way_back_to_the_volumes_size_is_found_among_many_claims() {
     {
         api.create(&volume(&install, &name, "10Gi")).ok();
     }
-    let _replica = install.serve_closed(&[]);
+    let _replica =
+        install.serve_closed(&["--policy", &install.policy("catalog: [cloudnative-pg]")]);
     api.create(&cluster).ok();
     let resize = |size| {
         api.patch(
@@ -114,7 +115,7 @@ fn the_way_back_to_the_volumes_size_is_found_among_many_claims() {
 
 #[test]
 fn closed_and_dead_it_stops_no_plain_claim_and_no_report_of_progress() {
-    let install = Install::apart();
+    let install = Install::new();
     let api = &install.api;
     let workflow = sample(
         &install,
@@ -122,7 +123,7 @@ fn closed_and_dead_it_stops_no_plain_claim_and_no_report_of_progress() {
         "Workflow",
         json!({"volumeClaimTemplates": [claim("work", "1Gi")]}),
     );
-    let replica = install.serve_closed(&[]);
+    let replica = install.serve_closed(&["--policy", &install.policy("catalog: [argo-workflows]")]);
     api.create(&workflow).ok();
     // Whatever doorward has a word about is sent.
     for (size, says) in [
@@ -172,7 +173,7 @@ fn closed_and_dead_it_stops_no_plain_claim_and_no_report_of_progress() {
 
 #[test]
 fn a_replica_with_older_rights_keeps_working_and_says_what_it_lacks() {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, cluster) = (&install.api, database(&install));
     let rights = api.get(ROLE).ok()["rules"].take();
     let mut older = rights.as_array().unwrap().clone();
@@ -188,7 +189,8 @@ fn a_replica_with_older_rights_keeps_working_and_says_what_it_lacks() {
     older.retain(|rule| rule["resources"] != json!([]));
     api.patch(ROLE, json!({"rules": older})).ok();
 
-    let replica = install.serve_closed(&[]);
+    let policy = install.policy("catalog: [cloudnative-pg, rabbitmq]");
+    let replica = install.serve_closed(&["--policy", &policy, "--timers", "resync=1s"]);
     let lack = "may not read persistentvolumeclaims, clusters.postgresql.cnpg.io, so";
     replica.await_log(lack);
     assert!(replica.diagnostics().to_string().contains(lack));

@@ -1,6 +1,6 @@
-//! Rotation and repair, fail-closed, under a stream of writes.
+//! Rotation and repair, fail-closed, under a stream of writes. The reconciler's own tests kill and
+//! delay replicas at each step, under a paused clock.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -8,25 +8,11 @@ use serde_json::{Value, json};
 use crate::support::http::Client;
 use crate::support::install::{Install, MUTATING, SECRET, VALIDATING, encoded};
 use crate::support::pki::Authority;
-use crate::support::relay::Relay;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::replica::Replica;
 use crate::support::writes::Writes;
 use crate::support::{assert_says, until};
 
-closed_and_guarded!(
-    two_replicas_rotate_without_a_failed_write,
-    three_replicas_rotate_without_a_failed_write,
-    the_others_finish_when_a_replica_is_killed_at_each_step,
-    a_replica_that_lags_fails_no_write,
-    replicas_that_start_together_without_a_secret_agree_on_one_ca,
-    live_replicas_restore_a_damaged_secret,
-    what_expired_or_has_the_wrong_names_is_repaired_at_start,
-    a_certificate_that_cannot_be_renewed_is_still_served_and_reported,
-);
-
-/// A wait is then 4 s.
-const QUICK_WAITS: [&str; 2] = ["--ca-validity", "40s"];
-const SHORT_LIVED: [&str; 4] = ["--ca-validity", "40s", "--cert-validity", "20s"];
 /// Less than a wait, which is how far an API server may lag.
 const MOMENT: Duration = Duration::from_secs(3);
 
@@ -36,10 +22,9 @@ fn authorities(bundle: &[u8]) -> usize {
         .count()
 }
 
-/// Waits for `count` changes of CA. An API server may hold the bundle from a moment before or
-/// after a handshake, so each replica must verify against both.
-fn await_rotations(install: &Install, replicas: &[Replica], count: usize) {
-    let mut signers = BTreeSet::new();
+/// An API server may hold the bundle from a moment before or after a handshake, so each replica
+/// must verify against both.
+fn assert_trusted_until(install: &Install, replicas: &[Replica], is_over: impl Fn() -> bool) {
     let read = || (Instant::now(), install.bundle());
     let mut before = read();
     let verify = || {
@@ -56,36 +41,21 @@ fn await_rotations(install: &Install, replicas: &[Replica], count: usize) {
             );
         }
         before = now;
-        signers.insert(install.secret("ca.key"));
-        signers.len()
+        is_over()
     };
-    until("the rotations", verify, |signers| *signers > count);
-}
-
-fn rotates_under_load(mode: &str, replicas: usize) {
-    let install = Install::new();
-    let replicas: Vec<_> = (0..replicas)
-        .map(|_| install.serve_in(mode, &SHORT_LIVED))
-        .collect();
-    let writes = Writes::start(&install);
-    await_rotations(&install, &replicas, 2);
-    writes.assert_none_failed();
-}
-
-fn two_replicas_rotate_without_a_failed_write(mode: &str) {
-    rotates_under_load(mode, 2);
-}
-
-fn three_replicas_rotate_without_a_failed_write(mode: &str) {
-    rotates_under_load(mode, 3);
+    until("the end of the rotation", verify, |is_over| *is_over);
 }
 
 #[test]
-fn rotate_shows_its_progress_and_ends_with_the_old_ca_gone() {
+fn rotate_fails_no_write_shows_its_progress_and_ends_with_the_old_ca_gone() {
     let install = Install::new();
-    let _replicas = [(); 2].map(|()| install.serve_closed(&["--ca-validity", "60s"]));
+    let replicas = [(); 2].map(|()| install.serve_closed(&["--ca-validity", "60s"]));
     let (writes, old) = (Writes::start(&install), install.bundle());
-    let rotated = install.doorward(&["rotate"]).succeeded();
+    let rotated = std::thread::scope(|scope| {
+        let rotate = scope.spawn(|| install.doorward(&["rotate"]));
+        assert_trusted_until(&install, &replicas, || rotate.is_finished());
+        rotate.join().unwrap().succeeded()
+    });
     assert_says(
         &rotated.stdout,
         &["trust the new CA", "the new CA signs", "is gone"],
@@ -95,57 +65,12 @@ fn rotate_shows_its_progress_and_ends_with_the_old_ca_gone() {
     writes.assert_none_failed();
 }
 
-fn the_others_finish_when_a_replica_is_killed_at_each_step(mode: &str) {
-    let install = Install::new();
-    let mut replicas: Vec<_> = (0..4)
-        .map(|_| install.serve_in(mode, &QUICK_WAITS))
-        .collect();
-    let (writes, old_key) = (Writes::start(&install), install.secret("ca.key"));
-    install.doorward(&["rotate", "--timeout", "1s"]);
-    let mut kill_at = |step, is_reached: &dyn Fn() -> bool| {
-        until(step, is_reached, |reached| *reached);
-        writes.between_two(|| drop(replicas.remove(0)));
-    };
-    let has_switched = || install.secret("ca.key") != old_key;
-    kill_at("the next CA", &|| {
-        has_switched() || !install.secret("next-ca.key").is_empty()
-    });
-    kill_at("its publication", &|| {
-        has_switched() || authorities(&install.bundle()) == 2
-    });
-    kill_at("the switch", &has_switched);
-    until(
-        "the old CA's end",
-        || authorities(&install.bundle()),
-        |count| *count == 1,
-    );
-    writes.assert_none_failed();
-}
-
-fn a_replica_that_lags_fails_no_write(mode: &str) {
-    let install = Install::new();
-    let _prompt = install.serve_in(mode, &QUICK_WAITS);
-    let slow_link = Relay::to(&[install.plane().port]);
-    let kubeconfig = install
-        .plane()
-        .kubeconfig_of("doorward-system", "doorward", slow_link.port);
-    let _lagging = install.serve_in(
-        mode,
-        &[&QUICK_WAITS[..], &["--kubeconfig", &kubeconfig]].concat(),
-    );
-    let writes = Writes::start(&install);
-    slow_link.delay(Duration::from_millis(100));
-    install.doorward(&["rotate"]).succeeded();
-    writes.assert_none_failed();
-}
-
-fn replicas_that_start_together_without_a_secret_agree_on_one_ca(mode: &str) {
+#[test]
+fn replicas_that_start_together_without_a_secret_agree_on_one_ca() {
     let install = Install::new();
     install.api.delete(SECRET).ok();
-    // Each offers its entries at once, and a small API server cannot compile four sets of guards in time.
-    let count = if mode == "guarded" { 2 } else { 4 };
-    let starting: Vec<_> = (0..count)
-        .map(|_| Replica::spawn(install.command(), &["--failure-mode", mode]))
+    let starting: Vec<_> = (0..4)
+        .map(|_| Replica::spawn(install.command(), &["--failure-mode", "closed"]))
         .collect();
     let replicas: Vec<_> = starting
         .into_iter()
@@ -162,7 +87,7 @@ fn replicas_that_start_together_without_a_secret_agree_on_one_ca(mode: &str) {
         ),
         (1, 1)
     );
-    await_rotations(&install, &replicas, 0);
+    assert_trusted_until(&install, &replicas, || true);
 }
 
 fn secret_of(ca: &Authority, names: &[&str], years: std::ops::Range<i32>) -> Value {
@@ -176,9 +101,10 @@ fn secret_of(ca: &Authority, names: &[&str], years: std::ops::Range<i32>) -> Val
     json!({"data": files.into_iter().map(|(name, pem)| (name, encoded(pem))).collect::<Value>()})
 }
 
-fn live_replicas_restore_a_damaged_secret(mode: &str) {
+#[test]
+fn live_replicas_restore_a_damaged_secret() {
     let install = Install::new();
-    let _replicas = [(); 2].map(|()| install.serve_in(mode, &[]));
+    let _replicas = [(); 2].map(|()| install.serve_closed(&[]));
     let (writes, bundle, key) = (
         Writes::start(&install),
         install.bundle(),
@@ -214,9 +140,10 @@ fn live_replicas_restore_a_damaged_secret(mode: &str) {
     writes.assert_none_failed();
 }
 
-fn what_expired_or_has_the_wrong_names_is_repaired_at_start(mode: &str) {
+#[test]
+fn what_expired_or_has_the_wrong_names_is_repaired_at_start() {
     let install = Install::new();
-    drop(install.serve_in(mode, &[]));
+    drop(install.serve_closed(&[]));
     let (expired, valid) = (Authority::new(2001..2002), Authority::valid());
     for secret in [
         secret_of(&expired, &["127.0.0.1"], 2001..2002),
@@ -224,22 +151,23 @@ fn what_expired_or_has_the_wrong_names_is_repaired_at_start(mode: &str) {
         json!({"data": null}),
     ] {
         install.api.patch(SECRET, secret).ok();
-        drop(install.serve_in(mode, &[]));
+        drop(install.serve_closed(&[]));
     }
 }
 
-fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported(mode: &str) {
+#[test]
+fn a_certificate_that_cannot_be_renewed_is_still_served_and_reported() {
     let install = Install::new();
-    drop(install.serve_in(mode, &[]));
+    drop(install.serve_closed(&[]));
     install.api.patch(SECRET, json!({"immutable": true})).ok();
-    let replica = install.start(&["--failure-mode", mode, "--cert-validity", "5s"]);
+    let replica = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
     until(
         "the complaint",
         || replica.diagnostics(),
         |now| now.to_string().contains("immutable"),
     );
     drop(replica);
-    let _restarted = install.start(&["--failure-mode", mode, "--cert-validity", "5s"]);
+    let _restarted = install.start(&["--failure-mode", "closed", "--cert-validity", "5s"]);
     Writes::start(&install).assert_none_failed();
 }
 
@@ -262,20 +190,19 @@ fn a_replica_whose_clock_is_wrong_issues_nothing_and_says_so() {
     let install = Install::new();
     let _right = install.serve_closed(&[]);
     let (writes, before) = (Writes::start(&install), install.api.get(SECRET).ok());
-    let wrong = [16, 400, -400].map(|days| {
-        let mut command = install.command();
-        command.env("DOORWARD_TEST_CLOCK_DAYS_AHEAD", days.to_string());
-        let replica = install.enlist(Replica::start_with(command, &["--failure-mode", "closed"]));
+    // To a replica, a wrong date in each answer is a wrong clock of its own.
+    for (minutes, side) in [(-30, "ahead of"), (30, "behind")] {
+        let proxy = Proxy::of(&install);
+        proxy.spoil(move |_| Some(Fault::Date(minutes)));
+        let replica = install.serve_closed(&["--kubeconfig", &proxy.kubeconfig]);
         let skew = replica.metric("doorward_clock_skew_seconds");
-        assert_eq!((skew / 86_400.0).round(), f64::from(days));
-        replica
-    });
-    for (replica, side) in wrong.iter().zip(["ahead of", "ahead of", "behind"]) {
+        assert_eq!((skew / 60.0).round() as i64, -minutes);
         replica.await_self_checks(2);
         assert_says(
             &replica.await_cause(None).to_string(),
             &[&format!("{side} the API server's")],
         );
+        writes.between_two(|| drop(replica));
     }
     assert_eq!(install.api.get(SECRET).ok(), before);
     assert!(

@@ -110,7 +110,8 @@ fn apply_twice(install: &Install, apply: &[&str]) {
 
 #[test]
 fn under_the_standard_policy_all_that_an_operator_makes_says_who_manages_it() {
-    let install = Install::with_controllers();
+    // The garbage collector would wait for the kinds of deleted CRDs.
+    let install = Install::with_controllers().used_up();
     let (api, namespace) = (&install.api, install.namespace.as_str());
     api.create(&crd(
         "kibana.k8s.elastic.co",
@@ -222,7 +223,7 @@ fn with_every_replica_dead_controllers_still_make_pods_that_can_be_bound(mode: &
 #[test]
 fn a_secret_that_doorward_made_again_goes_with_an_uninstall() {
     let install = Install::with_controllers();
-    let replica = install.serve(&[]);
+    let replica = install.serve(&["--timers", "resync=1s"]);
     install.api.delete(SECRET).ok();
     until("the Secret", || install.api.get(SECRET), Reply::is_ok);
     install.api.delete(VALIDATING).ok();

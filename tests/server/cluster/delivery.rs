@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::api::path_of;
 use crate::support::http::Reply;
-use crate::support::install::{Install, MUTATING};
+use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::relay::Relay;
 use crate::support::{assert_says, until};
@@ -217,24 +217,4 @@ fn a_pod_waits_for_required_labels_even_if_its_namespace_cannot_be_read() {
         api.get(&path_of(&pod)).ok()["metadata"]["annotations"][ZONE],
         "zone-a"
     );
-}
-
-#[test]
-fn an_entry_on_the_route_of_the_first_release_moves_once_no_such_replica_answers() {
-    let install = Install::new();
-    let _replica = install.serve(&[]);
-    let url = || install.api.get(MUTATING).ok()["webhooks"][3]["clientConfig"]["url"].take();
-    let (new, old) = (
-        url(),
-        format!("https://127.0.0.1:{}/mutate", install.service.port),
-    );
-    assert_eq!(new, format!("{old}/require-node-labels"));
-    install
-        .api
-        .patch(
-            MUTATING,
-            json!([{"op": "add", "path": "/webhooks/3/clientConfig/url", "value": old}]),
-        )
-        .ok();
-    until("the new route", url, |now| *now == new);
 }

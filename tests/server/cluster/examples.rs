@@ -152,7 +152,7 @@ impl Example {
 
 #[test]
 fn every_rule_does_what_its_examples_say_and_is_called_for_them() {
-    let install = Install::apart();
+    let install = Install::new().with_catalog();
     let read = |(rule, yaml)| (rule, serde_saphyr::from_str::<Examples>(yaml).unwrap());
     let mut rules: Vec<_> = doorward::internals::examples()
         .into_iter()

@@ -8,7 +8,6 @@ use crate::support::http::Reply;
 use crate::support::install::{Install, MUTATING, VALIDATING};
 use crate::support::objects::*;
 use crate::support::process::{run, tool};
-use crate::support::replica::Replica;
 use crate::support::{assert_says, in_project, until};
 
 closed_and_guarded!(
@@ -140,26 +139,6 @@ fn a_new_flag_does_not_arm_while_the_self_check_fails(mode: &str) {
     install.await_in_force("open");
     install.service.drop_new_connections(false);
     install.await_in_force(mode);
-}
-
-#[test]
-fn a_panic_follows_the_failure_mode_and_the_server_lives() {
-    // An object of that name which another test has left would make a cache panic too.
-    let install = Install::apart();
-    let mut command = install.command();
-    command.env("DOORWARD_TEST_PANIC_ON", "good");
-    let replica = install.enlist(Replica::start_with(command, &["--failure-mode", "closed"]));
-    install.await_working(&replica);
-    let doomed = good_stateful_set(&install.namespace);
-    assert_says(&install.api.dry_run(&doomed).refusal(), &["internal error"]);
-
-    install.doorward(&["failure-mode", "open"]).succeeded();
-    let admitted = until("a write", || install.api.dry_run(&doomed), Reply::is_ok);
-    assert_says(&admitted.warnings.concat(), &["internal error"]);
-    install
-        .api
-        .dry_run(&bad_stateful_set(&install.namespace))
-        .refusal();
 }
 
 fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it(mode: &str) {

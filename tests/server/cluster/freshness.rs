@@ -1,11 +1,12 @@
-//! Caches whose lists and watches fail, and that must not answer from what they once knew.
+//! Caches whose lists and watches fail, and that must not answer from what they once knew. The
+//! cache's own tests have the deadlines and the pauses, under a paused clock.
 
 use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::api::path_of;
+use crate::support::api::{collection_of, path_of};
 use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::process::run;
@@ -50,7 +51,8 @@ fn while_a_list_hangs_lookups_answer_and_then_it_is_tried_again() {
     let install = Install::new();
     let proxy = Proxy::of(&install);
     put_node_in(&install, "old");
-    let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
+    let timers = "--timers=list-page=3s,watch-slack=1s";
+    let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig, timers]);
     let mut once = Some(Fault::Hang);
     proxy.spoil(move |target| match watches("nodes", target) {
         // With no news, a watch that ended early is not resumed.
@@ -66,7 +68,7 @@ fn while_a_list_hangs_lookups_answer_and_then_it_is_tried_again() {
         "the report",
         || replica.diagnostics().to_string(),
         |report| {
-            report.contains("stale: nodes (cannot list nodes: no answer within 20.0 s)")
+            report.contains("stale: nodes (cannot list nodes: no answer within 3.0 s)")
                 || report.contains("stale: nodes (cannot watch nodes")
         },
     );
@@ -82,12 +84,12 @@ fn a_silent_watch_is_given_up_and_a_quiet_one_is_resumed() {
     put_node_in(&install, "old");
     let mut once = Some(Fault::Silence);
     proxy.spoil(move |target| once.take_if(|_| watches("nodes", target)));
-    let _replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
+    let timers = "--timers=watch=8s,watch-slack=2s";
+    let _replica = install.serve(&["--kubeconfig", &proxy.kubeconfig, timers]);
     put_node_in(&install, "new");
     assert_eq!(delivered_zone(&install), "old", "the watch is not silent");
 
-    let count =
-        |is: fn(&str, &str) -> bool, resource| proxy.times_of(|target| is(resource, target)).len();
+    let count = |is: fn(&str, &str) -> bool, resource| proxy.count(|target| is(resource, target));
     until("another watch", || count(watches, "nodes"), |all| *all == 2);
     assert_eq!(delivered_zone(&install), "new");
     until(
@@ -106,7 +108,7 @@ fn a_watch_that_is_dropped_for_lagging_is_resumed_and_misses_no_binding() {
     let mut once = Some(Fault::Silence);
     proxy.spoil(move |target| once.take_if(|_| watches("pods", target)));
     let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
-    let listed = || proxy.times_of(|target| lists("pods", target)).len();
+    let listed = || proxy.count(|target| lists("pods", target));
     let before = listed();
     install.service.remove(replica.port);
     install.service.close_idle(Duration::ZERO);
@@ -173,23 +175,18 @@ fn after_etcd_goes_back_to_an_earlier_copy_everything_is_listed_again() {
 }
 
 #[test]
-fn failing_lists_back_off_as_they_are_told_and_keep_a_new_replica_unready() {
+fn failing_lists_are_tried_again_and_keep_a_new_replica_unready() {
     let install = Install::new();
     let proxy = Proxy::of(&install);
     proxy.spoil(|target| {
-        let told = lists("nodes", target).then_some(Fault::Refuse(429, Some(4)));
+        let told = lists("nodes", target).then_some(Fault::Refuse(429, Some(1)));
         told.or(lists("pods", target).then_some(Fault::Refuse(503, None)))
     });
     let replica = Replica::start_with(install.command(), &["--kubeconfig", &proxy.kubeconfig]);
-    let pauses = |resource, count| {
-        let times = || proxy.times_of(|target| lists(resource, target));
-        let times = until("more lists", times, |times| times.len() > count);
-        Vec::from_iter(times.array_windows().take(count).map(|[a, b]| *b - *a))
-    };
-    let (told, untold) = (pauses("nodes", 2), pauses("pods", 4));
-    assert!(told.iter().all(|pause| pause.as_secs() >= 4), "{told:?}");
-    let has_doubled = |(pause, n): (&Duration, u32)| pause.as_millis() >= 399 << n;
-    assert!(untold.iter().zip(0..).all(has_doubled), "{untold:?}");
+    for resource in ["nodes", "pods"] {
+        let listed = || proxy.count(|target| lists(resource, target));
+        until("another list", listed, |count| *count > 1);
+    }
     assert_eq!(replica.admin("/readyz").text, "filling caches\n");
     assert_says(
         &replica.diagnostics().to_string(),
@@ -202,21 +199,8 @@ fn failing_lists_back_off_as_they_are_told_and_keep_a_new_replica_unready() {
 }
 
 #[test]
-fn a_cache_whose_task_panics_is_stale_until_it_has_started_again() {
-    let install = Install::new();
-    let mut command = install.command();
-    command.env("DOORWARD_TEST_PANIC_ON", "fatal");
-    let replica = install.enlist(Replica::start_with(command, &[]));
-    let node = install.api.create(&object("v1", "Node", "", "fatal")).ok();
-    await_nodes_fresh(&replica, false);
-    assert_says(&replica.diagnostics().to_string(), &["internal error"]);
-    install.api.delete(&path_of(&node)).ok();
-    await_nodes_fresh(&replica, true);
-}
-
-#[test]
 fn large_objects_come_in_small_pages_and_what_is_too_large_to_keep_is_looked_up() {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, namespace, proxy) = (&install.api, &install.namespace, Proxy::of(&install));
     put_node_in(&install, "a");
     let container = json!({"name": "app", "image": "app:1", "args": ["a".repeat(1_000_000)]});
@@ -242,11 +226,13 @@ fn large_objects_come_in_small_pages_and_what_is_too_large_to_keep_is_looked_up(
             "a"
         );
     }
-    let any = |part: &str| !proxy.times_of(|target| target.contains(part)).is_empty();
+    let any = |part: &str| proxy.count(|target| target.contains(part)) > 0;
     assert!(any("/replicasets/greedy") && !any("/replicasets/large"));
-    assert!(proxy.times_of(|target| lists("replicasets", target)).len() > 3);
+    assert!(proxy.count(|target| lists("replicasets", target)) > 3);
     let audit = install.doorward(&["audit", "--only", namespace]);
     (0..6).for_each(|n| assert_says(&audit.stdout, &[&format!("/large-{n}")]));
+    // Each later replica would list them.
+    api.delete(&collection_of(&sets[0])).ok();
 }
 
 #[test]
@@ -254,10 +240,9 @@ fn a_reload_keeps_the_caches_that_hold_what_the_new_policy_reads() {
     let install = Install::new();
     let (proxy, policy) = (Proxy::of(&install), install.policy("{}"));
     let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig, "--policy", &policy]);
-    let listed =
-        || ["nodes", "deployments"].map(|of| proxy.times_of(|target| lists(of, target)).len());
+    let listed = || ["nodes", "deployments"].map(|of| proxy.count(|target| lists(of, target)));
     let [nodes, deployments] = listed();
-    std::fs::write(&policy, "nodeLabels: {exposed: [rack]}").unwrap();
+    std::fs::write(&policy, "{catalog: [], nodeLabels: {exposed: [rack]}}").unwrap();
     replica.await_log("reloaded the policy");
     assert!(listed()[0] > nodes);
     assert_eq!(listed()[1], deployments);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::kinds::{samples, serve_kinds_of, served_samples};
+use super::kinds::{install_with_catalog_crds, samples, serve_kinds_of, served_samples};
 use crate::support::api::path_of;
 use crate::support::http::Reply;
 use crate::support::install::{Install, VALIDATING};
@@ -143,7 +143,7 @@ fn a_pod_meets_its_guard_only_if_doorward_has_not_labelled_it() {
 
 #[test]
 fn each_kind_of_the_catalog_is_guarded() {
-    let install = Install::apart();
+    let (_turn, install) = install_with_catalog_crds();
     let all = served_samples(&install, Vec::new());
     dead_under(&install, "{}");
     let alice = install.api.as_user("alice");
@@ -165,59 +165,6 @@ fn each_kind_of_the_catalog_is_guarded() {
             }
         }
     }
-}
-
-#[test]
-fn a_shrink_is_guarded_only_where_it_cannot_be_the_way_back() {
-    let install = Install::apart();
-    let of_kind = |api_version, kind, spec: Value| {
-        with(
-            object(api_version, kind, &install.namespace, "db"),
-            json!({"spec": spec}),
-        )
-    };
-    let sized = |size| {
-        let claims = json!([claim("logs", "1Gi"), claim("data", size)]);
-        [
-            of_kind(
-                "example.com/v1",
-                "Store",
-                json!({"sets": [{"name": "a", "claims": claims}]}),
-            ),
-            of_kind(
-                "agent.k8s.elastic.co/v1alpha1",
-                "Agent",
-                json!({"statefulSet": {"volumeClaimTemplates": claims}}),
-            ),
-            of_kind(
-                "postgresql.cnpg.io/v1",
-                "Cluster",
-                json!({"storage": {"size": size}}),
-            ),
-        ]
-    };
-    serve_kinds_of(&install, &sized("2Gi"));
-    dead_under(
-        &install,
-        "targets: [{group: example.com, kind: Store, resource: stores, claimTemplates: ['spec.sets[].claims']}]",
-    );
-    sized("2Gi")
-        .iter()
-        .for_each(|object| drop(install.api.create(object).ok()));
-    let resize = |size| {
-        sized(size).map(|object| {
-            mistake(
-                install
-                    .api
-                    .patch(&format!("{}?dryRun=All", path_of(&object)), object),
-            )
-        })
-    };
-    assert_eq!(
-        resize("2G"),
-        ["volume-cannot-shrink", "volume-cannot-shrink", ""]
-    );
-    assert_eq!(resize("2048Mi"), [""; 3]);
 }
 
 #[test]
@@ -271,7 +218,7 @@ fn what_only_warns_is_not_guarded_and_neither_is_a_pattern_that_cel_reads_otherw
 
 #[test]
 fn many_targets_fit_into_the_entries() {
-    let install = Install::apart();
+    let install = Install::new();
     let targets = (0..31).map(|number| {
         let paths = ["hot", "cold"].map(|tier| format!("spec.{tier}{number}[].claims"));
         json!({"group": "many.example", "kind": format!("Kind{number}"), "resource": format!("kind{number}s"), "claimTemplates": paths})

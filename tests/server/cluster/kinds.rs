@@ -1,15 +1,25 @@
 //! One sound object of each kind in the catalog, and an API server that serves them.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use serde_json::{Value, json};
 
-use crate::support::api::collection_of;
+use crate::support::api::{Api, collection_of};
 use crate::support::http::Reply;
-use crate::support::install::Install;
+use crate::support::install::{Install, Pool};
 use crate::support::objects::*;
 use crate::support::until;
 
 #[path = "../../cases/operators/samples.rs"]
 pub mod samples;
+
+/// The catalog's CRDs take an API server seconds, so the tests that need them take turns on one.
+pub fn install_with_catalog_crds() -> (MutexGuard<'static, ()>, Install) {
+    static TURN: Mutex<()> = Mutex::new(());
+    static POOL: Pool = Mutex::new(Vec::new());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    (turn, Install::from_pool(&POOL).with_catalog())
+}
 
 /// In the test's namespace, with `more`.
 pub fn served_samples(install: &Install, more: Vec<Value>) -> Vec<Value> {
@@ -21,12 +31,17 @@ pub fn served_samples(install: &Install, more: Vec<Value>) -> Vec<Value> {
         object["metadata"]["namespace"] = json!(install.namespace);
     }
     all.sort_by_key(Value::to_string);
-    serve_kinds_of(install, &all);
+    // What is applied is not cleaned up, and so is there for the next turn.
+    serve(install, &all, Api::apply);
     all
 }
 
-/// With CRDs of the test's own, which keep every field.
 pub fn serve_kinds_of(install: &Install, objects: &[Value]) {
+    serve(install, objects, Api::create);
+}
+
+/// With CRDs of the test's own, which keep every field.
+fn serve(install: &Install, objects: &[Value], write: fn(&Api, &Value) -> Reply) {
     let custom = objects.iter().filter_map(|object| {
         let (group, version) = object["apiVersion"]
             .as_str()?
@@ -65,7 +80,7 @@ pub fn serve_kinds_of(install: &Install, objects: &[Value]) {
         }
     }
     crds.iter()
-        .for_each(|crd| drop(install.api.create(crd).ok()));
+        .for_each(|crd| drop(write(&install.api, crd).ok()));
     for object in objects {
         until(
             "its CRD",

@@ -12,7 +12,7 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 closed_and_guarded!(listed_kinds_are_labelled_and_checked);
 
 fn listed_kinds_are_labelled_and_checked(mode: &str) {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, bare) = (&install.api, install.namespace.as_str());
     let shop = api.namespace(json!({"team": "shop"}));
     api.create(&crd(
@@ -76,7 +76,7 @@ ownership:
 
 #[test]
 fn a_name_that_does_not_exist_is_reported_with_the_nearest() {
-    let install = Install::apart();
+    let install = Install::new();
     let widgets = crd("example.com", "v1", "Widget", "widgets", None);
     install.api.create(&widgets).ok();
     let policy =

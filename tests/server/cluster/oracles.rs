@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use doorward::internals::Offline;
+use doorward::internals::{Offline, cases_of};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -17,9 +17,9 @@ use crate::support::objects::*;
 use crate::support::replica::Replica;
 use crate::support::{eventually, until};
 
-pub fn runner(cases: u32) -> TestRunner {
+pub fn runner(all_cases: u32) -> TestRunner {
     TestRunner::new(Config {
-        cases,
+        cases: cases_of(all_cases),
         rng_seed: RngSeed::Fixed(9443),
         failure_persistence: None,
         ..Config::default()
@@ -117,9 +117,10 @@ fn check_refuses_a_claims_modes_and_selector_exactly_when_the_api_server_does() 
         Ok(())
     };
     runner(400).run(&specs, judge).unwrap();
+    let (sound, tried) = (accepted.get(), cases_of(400));
     assert!(
-        (50..350).contains(&accepted.get()),
-        "{accepted:?} of 400 were sound"
+        (tried / 8..tried * 7 / 8).contains(&sound),
+        "{sound} of {tried} were sound"
     );
 }
 
@@ -282,7 +283,7 @@ fn outcomes(
 /// for those that tell operators, which only the API server can.
 #[test]
 fn match_conditions_change_no_verdict_and_spare_calls() {
-    let install = Install::apart();
+    let install = Install::new();
     let (api, filtered) = (&install.api, install.namespace.as_str());
     let unfiltered = api.namespace(json!({"unfiltered": "true"}));
     api.create(&crd("oracle.example", "v1", "Store", "stores", None))

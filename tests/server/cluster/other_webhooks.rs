@@ -1,4 +1,5 @@
 //! `doctor --all` and `--try` on other people's webhooks, with each way out pasted into a shell.
+//! The API server counts calls by a webhook's name, so each test has names of its own.
 
 use std::path::Path;
 use std::process::Command;
@@ -38,7 +39,7 @@ fn try_objects(install: &Install, objects: &[Value], format: &str) -> Finished {
         "-o",
         format,
         "--try",
-        &install.policy(&documents.join("\n---\n")),
+        &install.file(&documents.join("\n---\n")),
     ])
 }
 
@@ -72,7 +73,7 @@ fn paste(install: &Install, command: &Value) {
 
 #[test]
 fn each_fault_is_named_and_its_way_out_and_undoing_work() {
-    let install = Install::apart();
+    let install = Install::new();
     let faults = [
         ("expired", Allow, "expired-certificate"),
         ("foreign", Allow, "untrusted-certificate"),
@@ -137,8 +138,11 @@ fn each_fault_is_named_and_its_way_out_and_undoing_work() {
 
 #[test]
 fn the_way_out_is_for_the_entry_that_stopped_it_in_the_cluster_that_was_named() {
-    let (install, webhook) = (Install::apart(), Webhook::start(ServerError));
-    let (validating, object) = (webhook.configuration("jam"), deployment(&install, "jam"));
+    let (install, webhook) = (Install::new(), Webhook::start(ServerError));
+    let (validating, object) = (
+        webhook.configuration("namesake"),
+        deployment(&install, "namesake"),
+    );
     let mut namesake = with(
         validating.clone(),
         json!({"kind": "MutatingWebhookConfiguration"}),
@@ -162,7 +166,7 @@ fn the_way_out_is_for_the_entry_that_stopped_it_in_the_cluster_that_was_named() 
         "--kubeconfig={}",
         Path::new(&install.plane().kubeconfig).display()
     );
-    let file = install.policy(&repeating);
+    let file = install.file(&repeating);
     let tried = install
         .doorward(&[
             "doctor",
@@ -175,8 +179,8 @@ fn the_way_out_is_for_the_entry_that_stopped_it_in_the_cluster_that_was_named() 
             &kubeconfig,
         ])
         .json();
-    let unblock = &find(&tried, "jam")["wayOut"]["unblock"];
-    let start = format!("kubectl {kubeconfig} patch validatingwebhookconfiguration jam");
+    let unblock = &find(&tried, "namesake")["wayOut"]["unblock"];
+    let start = format!("kubectl {kubeconfig} patch validatingwebhookconfiguration namesake");
     assert_says(&tried["checks"][0]["fix"].to_string(), &[&start]);
     assert_says(&unblock.to_string(), &[&start]);
     paste(&install, unblock);
@@ -185,9 +189,9 @@ fn the_way_out_is_for_the_entry_that_stopped_it_in_the_cluster_that_was_named() 
 
 #[test]
 fn a_url_that_only_the_api_server_reaches_is_not_called_down() {
-    let (install, webhook) = (Install::apart(), Webhook::start(Private));
-    let object = deployment(&install, "jam");
-    install.api.create(&webhook.configuration("jam")).ok();
+    let (install, webhook) = (Install::new(), Webhook::start(Private));
+    let object = deployment(&install, "private");
+    install.api.create(&webhook.configuration("private")).ok();
     let call = || install.api.dry_run(&object).ok();
     until(
         "a call",
@@ -203,13 +207,13 @@ fn a_url_that_only_the_api_server_reaches_is_not_called_down() {
         );
         doctor.join().unwrap()
     });
-    assert_eq!(find(&survey, "jam")["cause"], Value::Null);
+    assert_eq!(find(&survey, "private")["cause"], Value::Null);
     assert_says(&survey.to_string(), &["the API server does reach it"]);
 }
 
 #[test]
 fn what_failed_once_is_told_from_what_fails_now() {
-    let (install, webhook) = (Install::apart(), Webhook::start(Allow));
+    let (install, webhook) = (Install::new(), Webhook::start(Allow));
     let object = deployment(&install, "jam");
     let mut configuration = webhook.configuration("jam");
     configuration["webhooks"][0]["failurePolicy"] = json!("Ignore");
@@ -326,11 +330,7 @@ fn a_dead_conversion_webhook_and_a_dead_api_are_found() {
 
 #[test]
 fn try_changes_nothing_and_tells_each_object_what_stopped_it() {
-    let (install, strict, closing) = (
-        Install::apart(),
-        Webhook::start(Deny),
-        Webhook::start(HangUp),
-    );
+    let (install, strict, closing) = (Install::new(), Webhook::start(Deny), Webhook::start(HangUp));
     let [plain, existing, refused, cut_off] =
         ["plain", "existing", "strict", "closing"].map(|name| deployment(&install, name));
     let stored = install.api.create(&existing).ok();
@@ -375,7 +375,7 @@ fn try_changes_nothing_and_tells_each_object_what_stopped_it() {
 
 #[test]
 fn all_finds_what_was_left_behind_or_is_a_risk() {
-    let install = Install::apart();
+    let install = Install::new();
     let _replica = install.serve_closed(&[]);
     install
         .api

@@ -12,15 +12,11 @@ use crate::support::relay::Relay;
 use crate::support::writes::Writes;
 use crate::support::{assert_says, until};
 
-closed_and_guarded!(
-    a_replica_that_is_told_to_stop_fails_no_write,
-    without_its_api_server_a_replica_answers_from_caches_and_recovers,
-);
-
-fn a_replica_that_is_told_to_stop_fails_no_write(mode: &str) {
+#[test]
+fn a_replica_that_is_told_to_stop_fails_no_write() {
     let install = Install::new();
-    let _staying = install.serve_in(mode, &[]);
-    let mut leaving = install.serve_in(mode, &["--shutdown-delay", "1h"]);
+    let _staying = install.serve_closed(&[]);
+    let mut leaving = install.serve_closed(&["--shutdown-delay", "1h"]);
     let writes = Writes::start(&install);
     leaving.terminate();
     until(
@@ -41,21 +37,19 @@ fn a_replica_that_is_told_to_stop_fails_no_write(mode: &str) {
     writes.assert_none_failed();
 }
 
-fn without_its_api_server_a_replica_answers_from_caches_and_recovers(mode: &str) {
+#[test]
+fn without_its_api_server_a_replica_answers_from_caches_and_recovers() {
     let install = Install::new();
     let namespace = install
         .api
         .namespace(json!({"doorward.dev/part-of": "cached"}));
     let link = Relay::to(&[install.plane().port]);
-    let replica = install.serve_in(
-        mode,
-        &[
-            "--kubeconfig",
-            &install
-                .plane()
-                .kubeconfig_of("doorward-system", "doorward", link.port),
-        ],
-    );
+    let replica = install.serve_closed(&[
+        "--kubeconfig",
+        &install
+            .plane()
+            .kubeconfig_of("doorward-system", "doorward", link.port),
+    ]);
     let writes = Writes::start(&install);
     let label_in = |namespace: &str| {
         let reply = writes.between_two(|| {

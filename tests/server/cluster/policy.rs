@@ -11,7 +11,8 @@ use crate::support::relay::Relay;
 use crate::support::replica::Replica;
 use crate::support::{assert_says, until};
 
-const EXEMPTING: &str = "exempt: {users: [velero]}\n";
+pub const NO_OPERATORS: &str = "catalog: []";
+const EXEMPTING: &str = "catalog: []\nexempt: {users: [velero]}\n";
 
 pub fn await_kept(install: &Install, text: &str) {
     let kept = || {
@@ -24,11 +25,11 @@ pub fn await_kept(install: &Install, text: &str) {
 #[test]
 fn a_changed_policy_file_takes_effect_and_a_bad_one_does_not() {
     let install = Install::new();
-    let policy = install.policy("{}");
+    let policy = install.file(NO_OPERATORS);
     let replica = install.serve(&["--policy", &policy]);
     let bad = bad_stateful_set(&install.namespace);
 
-    std::fs::write(&policy, "volumeClaims: {action: warn}").unwrap();
+    std::fs::write(&policy, "catalog: []\nvolumeClaims: {action: warn}").unwrap();
     let warned = until("a warning", || install.api.dry_run(&bad), Reply::is_ok);
     assert_says(&warned.warnings.concat(), &["500m"]);
 
@@ -50,7 +51,10 @@ fn a_reload_over_a_slow_link_loses_no_label() {
     let install = Install::new();
     let api = &install.api;
     let namespace = api.namespace(json!({"doorward.dev/part-of": "cached"}));
-    let (link, policy) = (Relay::to(&[install.plane().port]), install.policy("{}"));
+    let (link, policy) = (
+        Relay::to(&[install.plane().port]),
+        install.file(NO_OPERATORS),
+    );
     let kubeconfig = install
         .plane()
         .kubeconfig_of("doorward-system", "doorward", link.port);
@@ -59,7 +63,7 @@ fn a_reload_over_a_slow_link_loses_no_label() {
     link.delay(Duration::from_millis(600));
     std::fs::write(
         &policy,
-        "ownership: {labels: {doorward.dev/part-of: {from: [namespace]}, new: {value: a}}}",
+        "catalog: []\nownership: {labels: {doorward.dev/part-of: {from: [namespace]}, new: {value: a}}}",
     )
     .unwrap();
     let labels = || {
@@ -76,7 +80,7 @@ fn a_reload_over_a_slow_link_loses_no_label() {
 #[test]
 fn a_file_without_content_is_refused_with_an_event_and_doctor_says_so() {
     let install = Install::new();
-    let policy = install.policy(EXEMPTING);
+    let policy = install.file(EXEMPTING);
     let replica = install.serve(&["--policy", &policy]);
     for (count, text) in (1..).zip(["\n", "# gone\n", "---\n", "null\n"]) {
         std::fs::write(&policy, text).unwrap();
@@ -102,7 +106,7 @@ fn a_file_without_content_is_refused_with_an_event_and_doctor_says_so() {
         &["✗ policy", "is empty", "Cause: policy-refused"],
     );
 
-    std::fs::write(&policy, "{}").unwrap();
+    std::fs::write(&policy, NO_OPERATORS).unwrap();
     until("the Event", || has_event("PolicyAccepted"), |found| *found);
     install.doorward(&["doctor"]).succeeded();
 }
@@ -110,7 +114,7 @@ fn a_file_without_content_is_refused_with_an_event_and_doctor_says_so() {
 #[test]
 fn a_replica_that_starts_on_a_bad_or_empty_file_uses_the_last_good_policy() {
     let install = Install::new();
-    let policy = install.policy("{}");
+    let policy = install.file(NO_OPERATORS);
     let first = install.serve(&["--policy", &policy]);
     std::fs::write(&policy, EXEMPTING).unwrap();
     await_kept(&install, EXEMPTING);
@@ -128,31 +132,31 @@ fn a_replica_that_starts_on_a_bad_or_empty_file_uses_the_last_good_policy() {
 
     std::fs::remove_file(&policy).unwrap();
     let replica = install.serve(&["--policy", &policy]);
-    std::fs::write(&policy, "{}").unwrap();
-    await_kept(&install, "{}");
+    std::fs::write(&policy, NO_OPERATORS).unwrap();
+    await_kept(&install, NO_OPERATORS);
     assert_eq!(replica.metric("doorward_policy_valid"), 1.0);
 }
 
 #[test]
 fn with_none_kept_a_bad_file_stops_the_start_and_an_empty_one_means_the_defaults() {
     let install = Install::new();
-    let mut refusing = Replica::spawn(
-        install.command(),
-        &["--policy", &install.policy("exmpt: {}")],
-    );
+    let mut refusing = Replica::spawn(install.command(), &["--policy", &install.file("exmpt: {}")]);
     assert_eq!(refusing.await_exit(), Some(2));
     assert_says(&refusing.log(), &["did you mean \"exempt\""]);
     install
-        .serve(&["--policy", &install.policy("\n")])
+        .serve(&["--policy", &install.file("\n")])
         .await_log("the defaults apply");
 }
 
 #[test]
 fn doctor_and_audit_see_a_bad_config_map_before_the_kubelet_delivers_it() {
-    let install = Install::apart();
-    install.api.create(&bad_stateful_set("default")).ok();
-    let warning = "volumeClaims: {action: warn}";
-    let replica = install.start(&["--policy", &install.policy(warning)]);
+    let install = Install::new();
+    install
+        .api
+        .create(&bad_stateful_set(&install.namespace))
+        .ok();
+    let warning = "catalog: []\nvolumeClaims: {action: warn}";
+    let replica = install.start(&["--policy", &install.file(warning)]);
     replica.await_cause(None);
     await_kept(&install, warning);
     let bad = json!({"data": {"policy.yaml": "nodeLabels: {exposed: ['a(']}"}});
@@ -171,7 +175,7 @@ fn doctor_and_audit_see_a_bad_config_map_before_the_kubelet_delivers_it() {
     );
     assert_says(&doctor.stdout, &["unclosed group"]);
     let audit = install
-        .doorward(&["audit", "--only", "default"])
+        .doorward(&["audit", "--only", &install.namespace])
         .succeeded();
     assert_says(&audit.stderr, &["using the last good one"]);
 }

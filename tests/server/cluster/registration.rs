@@ -1,23 +1,23 @@
-//! The two configurations, under drift, other managers and replicas that disagree.
+//! The two configurations, under drift, other managers and replicas that disagree. The reconciler's
+//! own tests have more takeovers, under a paused clock.
 
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::policy::await_kept;
+use super::policy::{NO_OPERATORS, await_kept};
 use crate::support::install::{Install, MUTATING, SECRET, VALIDATING};
 use crate::support::objects::*;
 use crate::support::process::{free_port, run};
-use crate::support::relay::Relay;
 use crate::support::replica::Replica;
 use crate::support::writes::Writes;
 use crate::support::{assert_says, until};
 
+const SHORT_GRACE: &str = "--timers=takeover-grace=3s";
+
 closed_and_guarded!(
     edits_are_repaired,
     at_rest_nothing_is_written_and_other_managers_terms_stay,
-    replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word,
-    a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts,
     a_deleted_configuration_is_reported_with_a_command_that_brings_it_back,
 );
 
@@ -63,9 +63,9 @@ fn edits_are_repaired(mode: &str) {
 
 fn at_rest_nothing_is_written_and_other_managers_terms_stay(mode: &str) {
     let install = Install::new();
-    let policy = install.policy("{}");
+    let policy = install.file(NO_OPERATORS);
     let replicas = [(); 2].map(|()| install.serve_in(mode, &["--policy", &policy]));
-    await_kept(&install, "{}");
+    await_kept(&install, NO_OPERATORS);
     let (writes, before) = (Writes::start(&install), install.writes_by_doorward());
     let theirs = json!({"key": "control-plane", "operator": "DoesNotExist"});
     for configuration in [VALIDATING, MUTATING] {
@@ -74,7 +74,7 @@ fn at_rest_nothing_is_written_and_other_managers_terms_stay(mode: &str) {
     replicas[0].await_self_checks(5);
     assert_eq!(install.writes_by_doorward(), before);
 
-    std::fs::write(&policy, "exempt: {namespaces: [sandbox]}").unwrap();
+    std::fs::write(&policy, "{catalog: [], exempt: {namespaces: [sandbox]}}").unwrap();
     let terms = || install.entry(VALIDATING)["namespaceSelector"]["matchExpressions"].take();
     let terms = until("the new policy", terms, |terms| {
         terms.to_string().contains("sandbox")
@@ -83,12 +83,13 @@ fn at_rest_nothing_is_written_and_other_managers_terms_stay(mode: &str) {
     writes.assert_none_failed();
 }
 
-fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word(mode: &str) {
+#[test]
+fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word() {
     let install = Install::new();
-    let old = [(); 2].map(|()| install.serve_in(mode, &[]));
+    let old = [(); 2].map(|()| install.serve_closed(&[SHORT_GRACE]));
     let (writes, original) = (Writes::start(&install), install.entry(VALIDATING));
-    let policy = "exempt: {users: [new]}";
-    let new = install.serve_in(mode, &["--policy", &install.policy(policy)]);
+    let policy = "{catalog: [], exempt: {users: [new]}}";
+    let new = install.serve_closed(&["--policy", &install.file(policy)]);
     let changed = until(
         "its entries",
         || install.entry(VALIDATING),
@@ -98,7 +99,7 @@ fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word(mode
     new.await_self_checks(1);
 
     let before = install.writes_by_doorward();
-    old[0].await_self_checks(22);
+    old[0].await_self_checks(10);
     assert_eq!(
         (install.writes_by_doorward(), install.entry(VALIDATING)),
         (before, changed)
@@ -114,49 +115,23 @@ fn replicas_that_disagree_do_not_fight_and_the_survivors_have_the_last_word(mode
 }
 
 #[test]
-fn a_replica_at_another_url_takes_over_from_a_dead_one() {
+fn a_replica_at_a_wrong_url_fails_no_write() {
     let install = Install::new();
-    let survivor = install.serve(&[]);
-    let original = install.entry(VALIDATING);
-    let elsewhere = Relay::to(&[]);
-    let other = Replica::start_with(
-        install.command(),
-        &["--url", &format!("https://localhost:{}", elsewhere.port)],
-    );
-    elsewhere.add(other.port);
-    until(
-        "the other URL",
-        || install.entry(VALIDATING),
-        |now| *now != original,
-    );
-    drop(other);
-    until(
-        "the takeover",
-        || install.entry(VALIDATING),
-        |now| *now == original,
-    );
-    install.await_working(&survivor);
-}
-
-fn a_replica_at_a_wrong_url_fails_no_write_however_often_it_starts(mode: &str) {
-    let install = Install::new();
-    let _healthy = install.serve_in(mode, &[]);
+    let _healthy = install.serve_closed(&[SHORT_GRACE]);
     let (writes, probe) = (Writes::start(&install), install.entry(MUTATING));
     let nowhere = format!("https://127.0.0.1:{}", free_port());
-    for _ in 0..2 {
-        let wrong = Replica::start_with(
-            install.command(),
-            &["--url", &nowhere, "--failure-mode", mode],
-        );
-        wrong.await_cause(Some("connection-refused"));
-        writes.await_more(5);
-        drop(wrong);
-        until(
-            "the takeover",
-            || install.entry(MUTATING),
-            |now| *now == probe,
-        );
-    }
+    let wrong = Replica::start_with(
+        install.command(),
+        &["--url", &nowhere, "--failure-mode", "closed"],
+    );
+    wrong.await_cause(Some("connection-refused"));
+    writes.await_more(5);
+    drop(wrong);
+    until(
+        "the takeover",
+        || install.entry(MUTATING),
+        |now| *now == probe,
+    );
     writes.assert_none_failed();
 }
 

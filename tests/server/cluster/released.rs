@@ -1,4 +1,4 @@
-//! What the first release stored opens as it is.
+//! What 0.1 stored opens as it is.
 
 use std::fs;
 use std::process::Command;

@@ -1,7 +1,7 @@
 //! `doorward resize`, with the real StatefulSet controller and garbage collector. The tests play the
 //! storage driver.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -9,9 +9,8 @@ use crate::support::api::{collection_of, path_of};
 use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::process::{DOORWARD, Finished, run};
+use crate::support::proxy::Proxy;
 use crate::support::{assert_says, until};
-
-const KILLED: i32 = 137;
 
 /// The StatefulSet `db`, scaled down from three Pods to two, whose claims go when it does.
 struct Database<'a> {
@@ -122,13 +121,18 @@ impl<'a> Database<'a> {
         run(&mut self.command(args), "")
     }
 
-    fn killed_after(&self, writes: usize) -> i32 {
-        run(
-            self.command("data=2Gi --yes --timeout 0")
-                .env("DOORWARD_TEST_DIE_AFTER_WRITE", writes.to_string()),
-            "",
-        )
-        .code
+    /// Returns whether it made that many writes.
+    fn is_killed_after(&self, writes: usize) -> bool {
+        let proxy = Proxy::for_user_of(self.install, &self.install.plane().kubeconfig);
+        proxy.stall_after_writes(writes);
+        let mut command = self.command("data=2Gi --yes --timeout 0");
+        command.env("KUBECONFIG", &proxy.kubeconfig);
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let is_over = || proxy.has_stalled() || child.try_wait().unwrap().is_some();
+        until("the write, or the end", is_over, |is_over| *is_over);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        proxy.has_stalled()
     }
 
     fn uids(&self) -> Vec<Value> {
@@ -184,7 +188,7 @@ fn killed_after_any_write_the_same_command_finishes_with_the_same_pods_and_claim
     let _replica = install.serve_closed(&[]);
     for writes in 1.. {
         let (before, uids) = (essence(db.settled()).0, db.uids());
-        let was_killed = db.killed_after(writes) == KILLED;
+        let was_killed = db.is_killed_after(writes);
         let unfinished = db.resize("data=2Gi --yes --timeout 0");
         assert_says(
             &unfinished.stdout,
@@ -344,7 +348,7 @@ fn it_says_what_to_change_in_git_and_how_each_volume_fares() {
     );
     let uids = db.uids();
     for writes in 5.. {
-        assert_eq!(db.killed_after(writes), KILLED);
+        assert!(db.is_killed_after(writes));
         let set = install.api.get(&db.path());
         if set.code == 404 || set.json()["metadata"]["deletionTimestamp"].is_string() {
             break;

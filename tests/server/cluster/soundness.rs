@@ -5,12 +5,13 @@
 
 use std::cell::Cell;
 
+use doorward::internals::cases_of;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-use super::kinds::{samples, served_samples};
+use super::kinds::{install_with_catalog_crds, samples, served_samples};
 use super::oracles::runner;
 use crate::support::api::{Api, path_of};
 use crate::support::http::Reply;
@@ -46,8 +47,6 @@ const GUARDED: [&str; 7] = [
     "is not above zero",
     "a fraction of a byte",
 ];
-/// For other kinds, whether a smaller size is refused depends on their volumes.
-const SHRINKING: [&str; 4] = ["Store", "Agent", "DataVolume", "ScyllaDBCluster"];
 
 fn store() -> Value {
     let claim = |name| claim(name, samples::SOUND_SIZE);
@@ -266,7 +265,7 @@ fn judge(
 
 #[test]
 fn no_guard_matches_without_a_refusal_and_no_refusal_is_kept_back() {
-    let install = Install::apart();
+    let (_turn, install) = install_with_catalog_crds();
     let (api, all) = (&install.api, served_samples(&install, vec![store(); 25]));
     let _replica = install_copies(&install);
     let edits = || vec((0..15_u8, any::<Index>(), any::<Index>()), 0..3);
@@ -280,12 +279,7 @@ fn no_guard_matches_without_a_refusal_and_no_refusal_is_kept_back() {
     let [refused, meant, caught] = [(); 3].map(|()| Cell::new(0));
     let count = |(verdict, is_guarded): (Reply, bool)| {
         let causes = verdict.json()["details"]["causes"].take().to_string();
-        let is_shrink = causes.contains("cannot shrink")
-            && SHRINKING
-                .iter()
-                .any(|kind| verdict.text.contains(&format!(": {kind} ")));
-        let is_meant = verdict.code == 403
-            && (is_shrink || GUARDED.iter().any(|words| causes.contains(words)));
+        let is_meant = verdict.code == 403 && GUARDED.iter().any(|words| causes.contains(words));
         for (counter, counts) in [
             (&refused, verdict.code == 403),
             (&meant, is_meant),
@@ -314,8 +308,7 @@ fn no_guard_matches_without_a_refusal_and_no_refusal_is_kept_back() {
         }
         Ok(())
     };
-    let cases = std::env::var("PROPTEST_CASES").map_or(400, |cases| cases.parse().unwrap());
-    runner(cases)
+    runner(400)
         .run(&(any::<Index>(), edits(), edits(), users), case)
         .unwrap();
     assert_no_condition_failed(api);
@@ -324,7 +317,7 @@ fn no_guard_matches_without_a_refusal_and_no_refusal_is_kept_back() {
         "of {refused} refusals, {meant} are for mistakes that guards are for, and they catch {caught}"
     );
     assert!(
-        meant > 150 && caught * 10 >= meant * 9,
+        meant > cases_of(150) && caught * 10 >= meant * 9,
         "{caught} of {meant}"
     );
 }
@@ -357,7 +350,7 @@ fn swollen(value: &mut Value, length: usize, depth: usize) {
 
 #[test]
 fn no_condition_runs_out_of_its_budget_on_long_lists() {
-    let install = Install::apart();
+    let (_turn, install) = install_with_catalog_crds();
     let (api, all) = (&install.api, served_samples(&install, vec![store()]));
     let _replica = install_copies(&install);
     let heaviest = [

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::kinds::{serve_kinds_of, served_samples};
+use super::kinds::{install_with_catalog_crds, serve_kinds_of, served_samples};
 use crate::support::api::path_of;
 use crate::support::http::Reply;
 use crate::support::install::Install;
@@ -42,7 +42,7 @@ fn rolled_out(value: &mut Value) {
 
 #[test]
 fn closed_and_dead_it_stops_no_rollout_of_any_kind() {
-    let install = Install::apart();
+    let (_turn, install) = install_with_catalog_crds();
     let all = served_samples(&install, Vec::new());
     drop(install.serve_closed(&["--policy", &install.policy("exempt: {users: [restorer]}")]));
     let api = &install.api;
@@ -96,7 +96,7 @@ fn an_apply_of_a_new_image_makes_no_call_but_one_of_a_misspelt_field_does() {
 
 #[test]
 fn an_update_is_sent_for_what_stands_beside_the_claims() {
-    let install = Install::apart();
+    let install = Install::new();
     let search = |pod: Value| {
         let spec = json!({"nodeSets": [{"name": "hot", "podTemplate": {"spec": pod}}]});
         with(
@@ -110,7 +110,7 @@ fn an_update_is_sent_for_what_stands_beside_the_claims() {
         )
     };
     serve_kinds_of(&install, &[search(json!({}))]);
-    let _replica = install.serve(&[]);
+    let _replica = install.serve(&["--policy", &install.policy("catalog: [eck]")]);
     let scratch =
         json!({"name": "scratch", "ephemeral": {"volumeClaimTemplate": claim("a", "100m")}});
     for (old, new, says) in [
@@ -163,7 +163,7 @@ fn a_plain_stateful_set_gets_its_warnings_in_one_call() {
 
 #[test]
 fn each_of_many_targets_keeps_its_own_conditions() {
-    let install = Install::apart();
+    let install = Install::new();
     let targets = (0..100).map(|number| {
         json!({"group": "many.example", "kind": format!("Kind{number}"), "resource": format!("kind{number}s"),
                "claimTemplates": [format!("spec.claims{number}")], "podTemplates": [format!("spec.pod{number}")]})

@@ -18,6 +18,9 @@ use crate::support::process::DOORWARD;
 use crate::support::replica::Replica;
 use crate::support::{assert_says, until};
 
+/// A request then has 5 s, and each wait inside it a share of that.
+const IMPATIENT: &str = "--timers=request=5s";
+
 type Tls = StreamOwned<ClientConnection, TcpStream>;
 
 fn dial(replica: &Replica) -> TcpStream {
@@ -121,20 +124,21 @@ fn a_claim_with_countless_unknown_fields_is_refused() {
     );
 }
 
+/// Half a million values in 20 KB.
+fn aliased_list() -> String {
+    let (values, aliases) = ("0,".repeat(10_000), "*a,".repeat(50));
+    format!("a: &a [{values}]\nb: [{aliases}]\n")
+}
+
 #[test]
 fn explain_stops_at_its_limit_of_values_and_says_so() {
     let replica = Replica::start(&[]);
     let first = bad_stateful_set("shop");
-    let aliased = format!(
-        "a: &a [{}]\nb: [{}]\n",
-        "0,".repeat(10_000),
-        "*a,".repeat(50)
-    );
     let json = format!("[{}0]", "0,".repeat(400_000));
     for flood in [
         "- 0\n".repeat(400_000),
         "---\n{\n".repeat(30_000),
-        aliased,
+        aliased_list(),
         json,
     ] {
         let (url, text) = (
@@ -150,23 +154,30 @@ fn explain_stops_at_its_limit_of_values_and_says_so() {
 }
 
 #[test]
-fn a_manifest_that_waits_too_long_for_its_turn_is_told_so() {
-    let replica = Replica::start(&[]);
-    let (url, text) = (replica.admin_url("/debug/explain"), "- 0\n".repeat(400_000));
+fn a_manifest_that_is_not_explained_in_time_is_told_so() {
+    let replica = Replica::start(&[IMPATIENT]);
+    let mut endless = TcpStream::connect(("127.0.0.1", replica.admin_port)).unwrap();
+    let head = "POST /debug/explain HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n";
+    write!(endless, "{head}Connection: close\r\n\r\n").unwrap();
+
+    // These wait for their turn, and may or may not get it in time.
+    let (url, text) = (replica.admin_url("/debug/explain"), aliased_list());
     let explain = || Client::trusting(b"").send("POST", &url, &[], text.as_bytes());
     std::thread::scope(|scope| {
-        for caller in [(); 24].map(|()| scope.spawn(explain)) {
+        for caller in [(); 8].map(|()| scope.spawn(explain)) {
             let reply = caller.join().unwrap().unwrap();
             let is_told = reply.code == 503 && reply.text.contains("not explained in time");
             assert!(reply.is_ok() || is_told, "{reply:?}");
         }
     });
+    let answer = std::io::read_to_string(endless).unwrap();
+    assert_says(&answer, &["HTTP/1.1 503", "not explained in time"]);
 }
 
 #[test]
 fn a_reviews_time_counts_from_its_new_connection_even_if_its_caller_gives_up() {
     const DELAY: Duration = Duration::from_millis(300);
-    let replica = Replica::start(&[]);
+    let replica = Replica::start(&[IMPATIENT]);
     let slow = || {
         let mut stream = connect(&replica);
         // Connections are accepted in order, so this one has been.
@@ -230,7 +241,7 @@ fn stalled_large_bodies_are_cut_off_and_keep_no_smaller_review_out() {
 
 #[test]
 fn stalled_handshakes_and_slow_requests_are_closed() {
-    let replica = Replica::start(&[]);
+    let replica = Replica::start(&[IMPATIENT]);
     let (mut silent, mut half_a_header, half_a_body) =
         (dial(&replica), connect(&replica), announce(&replica, 100));
     half_a_header

@@ -204,8 +204,9 @@ fn sigterm_ends_it_even_if_nothing_reads_its_log() {
         client.send("POST", &url, &[], b"").map(|_| client)
     });
     // Each is a line, and these are more than the pipe and the queue hold.
+    let review = objects::review(&objects::pod("shop", "web")).to_string();
     for _ in 0..5000 {
-        client.send("POST", &url, &[], b"").unwrap();
+        client.send("POST", &url, &[], review.as_bytes()).unwrap();
     }
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     let status = eventually("the exit", || child.try_wait().unwrap().ok_or("running"));

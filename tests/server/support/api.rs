@@ -1,14 +1,19 @@
 //! Talks to an API server, as its administrator or as somebody else.
 
+use std::sync::{Arc, Mutex};
+
 use serde_json::{Value, json};
 
 use super::http::{Client, Reply};
+use super::until;
 
 #[derive(Clone)]
 pub struct Api {
     pub url: String,
     client: Client,
     headers: Vec<(&'static str, String)>,
+    /// The path of each cluster-scoped object that it or a clone has created, apart from namespaces.
+    cluster_scoped: Arc<Mutex<Vec<String>>>,
 }
 
 impl Api {
@@ -17,6 +22,7 @@ impl Api {
             url,
             client: Client::trusting(ca_pem),
             headers: vec![("Authorization", format!("Bearer {token}"))],
+            cluster_scoped: Arc::default(),
         }
     }
 
@@ -84,7 +90,30 @@ impl Api {
     }
 
     pub fn create(&self, object: &Value) -> Reply {
-        self.send("POST", &collection_of(object), object)
+        let reply = self.send("POST", &collection_of(object), object);
+        if reply.is_ok()
+            && object["metadata"]["namespace"].is_null()
+            && object["kind"] != "Namespace"
+        {
+            self.cluster_scoped.lock().unwrap().push(path_of(object));
+        }
+        reply
+    }
+
+    /// A server-side apply that wins every conflict.
+    pub fn apply(&self, object: &Value) -> Reply {
+        let path = format!("{}?fieldManager=test&force=true", path_of(object));
+        self.try_send("PATCH", &path, "application/apply-patch+yaml", object)
+            .unwrap()
+    }
+
+    /// Deletes the cluster-scoped objects that were created, and waits until they are gone.
+    pub fn clean_up(&self) {
+        let paths = std::mem::take(&mut *self.cluster_scoped.lock().unwrap());
+        paths.iter().for_each(|path| drop(self.delete(path)));
+        for path in &paths {
+            until(path, || self.get(path).code, |code| *code == 404);
+        }
     }
 
     pub fn dry_run(&self, object: &Value) -> Reply {

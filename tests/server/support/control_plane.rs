@@ -19,6 +19,8 @@ pub struct ControlPlane {
     pub folder: PathBuf,
     pub kubeconfig: String,
     server_flags: [(&'static str, String); 2],
+    /// How many bytes of the audit log are an earlier test's.
+    audit_log_start: usize,
     /// These are dropped in this order, and the last removes the folder.
     clients: Vec<Daemon>,
     servers: Vec<Daemon>,
@@ -72,7 +74,7 @@ impl ControlPlane {
         );
         let api = await_ready(&folder, port);
         // As most clusters have one.
-        api.create(&json!({
+        api.apply(&json!({
             "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "example.com/none",
             "metadata": {"name": "usual", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
         }))
@@ -83,6 +85,7 @@ impl ControlPlane {
             folder,
             kubeconfig: String::new(),
             server_flags,
+            audit_log_start: 0,
             clients: Vec::new(),
             servers,
             _folder,
@@ -158,10 +161,18 @@ impl ControlPlane {
         )
     }
 
-    /// Every request of doorward's so far, as "verb /path".
+    fn audit_log(&self) -> String {
+        fs::read_to_string(self.folder.join("audit.log")).unwrap_or_default()
+    }
+
+    pub fn forget_requests(&mut self) {
+        self.audit_log_start = self.audit_log().len();
+    }
+
+    /// Every request of doorward's since then, as "verb /path".
     pub fn requests_by_doorward(&self) -> Vec<String> {
-        let log = fs::read_to_string(self.folder.join("audit.log")).unwrap_or_default();
-        let events = log
+        let log = self.audit_log();
+        let events = log[self.audit_log_start..]
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         events

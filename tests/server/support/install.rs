@@ -2,7 +2,7 @@
 //! behind a relay that stands in for the Service.
 
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::control_plane::ControlPlane;
-use super::process::{DOORWARD, Finished, run};
+use super::http::Reply;
+use super::process::{DOORWARD, Finished, run, tool};
 use super::relay::Relay;
 use super::replica::Replica;
 use super::{in_project, objects, until};
@@ -21,12 +22,24 @@ pub const MUTATING: &str =
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/doorward";
 pub const SECRET: &str = "/api/v1/namespaces/doorward-system/secrets/doorward-tls";
 
+pub type Pool = Mutex<Vec<ControlPlane>>;
+
 /// API servers take seconds to start, so tests hand them on.
-static IDLE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
+static IDLE: Pool = Mutex::new(Vec::new());
+static IDLE_WITH_CONTROLLERS: Pool = Mutex::new(Vec::new());
+
+static MANIFESTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    let mut kubectl = Command::new(tool("kubectl"));
+    let rendered = run(kubectl.args(["kustomize", &in_project("manifests")]), "");
+    serde_saphyr::from_multiple(&rendered.succeeded().stdout).unwrap()
+});
 
 pub struct Install {
     plane: Option<ControlPlane>,
-    is_reusable: bool,
+    /// Where the control plane goes afterwards.
+    pool: Option<&'static Pool>,
+    /// Without the catalog, the API server has far less to compile.
+    has_catalog: bool,
     pub api: Api,
     pub service: Relay,
     /// A namespace for the test's objects.
@@ -36,36 +49,60 @@ pub struct Install {
 }
 
 impl Install {
+    /// Other tests' namespaces may be there, but none of their cluster-scoped objects.
     pub fn new() -> Self {
-        let idle = IDLE.lock().unwrap().pop();
-        Self::on(idle.unwrap_or_else(ControlPlane::start), true)
+        Self::from_pool(&IDLE)
+    }
+
+    pub fn from_pool(pool: &'static Pool) -> Self {
+        let idle = pool.lock().unwrap().pop();
+        Self::on(idle.unwrap_or_else(ControlPlane::start), Some(pool))
     }
 
     /// On an API server that no other test sees, for what cannot be undone.
     pub fn apart() -> Self {
-        Self::on(ControlPlane::start(), false)
+        Self::on(ControlPlane::start(), None)
     }
 
     pub fn with_controllers() -> Self {
-        let mut plane = ControlPlane::start();
-        plane.start_controllers();
-        Self::on(plane, false)
+        let idle = IDLE_WITH_CONTROLLERS.lock().unwrap().pop();
+        let plane = idle.unwrap_or_else(|| {
+            let mut plane = ControlPlane::start();
+            plane.start_controllers();
+            plane
+        });
+        Self::on(plane, Some(&IDLE_WITH_CONTROLLERS))
     }
 
-    fn on(plane: ControlPlane, is_reusable: bool) -> Self {
-        plane
-            .kubectl(
-                &["apply", "--validate=false", "-k", &in_project("manifests")],
-                "",
-            )
-            .succeeded();
+    /// Its control plane is not handed on.
+    pub fn used_up(mut self) -> Self {
+        self.pool = None;
+        self
+    }
+
+    /// Its policies cover every operator, as they do by default.
+    pub fn with_catalog(mut self) -> Self {
+        self.has_catalog = true;
+        self
+    }
+
+    fn on(mut plane: ControlPlane, pool: Option<&'static Pool>) -> Self {
+        for object in MANIFESTS.iter() {
+            plane.api.apply(object).ok();
+        }
+        let namespace = plane.api.namespace(json!({}));
+        let bad = objects::bad_stateful_set(&namespace);
+        let write = || plane.api.dry_run(&bad);
+        until("the end of the last test's entries", write, Reply::is_ok);
+        plane.forget_requests();
         Self {
             api: plane.api.clone(),
             service: Relay::to(&[]),
-            namespace: plane.api.namespace(json!({})),
+            namespace,
             kubeconfig: plane.kubeconfig_of("doorward-system", "doorward", plane.port),
             plane: Some(plane),
-            is_reusable,
+            pool,
+            has_catalog: false,
         }
     }
 
@@ -87,6 +124,9 @@ impl Install {
             "DOORWARD_URL",
             format!("https://127.0.0.1:{}", self.service.port),
         );
+        if !self.has_catalog {
+            command.env("DOORWARD_POLICY", self.policy("{}"));
+        }
         command
     }
 
@@ -141,12 +181,20 @@ impl Install {
         )
     }
 
+    /// The path of a new policy file. Unless it names operators itself, it has this install's.
     pub fn policy(&self, yaml: &str) -> String {
+        let catalog = json!({"catalog": (!self.has_catalog).then_some([""; 0])});
+        let base = objects::with(json!({}), catalog);
+        self.file(&objects::with(base, serde_saphyr::from_str(yaml).unwrap()).to_string())
+    }
+
+    /// The path of a new file.
+    pub fn file(&self, text: &str) -> String {
         let (_, path) = tempfile::NamedTempFile::new_in(&self.plane().folder)
             .unwrap()
             .keep()
             .unwrap();
-        std::fs::write(&path, yaml).unwrap();
+        std::fs::write(&path, text).unwrap();
         path.display().to_string()
     }
 
@@ -193,12 +241,13 @@ impl Install {
 
 impl Drop for Install {
     fn drop(&mut self) {
-        if self.is_reusable && !std::thread::panicking() {
+        if let Some(pool) = self.pool.filter(|_| !std::thread::panicking()) {
             for path in [VALIDATING, MUTATING, SECRET] {
                 self.api.delete(path);
             }
             self.api.delete("/api/v1/namespaces/doorward-system/events");
-            IDLE.lock().unwrap().extend(self.plane.take());
+            self.api.clean_up();
+            pool.lock().unwrap().extend(self.plane.take());
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Programs, ports and their output.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use super::in_project;
 
@@ -13,9 +15,12 @@ pub const DOORWARD: &str = env!("CARGO_BIN_EXE_doorward");
 
 /// The path of a program, which is fetched if need be.
 pub fn tool(name: &str) -> String {
-    let found = run(Command::new(in_project("scripts/tool")).arg(name), "");
-    assert_eq!(found.code, 0, "{}", found.stderr);
-    found.stdout.trim().to_owned()
+    static FOUND: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let find = || run(Command::new(in_project("scripts/tool")).arg(name), "").succeeded();
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    let path = found.entry(name.to_owned());
+    path.or_insert_with(|| find().stdout.trim().to_owned())
+        .clone()
 }
 
 #[derive(Debug)]
@@ -69,7 +74,7 @@ impl Daemon {
         shell.arg(tool(program)).args(args);
         // Tests trade memory for time. Benchmarks are optimised, and measure Kubernetes as it is.
         if cfg!(debug_assertions) && std::env::var_os("GOGC").is_none() {
-            shell.env("GOGC", "300");
+            shell.envs([("GOGC", "800"), ("GOMEMLIMIT", "1GiB")]);
         }
         shell.stdout(log.try_clone().unwrap()).stderr(log);
         Self(shell.spawn().unwrap())

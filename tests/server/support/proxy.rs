@@ -4,7 +4,10 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use jiff::fmt::rfc2822::DateTimePrinter;
+use jiff::{SignedDuration, Timestamp};
 
 use super::http::Client;
 use super::install::Install;
@@ -19,6 +22,8 @@ pub enum Fault {
     Refuse(u16, Option<u32>),
     /// The probe is said to have come over a connection from long before.
     OldConnection,
+    /// The answer's `Date` is this many minutes later.
+    Date(i64),
 }
 
 /// It is given the path and the query.
@@ -26,31 +31,41 @@ type Rule = Box<dyn FnMut(&str) -> Option<Fault> + Send>;
 
 struct State {
     rule: Rule,
-    seen: Vec<(Instant, String)>,
+    seen: Vec<String>,
+    /// The write that brings this to zero is carried out, and never answered.
+    writes_left: Option<usize>,
 }
 
 pub struct Proxy {
     state: Arc<Mutex<State>>,
     front: Relay,
-    /// doorward's, leading here.
+    /// It leads here.
     pub kubeconfig: String,
 }
 
 impl Proxy {
+    /// For a replica.
     pub fn of(install: &Install) -> Self {
+        Self::for_user_of(install, &install.kubeconfig)
+    }
+
+    pub fn for_user_of(install: &Install, kubeconfig: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let front = Relay::to(&[listener.local_addr().unwrap().port()]);
-        let (rule, seen) = (Box::new(|_: &str| None), Vec::new());
-        let state = Arc::new(Mutex::new(State { rule, seen }));
+        let state = Arc::new(Mutex::new(State {
+            rule: Box::new(|_| None),
+            seen: Vec::new(),
+            writes_left: None,
+        }));
         let ca = std::fs::read(install.plane().folder.join("apiserver.crt")).unwrap();
         let (client, url, shared) = (
             Client::trusting(&ca),
             install.api.url.clone(),
             state.clone(),
         );
-        let own = std::fs::read_to_string(&install.kubeconfig).unwrap();
+        let own = std::fs::read_to_string(kubeconfig).unwrap();
         let kubeconfig =
-            install.policy(&own.replace(&url, &format!("http://127.0.0.1:{}", front.port)));
+            install.file(&own.replace(&url, &format!("http://127.0.0.1:{}", front.port)));
         thread::spawn(move || {
             for caller in listener.incoming().flatten() {
                 let (client, url, state) = (client.clone(), url.clone(), shared.clone());
@@ -72,11 +87,19 @@ impl Proxy {
         self.front.close_idle(Duration::ZERO);
     }
 
-    /// When each request came that `counts`.
-    pub fn times_of(&self, counts: impl Fn(&str) -> bool) -> Vec<Instant> {
+    /// Keeps its caller waiting between that write and the next, which is when a test kills it.
+    pub fn stall_after_writes(&self, count: usize) {
+        self.state.lock().unwrap().writes_left = Some(count);
+    }
+
+    pub fn has_stalled(&self) -> bool {
+        self.state.lock().unwrap().writes_left == Some(0)
+    }
+
+    /// How many requests there were that `counts`.
+    pub fn count(&self, counts: impl Fn(&str) -> bool) -> usize {
         let state = self.state.lock().unwrap();
-        let counted = state.seen.iter().filter(|(_, target)| counts(target));
-        counted.map(|(time, _)| *time).collect()
+        state.seen.iter().filter(|target| counts(target)).count()
     }
 }
 
@@ -109,7 +132,7 @@ fn pass_on(
 
     let fault = {
         let mut state = state.lock().unwrap();
-        state.seen.push((Instant::now(), target.to_owned()));
+        state.seen.push(target.to_owned());
         (state.rule)(target)
     };
     let mut until_hung_up = || io::copy(&mut reader, &mut io::sink()).map(drop);
@@ -125,19 +148,34 @@ fn pass_on(
             });
             return write!(caller, "HTTP/1.1 {code} No\r\n{pause}\r\nnot now");
         }
-        Some(Fault::OldConnection) | None => {}
+        Some(Fault::OldConnection | Fault::Date(_)) | None => {}
     }
     let answer = client.open(method, &format!("{url}{target}"), &headers, &body);
-    let (head, body) = answer.map_err(io::Error::other)?.into_parts();
+    let (mut head, answer) = answer.map_err(io::Error::other)?.into_parts();
+    // A delete has its options in its body.
+    let is_dry = target.contains("dryRun") || String::from_utf8_lossy(&body).contains("dryRun");
+    if method != "GET" && !is_dry && !target.contains("accessreviews") && head.status.is_success() {
+        let mut state = state.lock().unwrap();
+        state.writes_left = state.writes_left.and_then(|left| left.checked_sub(1));
+        if state.writes_left == Some(0) {
+            drop(state);
+            return until_hung_up();
+        }
+    }
+    if let Some(Fault::Date(minutes)) = fault {
+        let time = Timestamp::now() + SignedDuration::from_mins(minutes);
+        let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&time);
+        head.headers.insert("date", date.unwrap().parse().unwrap());
+    }
     let mut text = format!("HTTP/1.1 {}\r\nConnection: close\r\n", head.status);
     for (name, value) in &head.headers {
         if ["date", "warning", "content-type"].contains(&name.as_str()) {
             text += &format!("{name}: {}\r\n", value.to_str().unwrap());
         }
     }
-    if fault.is_some() {
+    if matches!(fault, Some(Fault::OldConnection)) {
         text = text.replace("age-ms=", "age-ms=9999999");
     }
     write!(caller, "{text}\r\n")?;
-    io::copy(&mut body.into_reader(), &mut caller).map(drop)
+    io::copy(&mut answer.into_reader(), &mut caller).map(drop)
 }

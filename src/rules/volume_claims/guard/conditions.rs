@@ -17,7 +17,7 @@ pub fn in_effect(claims: &ClaimPath) -> Vec<(PathPattern, Expr)> {
 }
 
 /// Passes only if `condition` holds, or only if it does not.
-pub fn surely(holds: bool, condition: &Condition, claims: &ClaimPath) -> (PathPattern, Expr) {
+fn surely(holds: bool, condition: &Condition, claims: &ClaimPath) -> (PathPattern, Expr) {
     let field = claims.field_of(condition);
     let is_beside_list = claims.shape != Shape::Fields
         && !condition.starts_at_the_top()

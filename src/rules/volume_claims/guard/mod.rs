@@ -5,15 +5,12 @@ mod conditions;
 mod count;
 mod names;
 mod quantity;
-mod shrink;
 mod size;
 
 use crate::kinds::Kind;
 use crate::rules::Guard;
 
 pub fn all<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
-    let counted = [names::guard(kinds), size::guard(kinds)]
-        .into_iter()
-        .flatten();
-    counted.chain(shrink::guards(kinds)).collect()
+    let guards = [names::guard(kinds), size::guard(kinds)];
+    guards.into_iter().flatten().collect()
 }
