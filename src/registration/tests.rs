@@ -444,3 +444,10 @@ fn a_pods_update_meets_one_entry_unless_the_mode_is_closed_or_a_label_is_checked
         assert_eq!(Vec::from_iter(met(policy, mode)), names);
     }
 }
+
+#[test]
+fn a_stamp_that_was_stored_beside_guards_tells_its_writers_flag() {
+    let text = r#"{"entries":"55426c227f79","wants":"cd66788b318b","failureMode":"open","flag":"closed","terms":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["doorward-system","kube-system"]}]}"#;
+    let stamp: Stamp = serde_json::from_str(text).unwrap();
+    assert_eq!(stamp.configured(), FailureMode::Closed);
+}
