@@ -176,6 +176,9 @@ impl Failure {
             Symptom::Plain(_) if words.contains("denied the request") => {
                 Self::bare(Called::Unnamed, Symptom::Plain(Cause::Denied))
             }
+            Symptom::RequestTimeout if REMAINS.find::<0>(text).is_none() => {
+                Self::bare(Called::Unnamed, Symptom::RequestTimeout)
+            }
             _ if is_call => Self::of_call(Called::Unnamed, text),
             other => Self::bare(Called::Unnamed, other),
         }

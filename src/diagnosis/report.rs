@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::cause::Cause;
+use super::observations::Unseen;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Report {
@@ -20,6 +21,9 @@ pub struct Check {
     pub fix: Option<String>,
     #[serde(skip)]
     pub cause: Option<Cause>,
+    /// It was not made because a read from the API server failed, for this cause.
+    #[serde(skip)]
+    pub failed_read: Option<Cause>,
 }
 
 impl Check {
@@ -59,6 +63,17 @@ impl Check {
             detail: detail.into(),
             fix: None,
             cause: None,
+            failed_read: None,
+        }
+    }
+
+    pub fn unread(name: &str, reason: &Unseen) -> Self {
+        Self {
+            failed_read: Some(match reason {
+                Unseen::Forbidden(_) => Cause::Forbidden,
+                Unseen::Failed(_) => Cause::Unknown,
+            }),
+            ..Self::not_made(name, format!("not checked: {reason}"))
         }
     }
 }
@@ -72,6 +87,16 @@ impl Report {
             cause,
             checks,
         }
+    }
+
+    /// Finding no fault is no all-clear if a read has failed.
+    pub fn minding_failed_reads(self) -> Self {
+        let cause = self.cause.or_else(|| self.failed_read());
+        Self::new(self.checks, cause)
+    }
+
+    pub fn failed_read(&self) -> Option<Cause> {
+        self.checks.iter().find_map(|check| check.failed_read)
     }
 
     /// Of several errors, a broken webhook matters more than a refusal.

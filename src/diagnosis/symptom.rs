@@ -16,6 +16,8 @@ pub enum Symptom {
     HandshakeTimeout,
     NoRoute,
     SlowAnswer,
+    /// The whole request ran out of time, and the API server names no webhook.
+    RequestTimeout,
     NotYetValid,
     KubeletCertificate,
     SidecarCertificate,
@@ -133,6 +135,7 @@ const OF_OTHERS: Wordings = &[
     ]),
     (AdmissionPolicy, &["validatingadmissionpolicy*denied request"]),
     (MissingRight, &["is forbidden: user"]),
+    (RequestTimeout, &["request did not complete within", "unable to return a response in the time allotted"]),
 ];
 
 /// What proxies answer with, besides the standard reasons.
@@ -223,6 +226,7 @@ impl Symptom {
             HandshakeTimeout => (Timeout, "a connection was made, and the TLS handshake did not finish"),
             NoRoute => (Timeout, "there is no route from the API server to the address, or a host firewall rejects it"),
             SlowAnswer => (Timeout, "the webhook was reached, and did not answer in time"),
+            RequestTimeout => (Timeout, "the API server ran out of time, most often while it waited for a webhook that it cannot reach"),
             NotYetValid => (ExpiredCertificate, "a certificate is not yet valid, which means clock skew"),
             KubeletCertificate => (WrongCertificateName, "the served certificate is a node's, so the kubelet answered"),
             SidecarCertificate => (WrongCertificateName, "the served certificate names no Service, as that of a mesh's sidecar does not"),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::cli::Error;
 use crate::cluster::{Cluster, Registry};
-use crate::diagnosis::{CallMetrics, Check, Seen, Survey, Unseen, count_calls};
+use crate::diagnosis::{CallMetrics, Check, Seen, Survey, count_calls};
 
 /// A call that fails within this time is failing now.
 const WATCH: Duration = Duration::from_secs(4);
@@ -21,10 +21,7 @@ pub async fn run(cluster: &Cluster) -> Result<Survey, Error> {
         match found {
             Ok(found) => surveyed.extend(found),
             Err(error) if registry == Registry::Configurations => return Err(Error::Api(error)),
-            Err(error) => unlisted.push(Check::not_made(
-                registry.holds(),
-                format!("not listed: {}", Unseen::from(error)),
-            )),
+            Err(error) => unlisted.push(Check::unread(registry.holds(), &error.into())),
         }
     }
     count_calls(&mut surveyed, before.as_ref(), &last);

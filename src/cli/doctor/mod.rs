@@ -65,7 +65,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             same_cluster.in_survey(&mut survey);
             finish(&survey, &survey.report, format, || print::survey(&survey))
         } else {
-            let mut report = examine(cluster, began, format).await;
+            let mut report = examine(cluster, began, format).await.minding_failed_reads();
             same_cluster.in_checks(&mut report.checks);
             finish(&report, &report, format, || print::path(&report))
         }

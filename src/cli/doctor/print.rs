@@ -27,6 +27,12 @@ pub fn path(report: &Report) -> io::Result<()> {
             out,
             "\n{GREEN}Healthy:{GREEN:#} the API server can reach doorward."
         )?,
+        Some(_)
+            if report.checks.iter().all(|it| it.cause.is_none())
+                && report.failed_read().is_some() =>
+        {
+            not_all_read(out)?
+        }
         Some(found) => cause(
             out,
             found,
@@ -143,7 +149,17 @@ pub fn survey(Survey { report, webhooks }: &Survey) -> io::Result<()> {
         count(Some(false)),
         count(None)
     )?;
+    if report.failed_read().is_some() {
+        not_all_read(out)?;
+    }
     out.flush()
+}
+
+fn not_all_read(out: &mut impl Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "\n{YELLOW}Not all was checked:{YELLOW:#} a read from the API server failed, as a line with - says."
+    )
 }
 
 /// A check that does not apply has no mark.

@@ -75,14 +75,15 @@ impl Cluster {
                 handshakes,
                 network,
             } = found.map(|(_, it)| it.clone()).unwrap_or_default();
-            let is_guarded = |name: &String| {
-                webhook
-                    .entry()
-                    .zip(labels.get(name))
-                    .is_some_and(|(entry, labels)| guards(entry, labels))
+            let if_guarded = |name: String| {
+                let is_guarded = guards(webhook.entry()?, labels.get(&name)?);
+                is_guarded.map(|is| is.then_some(name)).transpose()
             };
             Surveyed {
-                guarded_namespaces: at_risk(&webhook).into_iter().filter(is_guarded).collect(),
+                guarded_namespaces: at_risk(&webhook)
+                    .into_iter()
+                    .filter_map(if_guarded)
+                    .collect(),
                 webhook,
                 backend,
                 proxied,
@@ -140,17 +141,15 @@ impl Cluster {
         }
     }
 
-    /// If the namespace cannot be read, the one label that every namespace has.
-    async fn namespace_labels(&self, name: &str) -> Labels {
+    async fn namespace_labels(&self, name: &str) -> Seen<Labels> {
+        let namespaces = Api::<Namespace>::all(self.client.clone());
         let found = self
-            .call(
-                "get namespaces",
-                Api::<Namespace>::all(self.client.clone()).get(name),
-            )
-            .await;
+            .call("get namespaces", namespaces.get_opt(name))
+            .await?;
+        // Once it is made, it has this label.
         let by_name =
             || Labels::from([("kubernetes.io/metadata.name".to_owned(), name.to_owned())]);
-        found.map_or_else(|_| by_name(), |namespace| namespace.labels().clone())
+        Ok(found.map_or_else(by_name, |namespace| namespace.labels().clone()))
     }
 
     /// A GET of `/`. Any answer of the webhook's own, even a 404, shows that it was reached.
@@ -216,7 +215,7 @@ fn namespace_of(address: &Address) -> Option<&str> {
 }
 
 /// An entry that objects opt in to by a label is no danger to those that do not.
-fn guards(entry: &WebhookEntry, namespace_labels: &Labels) -> bool {
+fn guards(entry: &WebhookEntry, namespace_labels: &Seen<Labels>) -> Seen<bool> {
     let is_vital = entry.rules.iter().any(|rule| {
         let is_built_in = |group: &String| !group.contains('.') || group.ends_with(".k8s.io");
         rule.api_groups.iter().flatten().any(is_built_in)
@@ -226,7 +225,7 @@ fn guards(entry: &WebhookEntry, namespace_labels: &Labels) -> bool {
                 .flatten()
                 .any(|resource| NEEDED_TO_RECOVER.contains(&resource.as_str()))
     });
-    is_vital
-        && selects(&entry.namespace_selector, namespace_labels)
+    Ok(is_vital
         && selects(&entry.object_selector, &Labels::new())
+        && selects(&entry.namespace_selector, &namespace_labels.clone()?))
 }

@@ -1,6 +1,5 @@
 //! Checks on the Service and what stands behind it.
 
-use super::not_made;
 use crate::diagnosis::fixes::Site;
 use crate::diagnosis::{Backend, Cause, Check, Endpoint, Replica};
 use crate::registration::Address;
@@ -60,7 +59,7 @@ pub fn service(backend: &Backend, site: &Site) -> Check {
     };
     let name = clipped(&format!("{namespace}/{name}"), 130).into_owned();
     match &backend.service {
-        Err(reason) => not_made(NAME, reason),
+        Err(reason) => Check::unread(NAME, reason),
         Ok(None) => fault(format!("the Service {name} does not exist")),
         Ok(Some(service))
             if service.is_external_name || service.ports.iter().any(|(own, _)| own == port) =>
@@ -91,7 +90,7 @@ pub fn endpoints(backend: &Backend, site: &Site, is_reached: bool) -> Check {
     const NAME: &str = "endpoints";
     let all = match (&backend.service, &backend.endpoints) {
         (Ok(None), _) => return Check::not_made(NAME, "not checked: there is no Service"),
-        (_, Err(reason)) => return not_made(NAME, reason),
+        (_, Err(reason)) => return Check::unread(NAME, reason),
         (_, Ok(all)) => all,
     };
     let names = |wanted: fn(&&Endpoint) -> bool| {
@@ -128,7 +127,8 @@ pub fn endpoints(backend: &Backend, site: &Site, is_reached: bool) -> Check {
 pub fn replica(replica: &Replica, site: &Site) -> Check {
     let name = format!("replica/{}", clipped(&replica.pod, 253));
     match &replica.answer {
-        Err(reason) => not_made(&name, reason),
+        // A port-forward only helps to tell why a probe fails.
+        Err(reason) => Check::not_made(&name, format!("not checked: {reason}")),
         Ok(Ok(version)) => Check::passed(
             &name,
             format!(

@@ -13,7 +13,7 @@ pub use self::probe::refined;
 pub use self::registration::ca_bundle;
 use self::registration::{configurations, failure_mode};
 use super::fixes::Site;
-use super::{Check, Observations, Probe, Report, Unseen};
+use super::{Observations, Probe, Report};
 
 pub fn diagnose(seen: &Observations) -> Report {
     let registration = seen.registration.as_ref().ok();
@@ -67,8 +67,4 @@ pub fn diagnose(seen: &Observations) -> Report {
         checks.extend(unserved_kinds(&echo.unserved));
     }
     install::excusing_start(seen, &site, Report::new(checks, deciding))
-}
-
-fn not_made(name: &str, reason: &Unseen) -> Check {
-    Check::not_made(name, format!("not checked: {reason}"))
 }

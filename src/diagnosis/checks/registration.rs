@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 
-use super::not_made;
 use crate::diagnosis::fixes::{Site, create_configurations};
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::{Bundle, Cause, Check, Observations, Registration};
@@ -12,7 +11,7 @@ pub fn configurations(seen: &Observations, site: &Site) -> Check {
     const NAME: &str = "configurations";
     let found = match &seen.registration {
         Ok(found) => found,
-        Err(reason) => return not_made(NAME, reason),
+        Err(reason) => return Check::unread(NAME, reason),
     };
     let fault =
         |cause, detail: &str| Check::failed(NAME, cause, detail, site.fix(Cause::NotRegistered));

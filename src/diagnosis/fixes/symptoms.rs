@@ -66,6 +66,9 @@ impl Site<'_> {
                     false => "",
                 }
             ),
+            RequestTimeout => "This is how a firewall between the control plane and a webhook shows: it drops the packets, and the request ends before the call does, so no webhook is named. \
+                 A slow etcd or an overloaded API server looks the same. To be sure, and to learn which webhook and which port to open, send the manifest as a dry run:\n  \
+                 doorward doctor --try manifest.yaml".to_owned(),
             NotYetValid => "This is clock skew: the API server's clock is behind that of the machine that issued the certificate. Fix time synchronisation (NTP) on both.".to_owned(),
             KubeletCertificate => format!(
                 "On Fargate and with hostNetwork a Pod shares its address with the kubelet, which holds port 10250. Move the webhook to another port, such as 9443, and the Service's targetPort with it{}{}",

@@ -34,7 +34,7 @@ impl Examination<'_> {
         outcomes.push(match (&self.seen.webhook.role, &self.seen.calls) {
             (Role::ApiService(api), _) => self.available(api.available.as_ref()),
             (_, Ok(calls)) => self.calls(calls),
-            (_, Err(reason)) => unverified("calls", format!("not checked: {reason}")),
+            (_, Err(reason)) => (Check::unread("calls", reason), None),
         });
         if self.seen.webhook.entry().is_some() {
             outcomes.push((self.scope(), None));
@@ -168,6 +168,9 @@ impl Examination<'_> {
                 Ok(Err((symptom, detail))) => {
                     self.broken(NAME, symptom, format!("{peer}: {detail}"))
                 }
+                Err(reason) if outcome.is_err() && self.seen.backend.is_some() => {
+                    (Check::unread(NAME, &reason), None)
+                }
                 Err(reason) => unverified(NAME, format!("not checked: {reason}")),
             }
         };
@@ -189,7 +192,7 @@ impl Examination<'_> {
     fn service_proxy(&self, proxied: &Seen<Option<String>>) -> Outcome {
         const NAME: &str = "service-proxy";
         let error = match proxied {
-            Err(reason) => return unverified(NAME, format!("not checked: {reason}")),
+            Err(reason) => return (Check::unread(NAME, reason), None),
             Ok(None) => {
                 return (
                     Check::passed(NAME, "it answers through the API server's service proxy"),
@@ -304,15 +307,17 @@ impl Examination<'_> {
     fn scope(&self) -> Check {
         const NAME: &str = "scope";
         let webhook = &self.seen.webhook;
-        if !webhook.fails_closed() {
-            return Check::passed(NAME, "it fails open");
-        } else if self.seen.guarded_namespaces.is_empty() {
-            return Check::passed(
-                NAME,
-                "it fails closed, but not over kube-system or its own namespace",
-            );
-        }
-        let namespaces = clipped(&self.seen.guarded_namespaces.join(", "), 200).into_owned();
+        let namespaces = match &self.seen.guarded_namespaces {
+            _ if !webhook.fails_closed() => return Check::passed(NAME, "it fails open"),
+            Err(reason) => return Check::unread(NAME, reason),
+            Ok(none) if none.is_empty() => {
+                return Check::passed(
+                    NAME,
+                    "it fails closed, but not over kube-system or its own namespace",
+                );
+            }
+            Ok(names) => clipped(&names.join(", "), 200).into_owned(),
+        };
         Check::failed(
             NAME,
             Cause::Unknown,

@@ -25,7 +25,7 @@ use super::{Backend, Cause, Check, Network, Report, Seen};
 pub struct Surveyed {
     pub webhook: Webhook,
     /// Of kube-system and its own namespace, those where it stands in front of built-in kinds.
-    pub guarded_namespaces: Vec<String>,
+    pub guarded_namespaces: Seen<Vec<String>>,
     pub backend: Option<Backend>,
     /// The service proxy's error, if it had one.
     pub proxied: Option<Seen<Option<String>>>,
@@ -70,7 +70,7 @@ impl Survey {
         webhooks.sort_by_key(|it| (!it.is_down, it.way_out.is_none(), rank(it.ok)));
         let checks = webhooks.iter().map(Examined::in_brief).chain(unlisted);
         Self {
-            report: Report::new(checks.collect(), None),
+            report: Report::new(checks.collect(), None).minding_failed_reads(),
             webhooks,
         }
     }
@@ -203,6 +203,7 @@ impl Examined {
             ok: self.ok,
             cause: self.cause,
             fix: self.advice(),
+            failed_read: self.checks.iter().find_map(|check| check.failed_read),
             ..Check::not_made(&self.title(), detail)
         }
     }

@@ -87,7 +87,7 @@ impl Tried {
             .filter(|now| now.failed > 0)?;
         let symptom = now.symptom(webhook.timeout_seconds());
         let fits = match symptom.cause() {
-            Cause::Timeout => error.contains("did not complete within"),
+            Cause::Timeout => failure.symptom == Symptom::RequestTimeout,
             _ => symptom == Symptom::BadPatch && error.starts_with("Internal error"),
         };
         (fits && failure.called == Called::Unnamed && webhook.covers(&self.group, &self.resource))
@@ -108,6 +108,18 @@ impl Tried {
                 format!("stopped by {}: {}", webhook.title(), clipped(error, 2000)),
                 webhook.advice().unwrap_or_default(),
             ),
+            (DryRun::Stopped(error), None, _)
+                if self
+                    .failure()
+                    .is_some_and(|it| it.symptom == Symptom::RequestTimeout) =>
+            {
+                Check::failed(
+                    name,
+                    Cause::Timeout,
+                    clipped(error, 2000),
+                    "The API server's metrics show no webhook to blame, or could not be read. If reads are slow too, look at etcd and at the API server's load. If not, look at every webhook:\n  doorward doctor --all",
+                )
+            }
             (DryRun::Stopped(error), None, Some(explained)) => Check {
                 name: name.clone(),
                 detail: clipped(error, 2000).into_owned(),

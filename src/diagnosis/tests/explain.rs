@@ -172,3 +172,20 @@ fn text_that_is_cut_anywhere_is_explained() {
         );
     }
 }
+
+#[test]
+fn a_request_that_ran_out_of_time_is_how_a_firewall_shows() {
+    for text in [
+        r#"Error from server (Timeout): error when creating "STDIN": Timeout: request did not complete within requested timeout 30s"#,
+        "Error: INSTALLATION FAILED: 1 error occurred: * Timeout: request did not complete within requested timeout - context deadline exceeded",
+        "Error creating: Timeout: request did not complete within the allotted timeout",
+        "Error from server (Timeout): the server was unable to return a response in the time allotted, but may still be processing the request (post pods)",
+    ] {
+        assert_eq!(causes(text), [Timeout], "{text}");
+        let fix = fix(text);
+        assert!(
+            fix.contains("firewall") && fix.contains("doctor --try"),
+            "{fix}"
+        );
+    }
+}

@@ -11,6 +11,7 @@ use crate::support::install::{Install, encoded};
 use crate::support::objects::*;
 use crate::support::pki::Authority;
 use crate::support::process::{Finished, free_port, run, tool};
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::webhook::Conduct::*;
 use crate::support::webhook::Webhook;
 use crate::support::{assert_says, until};
@@ -436,4 +437,50 @@ fn all_finds_what_was_left_behind_or_is_a_risk() {
 
     install.api.delete(&path_of(&theirs)).ok();
     install.doorward(&["doctor", "--all"]).succeeded();
+}
+
+#[test]
+fn all_gives_no_all_clear_when_a_read_has_failed() {
+    let install = Install::new();
+    let address = json!({"service": {"namespace": "default", "name": "unread"}, "caBundle": encoded(Authority::valid().pem())});
+    let entry = json!({"name": "unread.hook.example", "clientConfig": address, "sideEffects": "None", "admissionReviewVersions": ["v1"]});
+    let theirs = object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "",
+        "unread",
+    );
+    install
+        .api
+        .create(&with(theirs, json!({"webhooks": [entry]})))
+        .ok();
+    let proxy = Proxy::for_user_of(&install, &install.plane().kubeconfig);
+    for (code, cause) in [(403, "forbidden"), (500, "unknown")] {
+        let is_spoilt = |target: &str| {
+            ["/services/unread", "/endpointslices", "/metrics"]
+                .iter()
+                .any(|it| target.contains(it))
+        };
+        proxy.spoil(move |target| is_spoilt(target).then_some(Fault::Refuse(code, None)));
+        let examined = install.doorward(&[
+            "doctor",
+            "--all",
+            "-o",
+            "json",
+            "--kubeconfig",
+            &proxy.kubeconfig,
+        ]);
+        let report = examined.json();
+        assert_eq!(
+            json!([examined.code, report["ok"], report["cause"]]),
+            json!([2, false, cause]),
+            "{report:#}"
+        );
+        assert_says(
+            find(&report, "unread")["checks"][0]["detail"]
+                .as_str()
+                .unwrap(),
+            &["not checked", "services"],
+        );
+    }
 }
