@@ -15,6 +15,7 @@ mod resize;
 mod rotate;
 mod scan;
 mod serve;
+mod signals;
 mod values;
 
 use std::io::{ErrorKind, Write};
@@ -46,16 +47,16 @@ enum Command {
     Check(check::Args),
     /// Apply the server's rules to what a cluster holds now
     #[command(
-        after_help = "Exit status: 0 clean, 1 something would be refused, 2 something could not be listed."
+        after_help = "Exit status: 0 clean, 1 something would be refused, 2 something could not be read."
     )]
     Audit(audit::Args),
     /// Give existing objects the ownership labels that new ones get, without restarting a Pod
     #[command(
-        after_help = "Exit status: 0 a plan or a finished change, 1 partly done, 2 could not look."
+        after_help = "Exit status: 0 a plan or a finished change, 1 partly done, 2 something could not be read."
     )]
     Label(label::Args),
     /// Say who owns what: the objects, Pods and storage for each value of a label
-    #[command(after_help = "Exit status: 0, or 2 if something could not be listed.")]
+    #[command(after_help = "Exit status: 0, or 2 if something could not be read.")]
     Owners(owners::Args),
     /// Grow a StatefulSet's volumes and its claim templates, without restarting a Pod
     #[command(
@@ -64,7 +65,7 @@ enum Command {
     Resize(resize::Args),
     /// Find a broken webhook, name the cause, and give the way out
     #[command(
-        after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not look or still starting."
+        after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not read all, or still starting."
     )]
     Doctor(doctor::Args),
     /// Show or set the fail-open/fail-closed switch; works with the server down

@@ -58,7 +58,9 @@ impl<F: ValueEnum + Send + Sync + 'static> ClientOptions<F> {
             path: self.kubeconfig.clone(),
             context: self.context.clone(),
         };
-        let cluster = Cluster::new(&connection, self.namespace(), &self.name).await?;
+        let cluster = Cluster::new(&connection, self.namespace(), &self.name)
+            .await?
+            .retrying();
         cluster.greet().await?;
         Ok(cluster)
     }

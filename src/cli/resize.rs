@@ -3,8 +3,11 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
+use tokio_util::sync::CancellationToken;
+
 use super::options::{ClientOptions, Format};
 use super::output::{self, BOLD, mark};
+use super::signals::ShutdownSignals;
 use super::{Error, Exit, values};
 use crate::cluster::resize::{Report, Request, Resize, State};
 use crate::kinds::Kinds;
@@ -75,7 +78,11 @@ pub async fn run(mut args: Args) -> Result<Exit, Error> {
         };
     };
     let report = match args.yes {
-        true => resize.carry_out(began + args.timeout, &mut say).await,
+        true => {
+            resize
+                .carry_out(began + args.timeout, &on_signal()?, &mut say)
+                .await
+        }
         false => resize.report,
     };
     match is_text {
@@ -92,12 +99,26 @@ pub async fn run(mut args: Args) -> Result<Exit, Error> {
     })
 }
 
+/// From here on, Ctrl-C and SIGTERM cancel the token in place of ending the process.
+fn on_signal() -> Result<CancellationToken, Error> {
+    let mut signals = ShutdownSignals::listen().map_err(Error::Runtime)?;
+    let stop = CancellationToken::new();
+    let cancels = stop.clone().drop_guard();
+    tokio::spawn(async move {
+        signals.next().await;
+        let note = "stopping; if the StatefulSet is being replaced, that is finished first";
+        output::complain("note", &note);
+        drop(cancels);
+    });
+    Ok(stop)
+}
+
 fn print_plan(report: &Report) -> io::Result<()> {
     let mut out = output::stdout();
     for check in &report.checks {
         writeln!(
             out,
-            "{} {:7}  {}",
+            "{} {:10}  {}",
             mark(check.ok),
             check.name,
             printable(&check.detail)

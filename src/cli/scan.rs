@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::options::PolicyOptions;
 use super::{Error, output, values};
 use crate::admission::Gate;
-use crate::cluster::{Cluster, ClusterFacts, ServedResource};
+use crate::cluster::{Cluster, ClusterFacts, FailedLookups, ServedResource};
 use crate::kinds::Kind;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
@@ -28,6 +28,7 @@ pub struct Only {
 pub struct Scan {
     pub cluster: Cluster,
     pub gate: Gate,
+    facts: Arc<ClusterFacts>,
     /// Empty for the whole cluster.
     pub only: Vec<String>,
     /// The defaults stand in for an installed policy that may not be read.
@@ -44,7 +45,7 @@ pub struct Reading<'a> {
     pub is_metadata_only: bool,
 }
 
-/// A kind that could not be listed.
+/// A kind that could not be listed, or looked up.
 #[derive(Serialize)]
 pub struct Unlisted {
     pub kind: String,
@@ -69,7 +70,12 @@ impl Scan {
         only.sort();
         only.dedup();
         for namespace in &only {
-            if cluster.has_namespace(namespace).await == Ok(false) {
+            // Whoever may not get a namespace may not list in a misspelt one either.
+            let exists = match cluster.has_namespace(namespace).await {
+                Err(error) if error.is_forbidden() => true,
+                exists => exists?,
+            };
+            if !exists {
                 return Err(Error::NoSuchNamespace(namespace.clone()));
             } else if policy.exempts_namespace(namespace) {
                 output::complain(
@@ -78,8 +84,10 @@ impl Scan {
                 );
             }
         }
+        let facts = ClusterFacts::looking_up(&cluster, policy.clone());
         Ok(Self {
-            gate: Gate::new(policy.clone(), ClusterFacts::looking_up(&cluster, policy)),
+            gate: Gate::new(policy, facts.clone()),
+            facts,
             cluster,
             only,
             is_policy_unknown: bytes.is_none(),
@@ -169,7 +177,23 @@ impl Scan {
         self.progress.suspend(|| output::complain(level, &message));
     }
 
-    fn unlisted(&self, kind: &str, error: Error) -> Unlisted {
+    /// What the rules asked for in vain, so that their findings may be incomplete.
+    pub fn failed_lookups(&self) -> Vec<Unlisted> {
+        let failures = self.facts.failed_lookups().into_iter();
+        let unlisted = failures.map(|(kind, failure)| {
+            let FailedLookups { first, why, count } = failure;
+            let more = (count > 1).then(|| format!(" ({count} such lookups failed)"));
+            let message = format!("cannot read {first}: {why}{}", more.unwrap_or_default());
+            self.complain(
+                "error",
+                &format!("what depends on it was not checked: {message}"),
+            );
+            Unlisted { kind, message }
+        });
+        unlisted.collect()
+    }
+
+    pub fn unlisted(&self, kind: &str, error: Error) -> Unlisted {
         self.complain("error", &format!("{kind} was left out: {error}"));
         Unlisted {
             kind: kind.to_owned(),

@@ -7,7 +7,10 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use tokio::sync::Semaphore;
+use tower::retry::Retry;
+use tower::service_fn;
 
+use super::retry::Retries;
 use super::{ApiError, Cluster};
 use crate::blocking::run_blocking;
 use crate::text::{clipped, with_causes};
@@ -76,7 +79,7 @@ impl Cluster {
         name: &str,
     ) -> Result<Self, ConnectError> {
         let mut config = connection.config().await?;
-        // Every caller has a deadline and a way of its own to try again.
+        // Its own policy would repeat a create whose answer was lost.
         config.default_retry = false;
         let agent = concat!("doorward/", env!("CARGO_PKG_VERSION"));
         config.headers.push((
@@ -110,6 +113,19 @@ impl Cluster {
             deadline: None,
             timers: Timers::default(),
             page_turns: Arc::new(Semaphore::new(3)),
+        }
+    }
+
+    /// For a command, which has no loop that would come back to a failed request.
+    pub fn retrying(self) -> Self {
+        let (inner, namespace) = (self.client.clone(), self.client.default_namespace());
+        let send = service_fn(move |request| {
+            let inner = inner.clone();
+            async move { inner.send(request).await }
+        });
+        Self {
+            client: Client::new(Retry::new(Retries::default(), send), namespace),
+            ..self
         }
     }
 

@@ -9,7 +9,7 @@ use crate::diagnosis::Unseen;
 use crate::text::{clipped, with_causes};
 
 /// Whatever it asks for, doorward looks again after this.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
+pub const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("cannot {action}: {reason}")]

@@ -33,7 +33,10 @@ impl Cluster {
     pub async fn has_namespace(&self, name: &str) -> Result<bool, ApiError> {
         let api = Api::<Namespace>::all(self.client.clone());
         Ok(self
-            .call("get namespaces", api.get_metadata_opt(name))
+            .call(
+                &format!("get the namespace {name}"),
+                api.get_metadata_opt(name),
+            )
             .await?
             .is_some())
     }

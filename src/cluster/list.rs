@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use http::header::RETRY_AFTER;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::Resource;
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams, WatchParams};
@@ -11,6 +10,7 @@ use kube::core::{Request, Status};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::retry::retry_after;
 use super::{ApiError, Cluster};
 
 /// More than the JSON of any object that etcd takes.
@@ -214,8 +214,7 @@ impl Cluster {
         if status.message.is_empty() {
             status.message = head.status.to_string();
         }
-        let pause = head.headers.get(RETRY_AFTER);
-        if let Some(seconds) = pause.and_then(|pause| pause.to_str().ok()?.parse::<u32>().ok()) {
+        if let Some(seconds) = retry_after(&head.headers) {
             let details = serde_json::json!({"retryAfterSeconds": seconds});
             status.details = serde_json::from_value(details).ok();
         }

@@ -14,7 +14,7 @@ pub const VOLUME_FIELDS: [&str; 4] = [
     "metadata.name",
     "spec.resources.requests.storage",
     "spec.storageClassName",
-    "status.capacity.storage",
+    "status",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -23,6 +23,8 @@ pub struct Volumes {
     pub largest: Quantity,
     /// What they ask for, whatever they have yet.
     pub requests: BTreeSet<Quantity>,
+    /// One of them has failed to grow to what it asks for.
+    pub has_failed: bool,
     /// `""` stands for none.
     pub classes: BTreeSet<String>,
 }
@@ -38,6 +40,8 @@ impl Volumes {
             smallest: size,
             largest: size,
             requests: claim_size(claim).into_iter().collect(),
+            has_failed: claim_size(claim)
+                .is_some_and(|asked| matches!(Expansion::of(claim, asked), Expansion::Failed(_))),
             classes: [class.to_owned()].into(),
         })
     }
@@ -55,6 +59,7 @@ impl Volumes {
         Self {
             smallest: self.smallest.min(others.smallest),
             largest: self.largest.max(others.largest),
+            has_failed: self.has_failed || others.has_failed,
             ..self
         }
     }
@@ -100,7 +105,7 @@ impl VolumeNames {
 pub enum Expansion {
     Done,
     UnderWay,
-    /// The volume has grown. Some drivers grow the file system while it is mounted, and some only when it next is.
+    /// The volume has grown, and the kubelet has yet to grow its file system.
     AwaitsPod,
     Failed(String),
 }
@@ -115,17 +120,17 @@ impl Expansion {
         let stage = status.at(&["allocatedResourceStatuses", "storage"]).text();
         let error = condition(|kind| kind.ends_with("ResizeError"))
             .map(|error| error.get("message").text());
-        if Quantity::from_json(status.at(&["capacity", "storage"]))
-            .ok()
-            .is_none_or(|capacity| capacity >= size)
-        {
+        let has_failed =
+            error.is_some() || stage.ends_with("Infeasible") || stage.ends_with("Failed");
+        let amount = |field| Quantity::from_json(status.at(&[field, "storage"])).ok();
+        if amount("capacity").is_none_or(|capacity| capacity >= size) {
             Self::Done
-        } else if Quantity::from_json(status.at(&["allocatedResources", "storage"]))
-            .is_ok_and(|begun| begun < size)
+        } else if amount("allocatedResources")
+            .is_some_and(|begun| begun < size || has_failed && begun > size)
         {
             // Its conditions are still those of an earlier expansion.
             Self::UnderWay
-        } else if error.is_some() || stage.ends_with("Infeasible") || stage.ends_with("Failed") {
+        } else if has_failed {
             Self::Failed(
                 clipped(error.filter(|text| !text.is_empty()).unwrap_or(stage), 300).into_owned(),
             )

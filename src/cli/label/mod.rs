@@ -53,8 +53,8 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         false => output::print_json(&report)?,
     }
     Ok(match report.state {
+        _ if !plan.unlisted.is_empty() => Exit::Failed,
         State::Planned if report.has_failures() => Exit::Failed,
-        State::Pending if plan.examined == 0 => Exit::Failed,
         State::Planned | State::Done => Exit::Clean,
         State::Pending => Exit::Found,
     })

@@ -85,6 +85,7 @@ impl<'a> Plan<'a> {
             plan.kinds.push((served, covered));
         }
         plan.unlisted.extend(unlisted);
+        plan.unlisted.extend(scan.failed_lookups());
         Ok(plan)
     }
 

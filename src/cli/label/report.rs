@@ -150,7 +150,7 @@ impl<'p> Report<'p> {
             }
         }
         if !self.errors.is_empty() {
-            among += &format!("; {} failed", counted(self.errors.len(), "listing"));
+            among += &format!("; {} failed", counted(self.errors.len(), "read"));
         }
         among
     }

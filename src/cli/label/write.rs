@@ -114,11 +114,8 @@ impl<'p> Writer<'p> {
             else {
                 return Ok(Written::Labelled);
             };
-            if attempts.next().is_none() || error.is_refusal() && !error.is_conflict() {
+            if attempts.next().is_none() || !error.is_conflict() {
                 return Err(error.into());
-            } else if !error.is_conflict() {
-                tokio::time::sleep(error.retry_after.max(Duration::from_secs(1))).await;
-                continue;
             }
             let text = cluster.object(&among, &write.name).await?;
             let unreadable = |error: serde_json::Error| {

@@ -2,12 +2,11 @@
 
 mod args;
 mod logging;
-mod signals;
 
 use tokio::runtime::Builder;
 
 pub use self::args::Args;
-use self::signals::ShutdownSignals;
+use super::signals::ShutdownSignals;
 use super::{Error, Exit};
 use crate::replica::Supervisor;
 

@@ -43,6 +43,8 @@ impl Facts for ClusterInquiry<'_> {
         let mut misses = self.misses.borrow_mut();
         if self.answers.len() + misses.len() < MAX_LOOKUPS {
             misses.insert(lookup);
+        } else if !misses.contains(&lookup) {
+            self.facts.note_failure(&lookup, &Unavailable::NotInTime);
         }
         Err(Unavailable::NotInTime)
     }
@@ -109,7 +111,11 @@ impl Inquiry for ClusterInquiry<'_> {
             if let (Lookup::Owner { owner, .. }, Ok(Ok(Some(_)))) = (&lookup, &answer) {
                 facts.watch_kind_of(owner);
             }
-            (lookup, answer.unwrap_or(Err(Unavailable::NotInTime)))
+            let answer = answer.unwrap_or(Err(Unavailable::NotInTime));
+            if let Err(why) = &answer {
+                facts.note_failure(&lookup, why);
+            }
+            (lookup, answer)
         };
         Some(Box::pin(async move {
             answers.extend(join_all(misses.into_iter().map(look_up)).await)

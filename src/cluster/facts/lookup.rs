@@ -60,6 +60,33 @@ pub enum Lookup {
     },
 }
 
+impl Lookup {
+    /// The kind that it reads, and which objects of that.
+    pub fn subject(&self) -> (String, String) {
+        let (kind, namespace, name) = match self {
+            Self::Namespace(name) => ("Namespace", "", &**name),
+            Self::Node(name) => ("Node", "", &**name),
+            Self::Pod {
+                namespace, name, ..
+            } => ("Pod", &**namespace, &**name),
+            Self::Owner { namespace, owner } => (&*owner.kind, &**namespace, &*owner.name),
+            Self::StatefulSet { namespace, name } => ("StatefulSet", &**namespace, &**name),
+            Self::StorageClass(name) => ("StorageClass", "", &**name),
+            Self::DefaultStorageClass | Self::StorageClasses => ("StorageClass", "", "*"),
+            Self::Volumes { namespace, .. } => ("PersistentVolumeClaim", &**namespace, "*"),
+            Self::UserOfClaim { namespace, .. } => ("Pod", &**namespace, "*"),
+            Self::Autoscaler {
+                kind, namespace, ..
+            } => (&*kind.kind, &**namespace, "*"),
+        };
+        let path = format!("{namespace}/{name}");
+        (
+            kind.to_owned(),
+            format!("{kind} {}", path.trim_start_matches('/')),
+        )
+    }
+}
+
 pub struct Lookups {
     cluster: Cluster,
     /// Otherwise only owners are, whose UID makes even "not found" a lasting fact.
@@ -95,6 +122,8 @@ impl Lookups {
                 Err(error) if error.is_forbidden() => Ok(Err(Unavailable::Forbidden {
                     resource: error.action,
                 })),
+                // A command has tried again already, and must not wait as long for each object.
+                Err(error) if self.remembers_all => Ok(Err(Unavailable::Failed(error.reason))),
                 Err(error) => Err(Unavailable::Failed(error.reason)),
             }
         };

@@ -10,19 +10,20 @@ mod store;
 mod tests;
 mod volumes;
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use tokio::sync::mpsc;
 
 use self::cache::Cache;
 use self::inquiry::ClusterInquiry;
-use self::lookup::Lookups;
+use self::lookup::{Lookup, Lookups};
 use self::resource::CachedKind;
 use self::store::Store;
 use super::Cluster;
 use crate::diagnosis::CacheState;
 use crate::policy::Policy;
-use crate::rules::facts::{Departure, FactSource, Inquiry};
+use crate::rules::facts::{Departure, FactSource, Inquiry, Unavailable};
 use crate::rules::summary::OwnerRef;
 
 /// The caches keep only what one policy reads, so another policy may need new ones.
@@ -33,6 +34,16 @@ pub struct ClusterFacts {
     caches: RwLock<Vec<Arc<Cache>>>,
     /// None where nothing is watched.
     departures: Option<mpsc::Sender<Departure>>,
+    /// By kind. A server keeps none, since it warns in each answer.
+    failed: Mutex<BTreeMap<String, FailedLookups>>,
+}
+
+#[derive(Clone)]
+pub struct FailedLookups {
+    /// What the first of them was for.
+    pub first: String,
+    pub why: Unavailable,
+    pub count: usize,
 }
 
 impl ClusterFacts {
@@ -81,6 +92,7 @@ impl ClusterFacts {
             policy,
             caches: RwLock::default(),
             departures,
+            failed: Mutex::default(),
         })
     }
 
@@ -96,6 +108,24 @@ impl ClusterFacts {
         let caches = self.caches();
         let live = caches.iter().filter(|cache| !cache.has_ended());
         live.map(|cache| cache.state()).collect()
+    }
+
+    pub fn failed_lookups(&self) -> BTreeMap<String, FailedLookups> {
+        let failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+        failed.clone()
+    }
+
+    fn note_failure(&self, lookup: &Lookup, why: &Unavailable) {
+        if self.departures.is_none() {
+            let (kind, first) = lookup.subject();
+            let mut failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+            let new = || FailedLookups {
+                first,
+                why: why.clone(),
+                count: 0,
+            };
+            failed.entry(kind).or_insert_with(new).count += 1;
+        }
     }
 
     fn built_in_kinds(&self) -> impl Iterator<Item = CachedKind> {

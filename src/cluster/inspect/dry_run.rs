@@ -132,6 +132,9 @@ impl Cluster {
             {
                 Ok(DryRun::NotMade(status.message))
             }
+            Err(kube::Error::Api(status)) if status.code == 429 => {
+                Ok(DryRun::NotMade(status.message))
+            }
             Err(kube::Error::Api(status)) => Ok(DryRun::Stopped(status.message)),
             Err(error) => Err(error),
         }

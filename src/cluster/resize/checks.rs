@@ -2,24 +2,68 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::dependents::Ties;
+use super::handover::finalizers;
 use super::report::Check;
 use super::request::{Claim, Object, Request, is_being_deleted, name_of, templates};
 use crate::kinds::{CLAIM_SIZE, Changes, ClaimPath, Kinds, Shape, claim_name};
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
 use crate::rules::summary::{OwnerRef, ordinals};
-use crate::rules::volumes::VolumeNames;
-use crate::text::{clipped, counted, nearest, quoted};
+use crate::rules::volumes::{Expansion, VolumeNames};
+use crate::text::{clipped, counted, first_few, nearest, quoted, shell_word};
 
 /// In a ResourceQuota.
 pub const COUNT: &str = "count/statefulsets.apps";
 
 /// An operator would make its StatefulSet again, as its own object has it.
-pub fn owner(set: &Object, kinds: &Kinds) -> Check {
+pub fn owner(
+    request: &Request,
+    set: &Object,
+    claims: &[Claim],
+    ties: &Ties,
+    kinds: &Kinds,
+) -> Check {
     const NAME: &str = "owner";
-    let Some(owner) = OwnerRef::parent_of(set, kinds) else {
-        return Check::passed(NAME, "no operator owns the StatefulSet");
+    let problem = match (
+        OwnerRef::parent_of(set, kinds).or(ties.maker.clone()),
+        managing_operator(set),
+    ) {
+        (Some(owner), _) => field_of_owner(set, &owner, kinds),
+        (None, Some(manager)) => format!(
+            "{} manages the StatefulSet, and would undo this; change the size in that operator's own object",
+            quoted(manager)
+        ),
+        (None, None) => return Check::passed(NAME, "no operator owns the StatefulSet"),
     };
+    let grow = |claim: &Claim| {
+        let (name, namespace) = (shell_word(claim.name()), &request.namespace);
+        let patch = claim.size_patch();
+        format!("`kubectl patch persistentvolumeclaims {name} -n {namespace} -p '{patch}'`")
+    };
+    let commands = Vec::from_iter(claims.iter().filter(|it| it.needs_new_size()).map(grow));
+    let way = match commands.is_empty() {
+        true => String::new(),
+        false => format!(
+            ". If the operator does not then grow the claims, run {}",
+            commands.join(", ")
+        ),
+    };
+    Check::failed(NAME, problem + &way)
+}
+
+/// The field manager of the claim templates, if its name is an operator's.
+fn managing_operator(set: &Object) -> Option<&str> {
+    let entries = set.at(&["metadata", "managedFields"]).items().iter();
+    let of_templates = entries.filter(|it| {
+        it.at(&["fieldsV1", "f:spec", "f:volumeClaimTemplates"])
+            .is_map()
+    });
+    let mut managers = of_templates.map(|entry| entry.get("manager").text());
+    managers.find(|manager| manager.ends_with("operator"))
+}
+
+fn field_of_owner(set: &Object, owner: &OwnerRef, kinds: &Kinds) -> String {
     let paths = kinds
         .target(owner.group(), &owner.kind)
         .map_or(&[][..], |kind| &kind.claims);
@@ -43,12 +87,23 @@ pub fn owner(set: &Object, kinds: &Kinds) -> Check {
         fields.join(" or ")
     };
     let owner = format!("{} {}", clipped(&owner.kind, 63), quoted(&owner.name));
-    Check::failed(
-        NAME,
-        format!(
-            "the {owner} owns the StatefulSet, and would undo this; change {field} in that object"
+    format!("the {owner} owns the StatefulSet, and would undo this; change {field} in that object")
+}
+
+/// What is not listed loses its owner, and so would outlive the StatefulSet.
+pub fn dependents(ties: &Ties) -> Check {
+    const NAME: &str = "dependents";
+    let found = counted(ties.dependents.len(), "object");
+    match first_few(&ties.unlisted, 5) {
+        none if none.is_empty() => Check::passed(
+            NAME,
+            &format!("it owns {found} besides its Pods, and will again"),
         ),
-    )
+        unlisted => Check::not_made(
+            NAME,
+            &format!("you may not list {unlisted}, so any that it owns would lose their owner"),
+        ),
+    }
 }
 
 fn size_field(claims: &ClaimPath) -> String {
@@ -61,7 +116,7 @@ fn size_field(claims: &ClaimPath) -> String {
     }
 }
 
-pub fn sizes(request: &Request, set: &Object) -> Check {
+pub fn sizes(request: &Request, set: &Object, claims: &[Claim]) -> Check {
     let known = || templates(set).iter().map(claim_name);
     let unknown = request
         .sizes
@@ -78,12 +133,29 @@ pub fn sizes(request: &Request, set: &Object) -> Check {
                 quoted(name)
             )
         });
+    // A template may go back to a size that one of its volumes has not outgrown.
+    let fits = |name: &str, size| {
+        let is_made_from = |claim: &&Claim| request.ordinal_of(name, claim.name()).is_some();
+        (claims.iter().filter(is_made_from)).any(|claim| claim.capacity() <= size)
+    };
     let changes = request.changes(set);
-    let smaller = changes.iter().filter(|(.., from, to)| to < from);
+    let smaller = (changes.iter()).filter(|(_, name, from, to)| to < from && !fits(name, *to));
     let smaller = smaller.map(|(_, name, from, to)| {
         format!("a volume cannot shrink, here {name} from {from} to {to}")
     });
-    Check::of("sizes", unknown.chain(smaller), "nothing shrinks")
+    let stuck = claims.iter().find(|claim| {
+        let expansion = Expansion::of(&claim.object, claim.requested());
+        matches!(expansion, Expansion::Failed(_)) && claim.wanted <= claim.capacity()
+    });
+    let stuck = stuck.map(|claim| {
+        let (name, requested, capacity) = (claim.name(), claim.requested(), claim.capacity());
+        format!("{name} has failed to grow to {requested}, and Kubernetes lowers that only to a size above its {capacity}")
+    });
+    Check::of(
+        "sizes",
+        unknown.chain(smaller).chain(stuck),
+        "no volume shrinks",
+    )
 }
 
 /// A new StatefulSet knows only its last revision, so it must not start in the middle of a change.
@@ -96,12 +168,7 @@ pub fn rollout(set: &Object) -> Check {
         count(&["status", "replicas"]),
         count(&["status", "updatedReplicas"]),
     );
-    let finalizers = Vec::from_iter(
-        set.at(&["metadata", "finalizers"])
-            .items()
-            .iter()
-            .map(Json::text),
-    );
+    let finalizers = Vec::from_iter(finalizers(set));
     let problem = if is_being_deleted(set) {
         Some("the StatefulSet is being deleted".to_owned())
     } else if !finalizers.is_empty() {
@@ -165,7 +232,7 @@ pub fn expansion(claims: &[Claim], classes: Option<&[Object]>) -> Check {
     };
     let names: BTreeSet<_> = claims
         .iter()
-        .filter(|claim| claim.must_grow())
+        .filter(|claim| claim.needs_new_size())
         .map(Claim::class)
         .collect();
     let problems = names.iter().filter_map(|name| match classes.iter().find(|class| name_of(class) == *name) {
@@ -223,10 +290,7 @@ pub fn quota(claims: &[Claim], replaces: bool, quotas: Option<&[Object]>) -> Che
 
 /// What to say when somebody else has made the StatefulSet again, with other sizes.
 pub fn made_again(request: &Request, set: &Object) -> Option<String> {
-    let changes = request
-        .changes(set)
-        .into_iter()
-        .filter(|(.., from, to)| from < to);
+    let changes = request.changes(set).into_iter();
     let fields = Vec::from_iter(changes.map(|(index, name, from, to)| {
         format!(
             "spec.volumeClaimTemplates[{index}].{} ({name}) from {from} to {to}",
@@ -240,7 +304,7 @@ pub fn made_again(request: &Request, set: &Object) -> Option<String> {
     });
     (!fields.is_empty()).then(|| {
         format!(
-            "The StatefulSet was made again meanwhile by {author}, with the old size. Its claims keep the new one. \
+            "The StatefulSet was made again meanwhile by {author}, with another size. Its claims keep the new one. \
              In git, or wherever it comes from, change {}. Its next sync will fail until you run this command again.",
             fields.join(" and ")
         )

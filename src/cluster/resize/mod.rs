@@ -1,22 +1,29 @@
 //! Grows a StatefulSet's volumes, and replaces it with one that has the new size.
 //!
 //! Each step is chosen from what the cluster holds, so a run that was killed is finished by the next.
-//! While the StatefulSet is gone, a ConfigMap beside it holds the journal from which it is made again.
+//! While the StatefulSet is replaced, a ConfigMap beside it holds the journal from which it is made again.
 
 mod checks;
 mod client;
+mod dependents;
+mod handover;
+mod journal;
 mod plan;
+mod replacement;
 mod report;
 mod request;
+mod stage;
 mod steps;
 
 use std::time::Instant;
 
+use tokio_util::sync::CancellationToken;
+
 use self::client::{CLAIMS, Client};
-use self::report::{Check, Progress};
+use self::report::Progress;
 pub use self::report::{Report, State};
 pub use self::request::Request;
-use self::request::{Journal, Object, is_being_deleted, uid_of};
+use self::stage::Stage;
 use self::steps::{Interruption, Steps};
 use super::{ApiError, Cluster};
 use crate::kinds::Kinds;
@@ -24,32 +31,9 @@ use crate::kinds::Kinds;
 /// A resize that has been looked at.
 pub struct Resize<'a> {
     client: Client<'a>,
+    kinds: &'a Kinds,
     stage: Stage,
     pub report: Report,
-}
-
-enum Stage {
-    Refused,
-    /// The StatefulSet is as it was.
-    Intact {
-        set: Object,
-        has_journal: bool,
-    },
-    /// An earlier run has deleted it.
-    Deleted {
-        journal: Journal,
-        is_made_again: bool,
-    },
-}
-
-impl Stage {
-    fn stateful_set(&self) -> Option<Object> {
-        match self {
-            Self::Refused => None,
-            Self::Intact { set, .. } => Some(set.clone()),
-            Self::Deleted { journal, .. } => Some(journal.stateful_set.clone().into()),
-        }
-    }
 }
 
 impl<'a> Resize<'a> {
@@ -57,79 +41,18 @@ impl<'a> Resize<'a> {
     pub async fn plan(
         cluster: &'a Cluster,
         request: &'a Request,
-        kinds: &Kinds,
+        kinds: &'a Kinds,
     ) -> Result<Self, ApiError> {
         let client = Client {
             cluster,
             request,
             is_dry_run: false,
         };
-        let (set, journal) = (client.stateful_set().await?, client.journal().await?);
-        let all = client.list(CLAIMS).await?;
-        let is_same = |journal: &Journal| {
-            set.as_ref().is_some_and(|set| {
-                journal.stateful_set["metadata"]["uid"] == uid_of(set) && !is_being_deleted(set)
-            })
-        };
-        let refused = |name, why| (Stage::Refused, vec![Check::failed(name, why)]);
-        let (stage, checks) = match (journal, &set) {
-            (Some(None), _) => refused(
-                "journal",
-                format!(
-                    "the ConfigMap {} is in the way, and holds no journal that this version can read",
-                    client.journal_name()
-                ),
-            ),
-            (Some(Some(journal)), _) if !is_same(&journal) => {
-                match journal.request == request.to_string() {
-                    true => (
-                        Stage::Deleted {
-                            is_made_again: set.as_ref().is_some_and(|set| !is_being_deleted(set)),
-                            journal,
-                        },
-                        vec![Check::passed(
-                            "journal",
-                            "an earlier run has deleted the StatefulSet, and kept a copy",
-                        )],
-                    ),
-                    false => refused(
-                        "journal",
-                        format!(
-                            "another resize is not finished; first run `doorward resize {} --yes`",
-                            journal.request
-                        ),
-                    ),
-                }
-            }
-            (_, None) => refused(
-                "StatefulSet",
-                format!(
-                    "there is none named {} in {}",
-                    request.name, request.namespace
-                ),
-            ),
-            (journal, Some(set)) => {
-                let has_journal = journal.is_some();
-                let checks = client.checks(set, &all, has_journal, kinds).await?;
-                match checks.iter().any(|check| check.ok == Some(false)) {
-                    true => (Stage::Refused, checks),
-                    false => (
-                        Stage::Intact {
-                            set: set.clone(),
-                            has_journal,
-                        },
-                        checks,
-                    ),
-                }
-            }
-        };
-        let claims = Vec::from_iter(
-            request
-                .claims_among(&all, &stage.stateful_set().or(set).unwrap_or_default())
-                .iter()
-                .map(Progress::of),
-        );
-        let plan = steps::describe(client, &stage, &claims);
+        let (set, all) = (client.stateful_set().await?, client.list(CLAIMS).await?);
+        let (stage, checks) = client.stage(set.as_ref(), &all, kinds).await?;
+        let claims = request.claims_among(&all, &stage.stateful_set().or(set).unwrap_or_default());
+        let claims = Vec::from_iter(claims.iter().map(Progress::of));
+        let plan = stage.describe(client, &claims);
         let (state, message) = match stage {
             Stage::Refused => (State::Refused, "Refused. Nothing was changed."),
             _ if plan.is_empty() => (State::Planned, "There is nothing to change."),
@@ -138,10 +61,9 @@ impl<'a> Resize<'a> {
                 "Nothing was changed. To carry this out, add --yes.",
             ),
         };
-        let (namespace, name) = (request.namespace.clone(), request.name.clone());
         let report = Report {
-            namespace,
-            name,
+            namespace: request.namespace.clone(),
+            name: request.name.clone(),
             state,
             message: message.to_owned(),
             checks,
@@ -150,24 +72,34 @@ impl<'a> Resize<'a> {
         };
         Ok(Self {
             client,
+            kinds,
             stage,
             report,
         })
     }
 
-    /// `say` is told of each step, and of each change in a claim.
-    pub async fn carry_out(mut self, deadline: Instant, say: &mut dyn FnMut(&str)) -> Report {
+    /// `say` is told of each step, and of each change in a claim. After `stop`, only a replacement
+    /// that has begun goes on.
+    pub async fn carry_out(
+        mut self,
+        deadline: Instant,
+        stop: &CancellationToken,
+        say: &mut dyn FnMut(&str),
+    ) -> Report {
         let mut steps = Steps {
             client: self.client,
             deadline,
+            stop,
             set: self.stage.stateful_set().unwrap_or_default(),
             say,
             claims: &mut self.report.claims,
+            asked: Vec::new(),
         };
         let outcome = match self.stage {
             Stage::Refused => return self.report,
-            Stage::Intact { has_journal, .. } => steps.start(has_journal).await,
-            Stage::Deleted { journal, .. } => steps.resume(journal).await,
+            Stage::Intact { has_journal, .. } => steps.start(has_journal, self.kinds).await,
+            Stage::Begun { journal, .. } => steps.finish(journal).await,
+            Stage::Abandoned(journal) => steps.abandon(journal).await,
         };
         (self.report.state, self.report.message) = match outcome {
             Ok(message) => (State::Done, message),
@@ -178,5 +110,28 @@ impl<'a> Resize<'a> {
             ),
         };
         self.report
+    }
+}
+
+impl Cluster {
+    /// The arguments of the resize whose journal is in the ConfigMap of this name, if there is one.
+    pub async fn unfinished_resize(
+        &self,
+        namespace: &str,
+        config_map: &str,
+    ) -> Result<Option<String>, ApiError> {
+        let Some(name) = config_map.strip_prefix(journal::NAME_PREFIX) else {
+            return Ok(None);
+        };
+        let client = Client {
+            cluster: self,
+            request: &Request {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+                sizes: Vec::new(),
+            },
+            is_dry_run: false,
+        };
+        Ok(client.journal().await?.flatten().map(|it| it.arguments()))
     }
 }

@@ -1,13 +1,18 @@
 //! Looks at all that a resize depends on, and tries each write as a dry run.
 
+use serde_json::json;
+
 use super::checks;
-use super::client::{CLAIMS, CLASSES, CONFIG_MAPS, Client, Kind, QUOTAS, STATEFUL_SETS};
+use super::client::{CLAIMS, CLASSES, CONFIG_MAPS, Client, Kind, PODS, QUOTAS, STATEFUL_SETS};
+use super::dependents::Ties;
+use super::handover::{self, FINALIZER, owners_after};
+use super::journal::Journal;
 use super::report::Check;
-use super::request::{Claim, Journal, Object, is_owned_by, name_of, templates, uid_of};
+use super::request::{Claim, Object, uid_of};
 use crate::cluster::ApiError;
-use crate::kinds::{Kinds, claim_name};
+use crate::kinds::Kinds;
 use crate::object::json::Json;
-use crate::rules::summary::ordinals;
+use crate::object::names::api_group;
 
 impl Client<'_> {
     /// `all` are the namespace's claims.
@@ -15,21 +20,25 @@ impl Client<'_> {
         &self,
         set: &Object,
         all: &[Object],
-        has_journal: bool,
         kinds: &Kinds,
     ) -> Result<Vec<Check>, ApiError> {
         let claims = self.request.claims_among(all, set);
         let replaces = !self.request.changes(set).is_empty();
-        let quotas = self.list_if_allowed(QUOTAS).await?;
+        let (quotas, ties) = (
+            self.list_if_allowed(QUOTAS).await?,
+            self.ties(set, kinds).await?,
+        );
         let mut found = vec![
-            self.rights(replaces).await?,
-            checks::owner(set, kinds),
-            checks::sizes(self.request, set),
+            self.rights(replaces.then_some(&ties)).await?,
+            checks::owner(self.request, set, &claims, &ties, kinds),
+            checks::sizes(self.request, set, &claims),
             checks::bound(&claims, set),
             checks::expansion(&claims, self.list_if_allowed(CLASSES).await?.as_deref()),
             checks::quota(&claims, replaces, quotas.as_deref()),
         ];
-        found.extend(replaces.then(|| checks::rollout(set)));
+        if replaces {
+            found.extend([checks::rollout(set), checks::dependents(&ties)]);
+        }
         if found.iter().all(|check| check.ok != Some(false)) {
             let dry = Client {
                 is_dry_run: true,
@@ -37,10 +46,7 @@ impl Client<'_> {
             };
             let mut problems = dry.try_claims(&claims).await?;
             if replaces {
-                problems.extend(
-                    dry.try_replacement(set, all, has_journal, quotas.is_some())
-                        .await?,
-                );
+                problems.extend(dry.try_replacement(set, ties, quotas.is_some()).await?);
             }
             found.push(Check::of(
                 "dry run",
@@ -54,59 +60,36 @@ impl Client<'_> {
         Ok(found)
     }
 
-    pub(super) fn journal_of(&self, set: &Object, all: &[Object]) -> Journal {
-        let is_spare = |claim: &&Object| {
-            let mut of_set = templates(set).iter().filter_map(|template| {
-                self.request
-                    .ordinal_of(claim_name(template), name_of(claim))
-            });
-            is_owned_by(claim, uid_of(set))
-                && of_set.any(|ordinal| !ordinals(set).contains(&ordinal))
-        };
-        Journal {
-            request: self.request.to_string(),
-            stateful_set: serde_json::json!(set),
-            owned_claims: all
-                .iter()
-                .filter(is_spare)
-                .map(|claim| name_of(claim).to_owned())
-                .collect(),
-        }
-    }
-
-    async fn rights(&self, replaces: bool) -> Result<Check, ApiError> {
+    /// There are `ties` if the StatefulSet is to be replaced.
+    async fn rights(&self, ties: Option<&Ties>) -> Result<Check, ApiError> {
         let (set, journal) = (Some(&*self.request.name), self.journal_name());
         let mut needed = vec![("patch", CLAIMS, None)];
-        if replaces {
+        if let Some(ties) = ties {
             needed.extend([
                 ("delete", STATEFUL_SETS, set),
                 ("create", STATEFUL_SETS, None),
                 ("patch", STATEFUL_SETS, set),
+                ("patch", PODS, None),
+                ("create", CONFIG_MAPS, None),
             ]);
-            needed.push(("create", CONFIG_MAPS, None));
             needed.extend(["patch", "delete"].map(|verb| (verb, CONFIG_MAPS, Some(&*journal))));
+            let others = ties.dependents.iter().filter(|it| it.kind() != CLAIMS);
+            needed.extend(others.map(|it| ("patch", it.kind(), Some(&*it.name))));
         }
-        let mut lacks = Vec::new();
-        for (verb, kind @ (_, resource), name) in needed {
-            if !self
-                .cluster
-                .may(verb, kind, Some(&self.request.namespace), name)
-                .await?
-            {
+        let (namespace, mut lacks) = (&self.request.namespace, Vec::new());
+        for (verb, (api_version, resource), name) in needed {
+            let kind = (api_group(api_version), resource);
+            if !self.cluster.may(verb, kind, Some(namespace), name).await? {
                 lacks.push(format!("{verb} {resource}"));
             }
         }
-        let problem = (!lacks.is_empty()).then(|| {
-            format!(
-                "you may not {} in {}",
-                lacks.join(", "),
-                self.request.namespace
-            )
-        });
+        lacks.dedup();
+        let problem =
+            (!lacks.is_empty()).then(|| format!("you may not {} in {namespace}", lacks.join(", ")));
         Ok(Check::of("rights", problem, "you may make each write"))
     }
 
-    async fn list_if_allowed(&self, kind: Kind) -> Result<Option<Vec<Object>>, ApiError> {
+    async fn list_if_allowed(&self, kind: Kind<'_>) -> Result<Option<Vec<Object>>, ApiError> {
         match self.list(kind).await {
             Err(error) if error.is_forbidden() => Ok(None),
             all => all.map(Some),
@@ -115,8 +98,8 @@ impl Client<'_> {
 
     async fn try_claims(&self, claims: &[Claim]) -> Result<Vec<String>, ApiError> {
         let mut problems = Vec::new();
-        for claim in claims.iter().filter(|claim| claim.must_grow()) {
-            problems.extend(refusal(self.grow(claim).await)?);
+        for claim in claims.iter().filter(|claim| claim.needs_new_size()) {
+            problems.extend(refusal(self.ask_for_size(claim).await)?);
         }
         Ok(problems)
     }
@@ -124,18 +107,27 @@ impl Client<'_> {
     async fn try_replacement(
         &self,
         set: &Object,
-        all: &[Object],
-        has_journal: bool,
+        ties: Ties,
         knows_quotas: bool,
     ) -> Result<Vec<String>, ApiError> {
-        let new = self.request.replacement(set);
-        let mut problems = Vec::from_iter(refusal(
-            self.store(&self.journal_of(set, all), has_journal).await,
-        )?);
+        let journal = Journal {
+            request: self.request.to_string(),
+            stateful_set: json!(set),
+            is_deleted: false,
+            dependents: ties.dependents,
+        };
+        let mut problems = Vec::from_iter(refusal(self.store(&journal).await)?);
+        problems.extend(refusal(self.set_finalizers(set, &[FINALIZER]).await)?);
+        if let Some(pod) = self.pods(set).await?.first() {
+            let hold = handover::hold(&self.namespace().await?);
+            let owners = owners_after(pod, uid_of(set), Some(hold));
+            problems.extend(refusal(self.set_owners(PODS, pod, owners).await)?);
+        }
         problems.extend(refusal(self.orphan_delete(set).await)?);
+        let new = self.request.replacement(set);
         match self.create(STATEFUL_SETS, &new).await {
-            // Admission comes first, so it has passed. The delete will make room in the quota.
-            Err(error) if error.is_conflict() || knows_quotas && is_over_quota(&error) => {}
+            // The delete will make room in the quota.
+            Err(error) if knows_quotas && is_over_quota(&error) => {}
             other => problems.extend(refusal(other)?),
         }
         Ok(problems)
@@ -166,11 +158,12 @@ pub fn is_over_quota(error: &ApiError) -> bool {
         && error.reason.contains(checks::COUNT)
 }
 
-/// An answer that says no, as opposed to a failure to get one.
-fn refusal(outcome: Result<Object, ApiError>) -> Result<Option<String>, ApiError> {
+/// An answer that says no, as opposed to a failure to get one. A conflict says nothing against a step:
+/// a create meets the old StatefulSet only after admission, and a patch is made again.
+fn refusal<T>(outcome: Result<T, ApiError>) -> Result<Option<String>, ApiError> {
     match outcome {
-        Ok(_) => Ok(None),
+        Err(error) if error.is_conflict() => Ok(None),
         Err(error) if error.is_refusal() => Ok(Some(error.to_string())),
-        Err(error) => Err(error),
+        outcome => outcome.map(|_| None),
     }
 }

@@ -95,35 +95,43 @@ impl Check {
 
 impl Progress {
     pub fn of(claim: &Claim) -> Self {
-        let wanted = claim.wanted;
-        let capacity = claim.object.at(&["status", "capacity", "storage"]).text();
+        let (wanted, requested) = (claim.wanted, claim.requested());
         let (state, detail) = match Expansion::of(&claim.object, wanted) {
-            _ if claim.must_grow() => (
+            _ if claim.needs_new_size() => (
                 ClaimState::ToGrow,
-                format!("asks for {}, and is to grow to {wanted}", claim.requested()),
+                format!("asks for {requested}, and is to ask for {wanted}"),
             ),
-            Expansion::Done => (ClaimState::Done, format!("has {capacity}")),
-            Expansion::UnderWay => (
-                ClaimState::Growing,
-                format!("waits for its storage driver to grow it from {capacity} to {wanted}"),
-            ),
+            Expansion::Done => (ClaimState::Done, format!("has {}", claim.capacity())),
+            Expansion::UnderWay => return Self::growing(claim),
             Expansion::AwaitsPod => (
                 ClaimState::AwaitsPodRestart,
-                format!(
-                    "has grown to {wanted}; its file system follows within minutes, or with some drivers only when its Pod restarts"
-                ),
+                format!("has grown to {requested}, and its file system has yet to follow"),
             ),
             Expansion::Failed(why) => (
                 ClaimState::Failed,
-                format!("has failed to grow to {wanted}: {why}"),
+                format!("has failed to grow to {requested}: {why}"),
             ),
         };
+        Self {
+            state,
+            detail,
+            ..Self::growing(claim)
+        }
+    }
+
+    pub fn growing(claim: &Claim) -> Self {
+        let capacity = claim.object.at(&["status", "capacity", "storage"]).text();
+        let wanted = claim.wanted;
         Self {
             name: claim.name().to_owned(),
             capacity: capacity.to_owned(),
             wanted: wanted.to_string(),
-            state,
-            detail,
+            state: ClaimState::Growing,
+            detail: format!("waits for its storage driver to grow it from {capacity} to {wanted}"),
         }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self.state, ClaimState::ToGrow | ClaimState::Growing)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::kinds::{CLAIM_SIZE, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::CLASS_ANNOTATION;
 use crate::object::quantity::Quantity;
 use crate::rules::summary::{Summary, ordinals};
+use crate::rules::volumes::Expansion;
 
 const MOST_SCALED_DOWN: u32 = 100;
 
@@ -28,18 +29,6 @@ pub struct Claim {
     pub object: Object,
     pub ordinal: u32,
     pub wanted: Quantity,
-}
-
-/// All that is needed to finish once the StatefulSet is deleted.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Journal {
-    /// The arguments of the command that wrote it.
-    pub request: String,
-    /// As it was, with its UID and its field managers.
-    pub stateful_set: serde_json::Value,
-    /// Those that it owned and that no Pod of it uses. Its controller adopts only the others again.
-    pub owned_claims: Vec<String>,
 }
 
 impl Request {
@@ -77,7 +66,7 @@ impl Request {
             .filter(|ordinal: &u32| ordinal.to_string() == digits)
     }
 
-    /// Each template of `set` that is to grow: its position, its name, its size and the new one.
+    /// Each template of `set` that is to change: its position, its name, its size and the new one.
     pub fn changes<'a>(&self, set: &'a Object) -> Vec<(usize, &'a str, Quantity, Quantity)> {
         let changes = templates(set)
             .iter()
@@ -109,7 +98,7 @@ impl Request {
             "ownerReferences",
         ];
         let metadata = kept.map(|field| (field.into(), set.at(&["metadata", field]).clone()));
-        Json::from(serde_json::json!({"apiVersion": "apps/v1", "kind": "StatefulSet"}))
+        Json::from(json!({"apiVersion": "apps/v1", "kind": "StatefulSet"}))
             .with(&["metadata"], Json::map(metadata.into()))
             .with(
                 &["spec"],
@@ -138,8 +127,20 @@ impl Claim {
         claim_size(&self.object).unwrap_or(Quantity::ZERO)
     }
 
-    pub fn must_grow(&self) -> bool {
+    pub fn capacity(&self) -> Quantity {
+        let capacity = self.object.at(&["status", "capacity", "storage"]);
+        Quantity::from_json(capacity).unwrap_or(self.requested())
+    }
+
+    /// Kubernetes lets a request be lowered too, while the volume has less than the new size.
+    pub fn needs_new_size(&self) -> bool {
+        let has_grown = Expansion::of(&self.object, self.requested()) == Expansion::AwaitsPod;
         self.requested() < self.wanted
+            || self.requested() > self.wanted && self.capacity() < self.wanted && !has_grown
+    }
+
+    pub fn size_patch(&self) -> Value {
+        json!({"spec": {"resources": {"requests": {"storage": self.wanted.to_string()}}}})
     }
 
     pub fn class(&self) -> &str {

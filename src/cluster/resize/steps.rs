@@ -1,23 +1,25 @@
-//! The writes of a resize, in their order.
+//! The parts of a resize, in their order.
 
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
-use super::Stage;
 use super::checks;
-use super::client::{CLAIMS, Client, STATEFUL_SETS};
-use super::plan::is_over_quota;
+use super::client::{CLAIMS, Client};
+use super::journal::Journal;
+use super::replacement::{Ending, History, Replacement};
 use super::report::{ClaimState, Progress};
-use super::request::{Claim, Journal, Object, is_being_deleted, is_owned_by, name_of, uid_of};
+use super::request::{Claim, Object, name_of, uid_of};
 use crate::cluster::ApiError;
-use crate::object::keys::RESIZE_MANAGER;
-use crate::rules::summary::deletes_claims;
+use crate::kinds::Kinds;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
-const BETWEEN_LISTS: Duration = Duration::from_secs(1);
-/// Even past the timeout: the Pods should not be left without their StatefulSet.
+const BETWEEN_LISTS: Duration = Duration::from_millis(500);
+/// Even past the timeout or a signal: the Pods should not be left without their StatefulSet.
 const FOR_THE_REPLACEMENT: Duration = Duration::from_secs(15);
+const MANIFEST: &str =
+    "Write the new size in your manifest or values, or their next apply is refused.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Interruption {
@@ -27,268 +29,207 @@ pub enum Interruption {
     Stopped(String),
 }
 
+use Interruption::Stopped;
+
 pub struct Steps<'a> {
     pub client: Client<'a>,
     pub deadline: Instant,
+    pub stop: &'a CancellationToken,
     /// The StatefulSet as it was.
     pub set: Object,
     pub say: &'a mut dyn FnMut(&str),
     /// As they were last seen.
     pub claims: &'a mut Vec<Progress>,
-}
-
-pub fn describe(client: Client, stage: &Stage, claims: &[Progress]) -> Vec<String> {
-    let to_grow = claims
-        .iter()
-        .filter(|claim| claim.state == ClaimState::ToGrow);
-    let mut plan = Vec::from_iter(to_grow.map(|claim| {
-        format!(
-            "grow the claim {} from {} to {}",
-            claim.name, claim.capacity, claim.wanted
-        )
-    }));
-    let sizes = client
-        .request
-        .sizes
-        .iter()
-        .map(|(name, size)| format!("{name} at {size}"));
-    let create = format!(
-        "create it again with {}, and all else as it was",
-        Vec::from_iter(sizes).join(" and ")
-    );
-    match stage {
-        Stage::Refused => return Vec::new(),
-        Stage::Intact { set, .. } if client.request.changes(set).is_empty() => {}
-        Stage::Intact { .. } => plan.extend([
-            format!(
-                "keep a copy of the StatefulSet in the ConfigMap {}, until it is made again",
-                client.journal_name()
-            ),
-            "delete the StatefulSet alone: its Pods keep running, and its claims stay".to_owned(),
-            create,
-        ]),
-        Stage::Deleted {
-            is_made_again: true,
-            ..
-        } => plan.push(format!(
-            "tidy up after the StatefulSet that was made again, and delete the ConfigMap {}",
-            client.journal_name()
-        )),
-        Stage::Deleted { .. } => plan.push(create.replacen(" it ", " the StatefulSet ", 1)),
-    }
-    if claims.iter().any(|claim| claim.state != ClaimState::Done) {
-        plan.push("wait for the volumes".to_owned());
-    }
-    plan
+    /// Each claim that this run has given a size, as it was just then.
+    pub asked: Vec<Object>,
 }
 
 impl Steps<'_> {
     /// Returns the last words.
-    pub async fn start(&mut self, has_journal: bool) -> Result<String, Interruption> {
-        let set = self.set.clone();
-        self.grow().await?;
-        if !self.client.request.changes(&set).is_empty() {
-            let journal = self.delete(&set, has_journal).await?;
-            return self.resume(journal).await;
-        } else if has_journal {
-            self.client.discard_journal().await?;
+    pub async fn start(
+        &mut self,
+        has_journal: bool,
+        kinds: &Kinds,
+    ) -> Result<String, Interruption> {
+        let (client, checked) = (self.client, self.set.clone());
+        let replaces = !client.request.changes(&checked).is_empty();
+        if has_journal && !replaces {
+            client.discard_journal().await?;
         }
-        self.await_volumes().await
+        // A template must not name a size that the driver refuses, or no new Pod would get a volume.
+        self.await_volumes("The StatefulSet is as it was.").await?;
+        if !replaces {
+            return self.last_words("");
+        }
+        let dependents = client.ties(&checked, kinds).await?.dependents;
+        let is_as_checked = |set: &Object| {
+            uid_of(set) == uid_of(&checked) && set.get("spec") == checked.get("spec")
+        };
+        let Some(set) = client.stateful_set().await?.filter(is_as_checked) else {
+            let why = "The StatefulSet was changed meanwhile, so it was not replaced. Run this command again.";
+            return Err(Stopped(why.to_owned()));
+        };
+        self.finish(Journal {
+            request: client.request.to_string(),
+            stateful_set: json!(set),
+            is_deleted: false,
+            dependents,
+        })
+        .await
     }
 
-    pub async fn resume(&mut self, journal: Journal) -> Result<String, Interruption> {
-        let (client, old) = (self.client, Object::from(journal.stateful_set));
-        let set = self.create(&old).await?;
-        let mut managers = set.at(&["metadata", "managedFields"]).items().iter();
-        if managers.any(|entry| entry.get("manager").text() == RESIZE_MANAGER) {
-            client
-                .restore_managers(&set, old.at(&["metadata", "managedFields"]))
-                .await?;
-        }
-        for claim in client.list(CLAIMS).await? {
-            let was_owned = journal
-                .owned_claims
-                .iter()
-                .any(|name| name == name_of(&claim));
-            if was_owned
-                && claim.at(&["metadata", "ownerReferences"]).is_vacant()
-                && deletes_claims(set.at(&["spec", "persistentVolumeClaimRetentionPolicy"]))
-            {
-                let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": name_of(&set), "uid": uid_of(&set), "controller": true});
-                client.set_owner(name_of(&claim), owner).await?;
+    pub async fn finish(&mut self, journal: Journal) -> Result<String, Interruption> {
+        let (client, stop) = (self.client, self.stop);
+        // Each Pod and each dependent takes two writes.
+        let writes =
+            u32::try_from(self.claims.len() + journal.dependents.len()).unwrap_or_default();
+        let enough = FOR_THE_REPLACEMENT + Duration::from_millis(100) * writes;
+        let deadline = self.deadline.max(Instant::now() + enough);
+        let mut replacement = self.replacement(journal);
+        let ending = tokio::select! {
+            ending = replacement.run(deadline) => ending,
+            () = async { stop.cancelled().await; sleep(enough).await } => {
+                Ending::Unfinished("it was interrupted".to_owned())
             }
-        }
-        client.discard_journal().await?;
-        // A claim may have been made from the old template meanwhile.
-        self.grow().await?;
-        match checks::made_again(client.request, &set) {
-            Some(advice) => Err(Interruption::Stopped(advice)),
-            None => self.await_volumes().await,
+        };
+        let note = match replacement.history.has_reverted_template {
+            true => {
+                " Somebody applied another pod template meanwhile, which was set back so that no Pod restarts: apply it again."
+            }
+            false => "",
+        };
+        let why = match ending {
+            Ending::Replaced(set) => match checks::made_again(client.request, &set) {
+                Some(advice) => advice + note,
+                None => {
+                    // A claim may have been made from the old template meanwhile.
+                    self.await_volumes("The StatefulSet has the new size.")
+                        .await?;
+                    return self.last_words(note);
+                }
+            },
+            Ending::Undone(error) => {
+                format!("The StatefulSet is as it was: {error}. Its claims keep the new size.")
+            }
+            Ending::Abandoned => format!("Stopped: {}.", client.deleted_on_purpose()),
+            Ending::Unfinished(why) => format!(
+                "The StatefulSet is not yet replaced, and may be deleted: {why}. Its Pods run, but none would be replaced. \
+                 The ConfigMap {} holds it; run this command again to finish.",
+                client.journal_name()
+            ),
+        };
+        Err(Stopped(why))
+    }
+
+    pub async fn abandon(&mut self, journal: Journal) -> Result<String, Interruption> {
+        self.replacement(journal).abandon().await?;
+        Err(Stopped(format!(
+            "Stopped: {}.",
+            self.client.deleted_on_purpose()
+        )))
+    }
+
+    fn replacement(&mut self, journal: Journal) -> Replacement<'_> {
+        Replacement {
+            client: self.client,
+            journal,
+            say: self.say,
+            history: History::default(),
         }
     }
 
-    async fn grow(&mut self) -> Result<(), ApiError> {
-        let is_bound = |claim: &&Claim| claim.object.at(&["status", "phase"]).text() == "Bound";
-        for claim in self
-            .look()
-            .await?
-            .iter()
-            .filter(|claim| claim.must_grow())
-            .filter(is_bound)
-        {
-            self.client.grow(claim).await?;
+    /// Asks for the size, and waits until the driver has answered or the time is up. `state` is a
+    /// sentence on the StatefulSet, in case this is where the resize stops.
+    async fn await_volumes(&mut self, state: &str) -> Result<(), Interruption> {
+        let stop = self.stop;
+        let wait = async {
+            loop {
+                self.ask_for_size().await?;
+                let is_over =
+                    self.named(ClaimState::Failed).is_some() || Instant::now() >= self.deadline;
+                if is_over || !self.claims.iter().any(Progress::is_pending) {
+                    return Ok::<_, ApiError>(());
+                }
+                sleep(BETWEEN_LISTS).await;
+            }
+        };
+        let interrupted = || {
+            Stopped(format!(
+                "Interrupted. {state} The same command goes on from here."
+            ))
+        };
+        stop.run_until_cancelled(wait)
+            .await
+            .ok_or_else(interrupted)??;
+        match self.claims.iter().find(|it| it.state == ClaimState::Failed) {
+            Some(claim) => Err(Stopped(format!(
+                "{} {}. {state} To go back, run this command with a smaller size that is above {}.",
+                claim.name, claim.detail, claim.capacity
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    async fn ask_for_size(&mut self) -> Result<(), ApiError> {
+        let is_due = |claim: &Claim| {
+            claim.needs_new_size() && claim.object.at(&["status", "phase"]).text() == "Bound"
+        };
+        let due = Vec::from_iter(self.look().await?.into_iter().filter(is_due));
+        for claim in &due {
+            self.asked.push(self.client.ask_for_size(claim).await?);
             (self.say)(&format!("asked for {} on {}", claim.wanted, claim.name()));
         }
-        Ok(())
-    }
-
-    /// The journal holds the very version that is deleted.
-    async fn delete(
-        &mut self,
-        checked: &Object,
-        mut has_journal: bool,
-    ) -> Result<Journal, Interruption> {
-        let (client, deadline) = (
-            self.client,
-            self.deadline.max(Instant::now() + FOR_THE_REPLACEMENT),
-        );
-        loop {
-            let is_as_checked = |set: &Object| {
-                uid_of(set) == uid_of(checked) && set.get("spec") == checked.get("spec")
-            };
-            let set = client.stateful_set().await?.filter(is_as_checked).ok_or_else(|| {
-                Interruption::Stopped("The StatefulSet was changed meanwhile, so it was not replaced. Run this command again.".to_owned())
-            })?;
-            let journal = client.journal_of(&set, &client.list(CLAIMS).await?);
-            client.store(&journal, has_journal).await?;
-            has_journal = true;
-            match client.orphan_delete(&set).await {
-                Err(error) if error.is_conflict() && Instant::now() < deadline => {
-                    tokio::time::sleep(BETWEEN_LOOKS).await
-                }
-                Err(error) if error.is_refusal() || !self.may_be_deleted(&set).await => {
-                    return Err(error.into());
-                }
-                _ => {
-                    (self.say)("deleted the StatefulSet, and left its Pods and claims");
-                    return Ok(journal);
-                }
-            }
-        }
-    }
-
-    /// A request whose answer was lost may have been carried out.
-    async fn may_be_deleted(&self, set: &Object) -> bool {
-        let now = self.client.stateful_set().await;
-        !matches!(now, Ok(Some(now)) if uid_of(&now) == uid_of(set) && !is_being_deleted(&now))
-    }
-
-    /// Returns the one that follows `old`, whoever makes it.
-    async fn create(&mut self, old: &Object) -> Result<Object, Interruption> {
-        let deadline = self.deadline.max(Instant::now() + FOR_THE_REPLACEMENT);
-        loop {
-            let obstacle = match self.try_to_create(old).await {
-                Ok(Some(set)) => return Ok(set),
-                Ok(None) => "the garbage collector has not yet released its Pods".to_owned(),
-                Err(error) if error.is_forbidden() && !is_over_quota(&error) => {
-                    return Err(self.without_stateful_set(&error.to_string()));
-                }
-                Err(error) => error.to_string(),
-            };
-            if Instant::now() >= deadline {
-                return Err(self.without_stateful_set(&obstacle));
-            }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
-        }
-    }
-
-    async fn try_to_create(&mut self, old: &Object) -> Result<Option<Object>, ApiError> {
-        if let Some(set) = self.client.stateful_set().await? {
-            return Ok((uid_of(&set) != uid_of(old)).then_some(set));
-        }
-        self.release_claims(old).await?;
-        let set = self
-            .client
-            .create(STATEFUL_SETS, &self.client.request.replacement(old))
-            .await?;
-        (self.say)("created it again with the new size");
-        Ok(Some(set))
-    }
-
-    /// One that the garbage collector has missed would be deleted after its owner.
-    async fn release_claims(&self, old: &Object) -> Result<(), ApiError> {
-        for claim in self
-            .client
-            .list(CLAIMS)
-            .await?
-            .iter()
-            .filter(|claim| is_owned_by(claim, uid_of(old)))
-        {
-            self.client
-                .set_owner(
-                    name_of(claim),
-                    json!({"$patch": "delete", "uid": uid_of(old)}),
-                )
-                .await?;
+        if !due.is_empty() {
+            self.look().await?;
         }
         Ok(())
-    }
-
-    fn without_stateful_set(&self, why: &str) -> Interruption {
-        Interruption::Stopped(format!(
-            "The StatefulSet is deleted and not yet made again: {why}. Its Pods run, but none would be replaced. \
-             The ConfigMap {} holds it; run this command again to finish.",
-            self.client.journal_name()
-        ))
-    }
-
-    async fn await_volumes(&mut self) -> Result<String, Interruption> {
-        const MANIFEST: &str =
-            "Write the new size in your manifest or values, or their next apply is refused.";
-        loop {
-            self.grow().await?;
-            let named = |states: &[ClaimState]| {
-                let claims = self
-                    .claims
-                    .iter()
-                    .filter(|claim| states.contains(&claim.state));
-                Some(Vec::from_iter(claims.map(|claim| &*claim.name)).join(", "))
-                    .filter(|names| !names.is_empty())
-            };
-            let is_late = Instant::now() >= self.deadline;
-            let pending = named(&[ClaimState::ToGrow, ClaimState::Growing]).filter(|_| !is_late);
-            if pending.is_some() {
-                tokio::time::sleep(BETWEEN_LISTS).await;
-                continue;
-            }
-            return match (
-                named(&[ClaimState::ToGrow, ClaimState::Growing, ClaimState::Failed]),
-                named(&[ClaimState::AwaitsPodRestart]),
-            ) {
-                (Some(pending), _) => Err(Interruption::Stopped(format!(
-                    "The StatefulSet has the new size, but still pending: {pending}. `kubectl describe persistentvolumeclaims -n {}` \
-                     says why, and the same command waits again. {MANIFEST}",
-                    self.client.request.namespace
-                ))),
-                (_, Some(waiting)) => Ok(format!(
-                    "Done, but a file system may wait for its Pod to restart: {waiting}. {MANIFEST}"
-                )),
-                _ => Ok(format!("Done. {MANIFEST}")),
-            };
-        }
     }
 
     /// Tells of each claim that has changed.
     async fn look(&mut self) -> Result<Vec<Claim>, ApiError> {
-        let claims = self
-            .client
-            .request
-            .claims_among(&self.client.list(CLAIMS).await?, &self.set);
-        let now = Vec::from_iter(claims.iter().map(Progress::of));
+        let all = self.client.list(CLAIMS).await?;
+        let claims = self.client.request.claims_among(&all, &self.set);
+        // Until the driver writes a claim's status, that is about the size from before.
+        let is_unanswered = |claim: &Claim| {
+            let mut asked = self.asked.iter();
+            asked.any(|it| {
+                name_of(it) == claim.name() && it.get("status") == claim.object.get("status")
+            })
+        };
+        let progress = |claim| match Progress::of(claim) {
+            failed if failed.state == ClaimState::Failed && is_unanswered(claim) => {
+                Progress::growing(claim)
+            }
+            progress => progress,
+        };
+        let now = Vec::from_iter(claims.iter().map(progress));
         for claim in now.iter().filter(|claim| !self.claims.contains(claim)) {
             (self.say)(&format!("{} {}", claim.name, claim.detail));
         }
         *self.claims = now;
         Ok(claims)
+    }
+
+    fn named(&self, state: ClaimState) -> Option<String> {
+        let claims = self.claims.iter().filter(|claim| claim.state == state);
+        Some(Vec::from_iter(claims.map(|claim| &*claim.name)).join(", "))
+            .filter(|it| !it.is_empty())
+    }
+
+    fn last_words(&self, note: &str) -> Result<String, Interruption> {
+        let pending = self
+            .named(ClaimState::Growing)
+            .or_else(|| self.named(ClaimState::ToGrow));
+        match (pending, self.named(ClaimState::AwaitsPodRestart)) {
+            (Some(pending), _) => Err(Stopped(format!(
+                "The StatefulSet has the new size, but still pending: {pending}. `kubectl describe persistentvolumeclaims -n {}` \
+                 says why, and the same command waits again. {MANIFEST}{note}",
+                self.client.request.namespace
+            ))),
+            (_, Some(waiting)) => Ok(format!(
+                "Done. Kubernetes grows these file systems by itself, within minutes if they are mounted: {waiting}. {MANIFEST}{note}"
+            )),
+            _ => Ok(format!("Done. {MANIFEST}{note}")),
+        }
     }
 }

@@ -71,6 +71,11 @@ fn drift(subject: &Subject, claim: &Claim) -> Vec<Finding> {
         let wanted = size.max(*most);
         let fix = match OwnerRef::controller_of(subject.object) {
             Some(_) => "set the size in its owner".to_owned(),
+            None if volumes.has_failed => format!(
+                "an expansion has failed, so make them alike with `doorward resize {namespace}/{name} {}=SIZE`, \
+                 at a size above {} that the driver can give, and write that size in the manifest",
+                claim.name, volumes.smallest
+            ),
             None => format!(
                 "make them alike with `doorward resize {namespace}/{name} {}={wanted}`, and write that size in the manifest",
                 claim.name
@@ -127,7 +132,10 @@ pub fn check_claim(subject: &Subject, findings: &mut Findings) {
             Expansion::AwaitsPod if is_unused(subject) => None,
             Expansion::Failed(why) => Some((
                 format!("the expansion to {size} has failed: {why}"),
-                describe,
+                format!(
+                    "to go back, ask for a smaller size that is above {}; `doorward resize` does that for a StatefulSet",
+                    subject.object.at(&["status", "capacity", "storage"]).text()
+                ),
             )),
             Expansion::UnderWay => Some((
                 format!("the expansion to {size} has not finished"),
@@ -135,7 +143,9 @@ pub fn check_claim(subject: &Subject, findings: &mut Findings) {
             )),
             Expansion::AwaitsPod => Some((
                 format!("the volume has grown to {size}, but its file system has not"),
-                "restart the Pod that uses it".to_owned(),
+                format!(
+                    "wait, since a mounted one grows by itself within minutes; if it does not, {describe}"
+                ),
             )),
         };
         findings

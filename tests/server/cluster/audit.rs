@@ -9,6 +9,7 @@ use crate::support::assert_says;
 use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::process::{DOORWARD, Finished, run};
+use crate::support::proxy::{Fault, Proxy};
 
 fn findings(finished: &Finished, severity: &str, keys: [&str; 2]) -> BTreeSet<[String; 2]> {
     let all = finished.json()["findings"].as_array().unwrap().clone();
@@ -138,4 +139,47 @@ fn it_uses_the_installed_policy_and_names_what_it_may_not_list() {
         &install.doorward(&["audit", "--only", "typo"]).stderr,
         &["typo does not exist"],
     );
+}
+
+#[test]
+fn a_lookup_that_fails_is_tried_again_and_then_named_with_exit_status_2() {
+    let install = Install::new();
+    let (api, namespace) = (&install.api, install.namespace.as_str());
+    let owner = api.create(&workload("Deployment", namespace, "web")).ok();
+    api.create(&owned_by(
+        workload("ReplicaSet", namespace, "web-1"),
+        &owner,
+    ))
+    .ok();
+    let policy = install.file(
+        "catalog: []\nownership: {labels: {team: {from: [owner, namespace], required: true}}}",
+    );
+    let proxy = Proxy::for_user_of(&install, &install.plane().kubeconfig);
+    let run = |command, path: &str, code, mut failures: u32| {
+        let path = path.to_owned();
+        proxy.spoil(move |target| {
+            let fails = target.trim_end_matches('?').ends_with(&path) && failures > 0;
+            failures -= u32::from(fails);
+            fails.then_some(Fault::Refuse(code, None))
+        });
+        let flags = ["--policy", &policy, "--kubeconfig", &proxy.kubeconfig];
+        install.doorward(&[&[command, "--only", namespace], &flags[..]].concat())
+    };
+    let path = format!("/namespaces/{namespace}");
+    let whole = run("audit", &path, 500, 0);
+    assert_eq!(whole.code, 1, "{}", whole.stderr);
+    for code in [429, 500] {
+        assert_eq!(run("audit", &path, code, 2).stdout, whole.stdout);
+    }
+    for (command, path, code, name) in [
+        ("audit", &*path, 403, namespace),
+        ("audit", &path, 429, namespace),
+        ("audit", "/deployments/web", 403, "web"),
+        ("audit", "/deployments/web", 500, "web"),
+        ("label", &path, 403, namespace),
+    ] {
+        let failed = run(command, path, code, u32::MAX);
+        assert_eq!(failed.code, 2, "{command} {path} {code}");
+        assert_says(&failed.stderr, &[name]);
+    }
 }

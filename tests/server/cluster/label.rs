@@ -220,7 +220,7 @@ fn what_a_selector_would_take_is_skipped_and_so_is_what_cannot_be_told() {
 
     // doorward's own account may not list Services.
     let blind = label(&["--kubeconfig", &install.kubeconfig]);
-    assert_eq!(blind.code, 1);
+    assert_eq!(blind.code, 2);
     assert_says(&blind.stdout, &["db, web: a selector may match it"]);
 
     let unsure = install.doorward(&["label", "--yes", "--kubeconfig", &install.kubeconfig]);

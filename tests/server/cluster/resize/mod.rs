@@ -1,7 +1,13 @@
 //! `doorward resize`, with the real StatefulSet controller and garbage collector. The tests play the
 //! storage driver.
 
-use std::process::{Command, Stdio};
+mod expansion;
+mod interruptions;
+mod other_writers;
+mod refusals;
+
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
@@ -9,8 +15,23 @@ use crate::support::api::{collection_of, path_of};
 use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::process::{DOORWARD, Finished, run};
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::{assert_says, until};
+
+/// It does not wait for the volumes.
+const AT_ONCE: &str = "data=2Gi --yes --timeout 0";
+
+fn is_gone(set: &Value) -> bool {
+    set["code"] == 404
+}
+
+fn is_terminating(set: &Value) -> bool {
+    set["metadata"]["deletionTimestamp"].is_string()
+}
+
+fn size_of(claim: &Value) -> &Value {
+    &claim["spec"]["resources"]["requests"]["storage"]
+}
 
 /// The StatefulSet `db`, scaled down from three Pods to two, whose claims go when it does.
 struct Database<'a> {
@@ -70,13 +91,17 @@ impl<'a> Database<'a> {
     }
 
     fn settled(&self) -> Value {
+        self.settled_at(2)
+    }
+
+    fn settled_at(&self, replicas: u32) -> Value {
         until(
             "its controller",
             || self.install.api.get(&self.path()).json(),
             |set| {
                 set["status"]["observedGeneration"] == set["metadata"]["generation"]
-                    && set["status"]["replicas"] == 2
-                    && set["status"]["updatedReplicas"] == 2
+                    && set["status"]["replicas"] == replicas
+                    && set["status"]["updatedReplicas"] == replicas
             },
         )
     }
@@ -121,18 +146,52 @@ impl<'a> Database<'a> {
         run(&mut self.command(args), "")
     }
 
+    fn start_behind(&self, proxy: &Proxy) -> Child {
+        let mut command = self.command(AT_ONCE);
+        command.env("KUBECONFIG", &proxy.kubeconfig);
+        command.stdout(Stdio::piped()).spawn().unwrap()
+    }
+
     /// Returns whether it made that many writes.
     fn is_killed_after(&self, writes: usize) -> bool {
         let proxy = Proxy::for_user_of(self.install, &self.install.plane().kubeconfig);
         proxy.stall_after_writes(writes);
-        let mut command = self.command("data=2Gi --yes --timeout 0");
-        command.env("KUBECONFIG", &proxy.kubeconfig);
-        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let mut child = self.start_behind(&proxy);
         let is_over = || proxy.has_stalled() || child.try_wait().unwrap().is_some();
         until("the write, or the end", is_over, |is_over| *is_over);
-        child.kill().unwrap();
-        child.wait().unwrap();
+        child.kill().and_then(|()| child.wait()).unwrap();
         proxy.has_stalled()
+    }
+
+    /// Runs it until the StatefulSet is so, and leaves its next request unanswered.
+    fn stalled_when(&self, is_reached: fn(&Value) -> bool) -> (Child, Proxy) {
+        let proxy = Proxy::for_user_of(self.install, &self.install.plane().kubeconfig);
+        let (api, path, (stalls, stalled)) =
+            (self.install.api.clone(), self.path(), mpsc::channel());
+        proxy.spoil(move |target| {
+            let is_time = target.contains("/statefulsets/db") && is_reached(&api.get(&path).json());
+            (is_time && stalls.send(()).is_ok()).then_some(Fault::Hang)
+        });
+        let child = self.start_behind(&proxy);
+        until("the stall", || stalled.try_recv(), Result::is_ok).unwrap();
+        (child, proxy)
+    }
+
+    fn kill_when(&self, is_reached: fn(&Value) -> bool) {
+        let (mut child, _proxy) = self.stalled_when(is_reached);
+        child.kill().and_then(|()| child.wait()).unwrap();
+    }
+
+    /// With volumes that have grown.
+    fn finish(&self) -> Finished {
+        self.set_status(json!({"capacity": {"storage": "2Gi"}}));
+        self.resize("data=2Gi --yes")
+    }
+
+    fn audit(&self) -> String {
+        self.install
+            .doorward(&["audit", "--only", &self.namespace])
+            .stdout
     }
 
     fn uids(&self) -> Vec<Value> {
@@ -160,255 +219,4 @@ impl<'a> Database<'a> {
         assert_says(&refused.stdout, &[words, "Nothing was changed"]);
         assert!(refused.code == 1 && state() == before && !self.has_journal());
     }
-}
-
-/// All of a StatefulSet that is to stay, and its size.
-fn essence(mut set: Value) -> (Value, Value) {
-    let size =
-        set["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"].take();
-    let managers = set["metadata"]["managedFields"].as_array().unwrap().iter();
-    let managers: Vec<_> = managers
-        .filter(|entry| entry["subresource"].is_null())
-        .collect();
-    let kept = json!([
-        set["spec"],
-        set["metadata"]["labels"],
-        set["metadata"]["annotations"],
-        managers,
-        set["status"]["updateRevision"]
-    ]);
-    (kept, size)
-}
-
-#[test]
-fn killed_after_any_write_the_same_command_finishes_with_the_same_pods_and_claims() {
-    let install = Install::with_controllers();
-    // The first StatefulSet is from before doorward, and must not get a creator.
-    let mut db = Database::applied(&install, &[]);
-    let _replica = install.serve_closed(&[]);
-    for writes in 1.. {
-        let (before, uids) = (essence(db.settled()).0, db.uids());
-        let was_killed = db.is_killed_after(writes);
-        let unfinished = db.resize("data=2Gi --yes --timeout 0");
-        assert_says(
-            &unfinished.stdout,
-            &["still pending: data-db-0, data-db-1, data-db-2"],
-        );
-        assert_eq!(unfinished.code, 1);
-        db.set_status(json!({"capacity": {"storage": "2Gi"}}));
-        assert_says(&db.resize("data=2Gi --yes").succeeded().stdout, &["Done."]);
-
-        let after = db.settled();
-        let is_its_own = |claim: &Value| {
-            claim["metadata"]["ownerReferences"][0]["uid"] == after["metadata"]["uid"]
-        };
-        let claims = until(
-            "their new owner",
-            || db.claims(),
-            |all| all.iter().all(is_its_own),
-        );
-        assert!(
-            claims
-                .iter()
-                .all(|claim| claim["spec"]["resources"]["requests"]["storage"] == "2Gi")
-        );
-        assert_eq!(
-            (essence(after), db.uids(), db.has_journal()),
-            ((before, json!("2Gi")), uids, false),
-            "after {writes}"
-        );
-        db.apply(&db.manifest("2Gi")).succeeded();
-        if !was_killed {
-            // Three claims, the journal, the delete, the create, the managers, an owner, and the journal again.
-            assert!(writes > 9);
-            break;
-        }
-        db = Database::applied(
-            &install,
-            if writes % 2 == 1 {
-                &["--server-side"]
-            } else {
-                &[]
-            },
-        );
-    }
-}
-
-#[test]
-fn it_plans_without_writing_and_refuses_what_cannot_work() {
-    let install = Install::with_controllers();
-    let (api, db) = (&install.api, Database::applied(&install, &[]));
-    let (namespace, uid) = (&db.namespace, db.settled()["metadata"]["uid"].take());
-    let dated = object("v1", "PersistentVolumeClaim", namespace, "data-db-20240101");
-    api.create(&with(claim("", "1Gi"), dated)).ok();
-    let plan = db.resize("data=2Gi -o json").succeeded().json();
-    assert_eq!(
-        json!([
-            plan["state"],
-            plan["claims"][2]["name"],
-            plan["claims"][2]["state"]
-        ]),
-        json!(["planned", "data-db-2", "to-grow"])
-    );
-    assert!(db.settled()["metadata"]["uid"] == uid && !db.has_journal());
-    assert_eq!(db.resize("data=2GB").code, 2);
-
-    db.assert_refuses("data=500Mi", "cannot shrink");
-    db.assert_refuses("dtaa=2Gi", "did you mean \"data\"?");
-    db.set_status_of("data-db-2", &json!({"phase": "Pending"}));
-    db.assert_refuses("data=2Gi", "data-db-2 is not bound");
-    db.set_status(json!({"phase": "Bound"}));
-
-    let expands = |does| {
-        api.patch(
-            "/apis/storage.k8s.io/v1/storageclasses/elastic",
-            json!({"allowVolumeExpansion": does}),
-        )
-        .ok()
-    };
-    expands(false);
-    db.assert_refuses("data=2Gi", "does not allow expansion");
-    expands(true);
-
-    // Each claim alone would fit.
-    let hard = json!({"requests.storage": "5Gi"});
-    let quota = with(
-        object("v1", "ResourceQuota", namespace, "disks"),
-        json!({"spec": {"hard": hard}}),
-    );
-    api.create(&quota).ok();
-    api.patch(
-        &format!("{}/status", path_of(&quota)),
-        json!({"status": {"hard": hard, "used": {"requests.storage": "3Gi"}}}),
-    )
-    .ok();
-    db.assert_refuses(
-        "data=2Gi",
-        "leaves 2Gi of requests.storage, and this needs 3Gi",
-    );
-    let count = |count| json!({"requests.storage": null, "count/statefulsets.apps": count});
-    api.patch(&path_of(&quota), json!({"spec": {"hard": count("0")}}))
-        .ok();
-    api.patch(
-        &format!("{}/status", path_of(&quota)),
-        json!({"status": {"hard": count("0"), "used": count("1")}}),
-    )
-    .ok();
-    db.assert_refuses("data=2Gi", "could not be made again");
-    api.delete(&path_of(&quota)).ok();
-
-    api.create(&object("v1", "ServiceAccount", namespace, "viewer"))
-        .ok();
-    let bind = [
-        "create",
-        "rolebinding",
-        "viewer",
-        "-n",
-        namespace,
-        "--clusterrole=view",
-        &format!("--serviceaccount={namespace}:viewer"),
-    ];
-    install.plane().kubectl(&bind, "").succeeded();
-    let viewer = format!(
-        "data=2Gi --kubeconfig {}",
-        install
-            .plane()
-            .kubeconfig_of(namespace, "viewer", install.plane().port)
-    );
-    until("its rights", || db.resize(&viewer).code, |code| *code == 1);
-    db.assert_refuses(
-        &viewer,
-        "you may not patch persistentvolumeclaims, delete statefulsets",
-    );
-
-    // An update may keep an old violation, and a create may not.
-    let change = |change| api.patch(&db.path(), change).ok();
-    change(asking_for(json!({}), "secret"));
-    let _replica = install.serve(&[]);
-    db.assert_refuses("data=2Gi", "is not exposed");
-    change(json!({"metadata": {"annotations": {REQUEST: null}}}));
-
-    let partition = json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 2}});
-    change(
-        json!({"spec": {"updateStrategy": partition, "template": {"metadata": {"labels": {"new": "yes"}}}}}),
-    );
-    db.assert_refuses("data=2Gi", "a rollout");
-
-    let rabbit = json!({"apiVersion": "rabbitmq.com/v1beta1", "kind": "RabbitmqCluster", "metadata": {"name": "queue", "uid": "1"}});
-    change(owned_by(json!({}), &rabbit));
-    db.assert_refuses("data=2Gi", "the RabbitmqCluster \"queue\" owns the StatefulSet, and would undo this; change spec.persistence.storage");
-}
-
-#[test]
-fn it_says_what_to_change_in_git_and_how_each_volume_fares() {
-    let install = Install::with_controllers();
-    let db = Database::applied(
-        &install,
-        &["--server-side", "--field-manager=argocd-controller"],
-    );
-    let uids = db.uids();
-    for writes in 5.. {
-        assert!(db.is_killed_after(writes));
-        let set = install.api.get(&db.path());
-        if set.code == 404 || set.json()["metadata"]["deletionTimestamp"].is_string() {
-            break;
-        }
-    }
-    until(
-        "the delete",
-        || install.api.get(&db.path()).code,
-        |code| *code == 404,
-    );
-    assert_says(
-        &db.resize("data=3Gi --yes").stdout,
-        &["another resize is not finished"],
-    );
-    db.apply(&db.manifest("1Gi")).succeeded();
-    let undone = db.resize("data=2Gi --yes");
-    assert_says(
-        &undone.stdout,
-        &[
-            "\"argocd-controller\"",
-            "In git",
-            "spec.volumeClaimTemplates[0].spec.resources.requests.storage (data) from 1Gi to 2Gi",
-        ],
-    );
-    assert!(undone.code == 1 && !db.has_journal());
-    let audit = install
-        .doorward(&["audit", "--only", &db.namespace])
-        .succeeded();
-    assert_says(
-        &audit.stdout,
-        &[
-            "the expansion to 2Gi has not finished",
-            "claim of 2Gi is left behind",
-        ],
-    );
-
-    db.settled();
-    let with_condition =
-        |kind| json!({"conditions": [{"type": kind, "status": "True", "message": "no room"}]});
-    db.set_status_of("data-db-0", &json!({"capacity": {"storage": "2Gi"}}));
-    db.set_status_of("data-db-1", &with_condition("FileSystemResizePending"));
-    db.set_status_of("data-db-2", &with_condition("FileSystemResizePending"));
-    assert_says(
-        &install.doorward(&["audit", "--only", &db.namespace]).stdout,
-        &["the template says 1Gi, but its PersistentVolumeClaims ask for 2Gi"],
-    );
-    let waiting = db.resize("data=2Gi --yes -o json").succeeded().json();
-    let states: Vec<_> = waiting["claims"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|claim| &claim["state"])
-        .collect();
-    assert_eq!(
-        json!(states),
-        json!(["done", "awaits-pod-restart", "awaits-pod-restart"])
-    );
-    assert_says(
-        waiting["message"].as_str().unwrap(),
-        &["wait for its Pod to restart: data-db-1, data-db-2"],
-    );
-    assert_eq!(db.uids(), uids);
 }

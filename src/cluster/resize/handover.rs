@@ -1,0 +1,122 @@
+//! How the Pods get from one StatefulSet to the next, whoever writes meanwhile. Nothing here does I/O.
+//!
+//! A StatefulSet adopts each Pod that has no controller, and deletes those that it has no use for.
+//! So the Pods' Namespace is made their controller until the next StatefulSet is right. Nothing can
+//! adopt them then, and their new owner cannot go unless they go too.
+
+use serde_json::{Value, json};
+
+use super::request::{Object, is_being_deleted};
+use crate::object::json::Json;
+use crate::rules::summary::{OwnerRef, ordinals};
+
+/// It keeps the old StatefulSet until its last version is in the journal.
+pub const FINALIZER: &str = "doorward.dev/resize";
+/// The garbage collector removes this one once no dependent names the StatefulSet any more.
+pub const ORPHAN_FINALIZER: &str = "orphan";
+
+/// The fields of a spec that an update may change, apart from those that say which Pods there are.
+const MUTABLE_FIELDS: [&str; 5] = [
+    "template",
+    "updateStrategy",
+    "persistentVolumeClaimRetentionPolicy",
+    "minReadySeconds",
+    "revisionHistoryLimit",
+];
+
+pub fn finalizers(set: &Object) -> impl Iterator<Item = &str> {
+    let all = set.at(&["metadata", "finalizers"]).items();
+    all.iter().map(Json::text)
+}
+
+pub fn hold(namespace: &Object) -> Value {
+    let metadata = namespace.get("metadata");
+    json!({"apiVersion": "v1", "kind": "Namespace", "name": metadata.get("name"), "uid": metadata.get("uid"), "controller": true})
+}
+
+/// The UID of what holds the Pod, if it is held.
+pub fn holder_of(pod: &Object) -> Option<String> {
+    let holder = OwnerRef::controller_of(pod).filter(|owner| owner.kind == "Namespace");
+    Some(holder?.uid)
+}
+
+/// The object's owners without the one that has this UID, and with `added`.
+pub fn owners_after(object: &Object, without: &str, added: Option<Value>) -> Vec<Value> {
+    let owners = object.at(&["metadata", "ownerReferences"]).items().iter();
+    let kept = owners.filter(|owner| owner.get("uid").text() != without);
+    kept.map(|owner| json!(owner)).chain(added).collect()
+}
+
+/// Whether a StatefulSet that is gone, or going, has left what a resize leaves: its revisions
+/// without an owner, and its Pods. An ordinary delete takes the revisions along.
+pub fn is_left_as_by_a_resize(set: &Object, pods: &[Object], revisions: &[Object]) -> bool {
+    let is_orphan = |revision| OwnerRef::controller_of(revision).is_none();
+    let has_pods = ordinals(set).is_empty() || pods.iter().any(|pod| !is_being_deleted(pod));
+    has_pods && revisions.iter().any(is_orphan)
+}
+
+/// The fields to set on a StatefulSet that somebody else has made in `old`'s place, so that it
+/// keeps the Pods as they run. Each has its path, and null removes it.
+pub fn corrections<'a>(old: &'a Object, new: &Object) -> Vec<([&'static str; 2], &'a Object)> {
+    // A later generation was changed on purpose.
+    let is_as_created = *new.at(&["metadata", "generation"]) == Json::Number(1.into());
+    let of_spec = MUTABLE_FIELDS.map(|field| ["spec", field]);
+    let of_metadata = ["labels", "annotations", "ownerReferences"].map(|field| ["metadata", field]);
+    let as_it_was = of_spec.into_iter().chain(of_metadata);
+    // The count is never lowered, since a Pod that has started may take its claims along.
+    let has_fewer = ordinals(new).len() < ordinals(old).len();
+    let paths = (as_it_was.filter(|_| is_as_created))
+        .chain([["spec", "ordinals"]])
+        .chain(has_fewer.then_some(["spec", "replicas"]));
+    let differing = paths.filter(|path| old.at(path) != new.at(path));
+    differing.map(|path| (path, old.at(&path))).collect()
+}
+
+/// Until then, its controller may still act on an earlier version.
+pub fn is_observed(set: &Object) -> bool {
+    set.at(&["status", "observedGeneration"]) == set.at(&["metadata", "generation"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(generation: u32, replicas: u32, image: &str) -> Object {
+        let spec = json!({"replicas": replicas, "template": {"image": image}});
+        json!({"metadata": {"generation": generation}, "spec": spec}).into()
+    }
+
+    fn corrected(new: Object) -> Vec<&'static str> {
+        let old = set(7, 3, "a");
+        let all = corrections(&old, &new).into_iter();
+        all.map(|([_, field], _)| field).collect()
+    }
+
+    #[test]
+    fn a_new_stateful_set_gets_the_template_and_the_count_that_the_pods_have() {
+        assert_eq!(corrected(set(1, 1, "b")), ["template", "replicas"]);
+        assert_eq!(corrected(set(1, 3, "a")), [""; 0]);
+    }
+
+    #[test]
+    fn the_count_is_never_lowered_and_a_later_change_of_the_template_stays() {
+        assert_eq!(corrected(set(1, 5, "a")), [""; 0]);
+        assert_eq!(corrected(set(2, 1, "b")), ["replicas"]);
+    }
+
+    #[test]
+    fn a_stateful_set_whose_pods_or_revisions_are_gone_was_deleted_on_purpose() {
+        let (some, none) = (&[json!({}).into()][..], &[][..]);
+        let owned = json!({"metadata": {"ownerReferences": [{"controller": true}]}});
+        for (replicas, pods, revisions, is_left) in [
+            (3, some, some, true),
+            (0, none, some, true),
+            (3, none, some, false),
+            (3, some, none, false),
+            (3, some, &[owned.into()], false),
+        ] {
+            let set = set(1, replicas, "a");
+            assert_eq!(is_left_as_by_a_resize(&set, pods, revisions), is_left);
+        }
+    }
+}
