@@ -84,7 +84,7 @@ impl JsonFindings {
     pub fn finish(
         self,
         out: &mut impl Write,
-        more: &[(&str, serde_json::Value)],
+        more: &[(&str, impl std::fmt::Display)],
     ) -> io::Result<()> {
         write!(
             out,

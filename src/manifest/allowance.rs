@@ -1,36 +1,83 @@
-//! Bounds what a server builds from one request, and with that its time and memory.
+//! Bounds what is built from one input, and with that the time and memory that it takes.
 
 use std::cell::Cell;
 
-use super::fault::{Fault, ReadError};
+use super::fault::{Fault, MAX_DOCUMENT_VALUES, MAX_DOCUMENTS, MAX_ITEMS, ReadError};
 use super::node::Span;
 
-/// A document costs more than its values: it has an entry in the answer.
-pub const DOCUMENT_VALUES: usize = 20;
+/// A document costs a server more than its values: it has an entry in the answer.
+const VALUES_PER_DOCUMENT: usize = 20;
+/// A long string counts as one more value for each so many bytes, since it may be copied.
+const BYTES_PER_VALUE: usize = 32;
 
-/// How many more values may be read.
+/// Counts what has been read of one input.
+#[derive(Default)]
 pub struct Allowance {
-    total: usize,
-    left: Cell<Option<usize>>,
+    most_values: usize,
+    values: Cell<usize>,
+    documents: Cell<usize>,
+    values_in_document: Cell<usize>,
 }
 
 impl Allowance {
-    pub fn of(total: usize) -> Self {
+    pub fn of(most_values: usize) -> Self {
         Self {
-            total,
-            left: Cell::new(Some(total)),
+            most_values,
+            ..Self::default()
         }
+    }
+
+    pub fn start_document(&self, span: &Span) -> Result<(), ReadError> {
+        self.values_in_document.set(0);
+        self.spend_documents(1, span)
+    }
+
+    pub fn spend_documents(&self, count: usize, span: &Span) -> Result<(), ReadError> {
+        add(&self.documents, count);
+        add(&self.values, count * VALUES_PER_DOCUMENT);
+        self.check(span)
     }
 
     pub fn spend(&self, values: usize, span: &Span) -> Result<(), ReadError> {
-        (self.left).update(|left| left?.checked_sub(values));
-        match self.is_spent() {
-            true => Err(Fault::TooManyValues(self.total).at(span.clone())),
-            false => Ok(()),
-        }
+        add(&self.values, values);
+        add(&self.values_in_document, values);
+        self.check(span)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.left.get().is_none()
+    /// Counts memory that is held beside the values, until the document has been checked.
+    pub fn spend_bytes(&self, bytes: usize, span: &Span) -> Result<(), ReadError> {
+        add(&self.values_in_document, bytes / BYTES_PER_VALUE);
+        self.check(span)
     }
+
+    /// Whether the rest of the input is refused too, and not just this document.
+    pub fn is_spent(&self) -> bool {
+        self.values.get() > self.most_values || self.documents.get() > MAX_DOCUMENTS
+    }
+
+    fn check(&self, span: &Span) -> Result<(), ReadError> {
+        let fault = if self.values.get() > self.most_values {
+            Fault::TooManyValues(self.most_values)
+        } else if self.documents.get() > MAX_DOCUMENTS {
+            Fault::TooManyDocuments
+        } else if self.values_in_document.get() > MAX_DOCUMENT_VALUES {
+            Fault::DocumentTooFull
+        } else {
+            return Ok(());
+        };
+        Err(fault.at(span.clone()))
+    }
+}
+
+fn add(counter: &Cell<usize>, more: usize) {
+    counter.update(|count| count.saturating_add(more));
+}
+
+/// A collection is copied as it grows, so one alone must not take a document's whole allowance.
+pub fn push_within_limit<T>(items: &mut Vec<T>, item: T, span: &Span) -> Result<(), ReadError> {
+    if items.len() == MAX_ITEMS {
+        return Err(Fault::TooManyItems.at(span.clone()));
+    }
+    items.push(item);
+    Ok(())
 }

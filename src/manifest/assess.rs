@@ -145,7 +145,8 @@ impl Gate {
             };
             Assessment {
                 reach,
-                findings: [validate_unattributed(&case), refusals].concat(),
+                findings: manifest
+                    .allowing_for_parameters([validate_unattributed(&case), refusals].concat()),
                 patch: mutation.patch,
                 notes: notes.iter().map(Finding::message).collect(),
             }

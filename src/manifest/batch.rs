@@ -15,7 +15,7 @@ use crate::rules::summary::{OwnerRef, Summary};
 #[derive(Default)]
 pub struct Batch {
     /// Each target by its group, kind, namespace and name, with its controller.
-    targets: HashMap<Identity, Option<OwnerRef>>,
+    targets: HashMap<Identity, Option<Box<OwnerRef>>>,
     /// Each autoscaler by its kind, its namespace and the name of what it scales.
     autoscalers: HashSet<Identity>,
 }
@@ -25,7 +25,8 @@ impl Batch {
         let (group, kind, namespace) = (manifest.group(), &*manifest.kind, manifest.namespace());
         if policy.kinds.target(group, kind).is_some() {
             let key = Identity::of((group, kind, namespace, manifest.name()));
-            self.targets.insert(key, controller_of(manifest));
+            self.targets
+                .insert(key, controller_of(manifest).map(Box::new));
         }
         let autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
         for autoscaler in autoscalers.filter(|known| *known.kind == *kind && *known.group == *group)
@@ -36,11 +37,9 @@ impl Batch {
         }
     }
 
-    /// Whether the verdict on `manifest` has to wait until the whole batch is known.
-    pub fn bears_on(manifest: &Manifest, is_update: bool, policy: &Policy) -> bool {
-        let target = policy.kinds.target(manifest.group(), &manifest.kind);
+    /// Whether the verdict on creating `manifest` has to wait until the whole batch is known.
+    pub fn may_hold_owner_of(manifest: &Manifest) -> bool {
         controller_of(manifest).is_some()
-            || is_update && target.is_some_and(|target| target.autoscalers().next().is_some())
     }
 
     /// The facts of `cluster`, as if the batch's autoscalers were in it already.
@@ -77,7 +76,7 @@ impl Facts for Batch {
         });
         Ok(found.map(|controller| {
             Arc::new(Summary {
-                controller: controller.clone(),
+                controller: controller.as_deref().cloned(),
                 ..Summary::default()
             })
         }))

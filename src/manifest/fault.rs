@@ -4,6 +4,13 @@ use super::node::Span;
 use crate::text::{clipped, quoted};
 
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+/// The objects in a list count as documents too.
+pub const MAX_DOCUMENTS: usize = 250_000;
+/// Keys count as values, here and for an object.
+pub const MAX_DOCUMENT_VALUES: usize = 4_000_000;
+pub const MAX_OBJECT_VALUES: usize = 400_000;
+/// The most items of one list, or keys of one map.
+pub const MAX_ITEMS: usize = 250_000;
 pub const MAX_DEPTH: usize = 200;
 
 #[derive(Debug, PartialEq)]
@@ -36,14 +43,24 @@ pub enum Fault {
     TooDeep,
     #[error("this document is larger than {} MiB; split it", MAX_DOCUMENT_BYTES >> 20)]
     TooLarge,
+    #[error("this document is past the limit of {MAX_DOCUMENT_VALUES} values; split it")]
+    DocumentTooFull,
+    #[error("this object is past the limit of {MAX_OBJECT_VALUES} values; make it smaller")]
+    ObjectTooFull,
+    #[error("this list or map is past the limit of {MAX_ITEMS} items; split it")]
+    TooManyItems,
+    #[error(
+        "this input is past the limit of {MAX_DOCUMENTS} documents and objects, and the rest was not checked; split it"
+    )]
+    TooManyDocuments,
     #[error(
         "a server reads at most {0} values at once, and the rest was not checked; send less, or run doorward check without --server"
     )]
     TooManyValues(usize),
     #[error("this object has no {0}; add it, spelled just so")]
     Lacks(&'static str),
-    #[error("the items of a list must be a list; start each with \"- \"")]
-    ItemsNotAList,
+    #[error("the {0} must be a list; start each with \"- \"")]
+    NotAList(&'static str),
     #[error("there is no kind {} in {}; did you mean {meant}?", quoted(.kind), quoted(.api_version))]
     NoSuchKind {
         api_version: String,
@@ -61,12 +78,16 @@ impl ReadError {
     pub fn is_of_the_text(&self) -> bool {
         !matches!(
             self.fault,
-            Fault::RepeatedKey(_) | Fault::Lacks(_) | Fault::ItemsNotAList
+            Fault::RepeatedKey(_) | Fault::Lacks(_) | Fault::NotAList(_) | Fault::ObjectTooFull
         )
     }
 
     pub fn lacks_a_field(&self) -> bool {
         matches!(self.fault, Fault::Lacks(_))
+    }
+
+    pub fn is_a_misspelt_kind(&self) -> bool {
+        matches!(self.fault, Fault::NoSuchKind { .. })
     }
 
     /// Otherwise its document was not checked.

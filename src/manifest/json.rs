@@ -1,104 +1,98 @@
 //! Builds nodes from a JSON document, whose strings may hold what YAML forbids.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::allowance::Allowance;
+use super::allowance::{Allowance, push_within_limit};
 use super::fault::{Fault, MAX_DEPTH, ReadError};
 use super::node::{MapEntry, Node, Span, Value};
 use super::{scalar, yaml};
 use crate::object::json::Json;
 
-/// Parses `document`, which is a part of `input`.
+/// Parses `text`, which is known to be well-formed and starts at byte `offset` of the input.
 pub fn parse<'a>(
-    input: &str,
-    document: &'a str,
+    text: &'a str,
+    offset: usize,
     allowance: &Allowance,
     repeats: &mut Vec<ReadError>,
 ) -> Result<Node<'a>, ReadError> {
     Builder {
-        input,
+        rest: text,
+        end: offset + text.len(),
         allowance,
         repeats,
     }
-    .node(document, 0)
+    .node(0)
 }
 
-struct Builder<'i> {
-    input: &'i str,
-    allowance: &'i Allowance,
-    repeats: &'i mut Vec<ReadError>,
+struct Builder<'a, 'l> {
+    rest: &'a str,
+    end: usize,
+    allowance: &'l Allowance,
+    repeats: &'l mut Vec<ReadError>,
 }
 
-impl Builder<'_> {
-    fn node<'a>(&mut self, text: &'a str, depth: usize) -> Result<Node<'a>, ReadError> {
-        let span = self.span(text);
-        let value = match text.as_bytes().first() {
-            _ if depth > MAX_DEPTH => return Err(Fault::TooDeep.at(span)),
-            Some(b'"') => Value::Scalar(Json::String(self.read::<Text>(text)?.0)),
-            Some(b'[') => {
-                let items = self.read::<Vec<&RawValue>>(text)?.into_iter();
-                self.allowance.spend(items.len(), &span)?;
-                let items = items.map(|item| self.node(item.get(), depth + 1));
-                Value::List(items.collect::<Result<_, _>>()?)
+impl<'a> Builder<'a, '_> {
+    fn node(&mut self, depth: usize) -> Result<Node<'a>, ReadError> {
+        let start = self.next_token();
+        if depth > MAX_DEPTH {
+            return Err(Fault::TooDeep.at(start));
+        }
+        self.allowance.spend(1, &start)?;
+        let value = if self.takes('[') {
+            let mut items = Vec::new();
+            while !self.takes(']') {
+                push_within_limit(&mut items, self.node(depth + 1)?, &start)?;
             }
-            Some(b'{') => {
-                let members = self.read::<Members>(text)?.0.into_iter();
-                self.allowance.spend(2 * members.len(), &span)?;
-                let entries = members.map(|(key, value)| {
-                    Ok(MapEntry {
-                        key: self.read::<Text>(key.get())?.0,
-                        key_span: self.span(key.get()),
-                        node: self.node(value.get(), depth + 1)?,
-                    })
-                });
-                let entries = entries.collect::<Result<_, _>>()?;
-                Value::Map(yaml::sorted(entries, self.repeats).into())
+            Value::List(items.into())
+        } else if self.takes('{') {
+            let mut entries = Vec::new();
+            while !self.takes('}') {
+                let key = self.node(depth + 1)?;
+                let entry = MapEntry {
+                    key_span: key.span.clone(),
+                    key: yaml::key_text(key)?,
+                    node: self.node(depth + 1)?,
+                };
+                push_within_limit(&mut entries, entry, &start)?;
             }
-            _ => Value::Scalar(scalar::resolve(text.into())),
+            Value::Map(yaml::sorted(entries, self.repeats).into())
+        } else {
+            let scalar = self.scalar();
+            let scalar =
+                scalar.map_err(|error| Fault::Syntax(error.to_string()).at(start.clone()))?;
+            self.allowance.spend_bytes(scalar.text().len(), &start)?;
+            Value::Scalar(scalar)
         };
+        let span = start.start..self.end - self.rest.len();
         Ok(Node { span, value })
     }
 
-    fn read<'a, T: Deserialize<'a>>(&self, text: &'a str) -> Result<T, ReadError> {
-        serde_json::from_str(text)
-            .map_err(|error| Fault::Syntax(error.to_string()).at(self.span(text)))
+    fn scalar(&mut self) -> serde_json::Result<Json<'a>> {
+        let mut reader = serde_json::Deserializer::from_str(self.rest);
+        let written = <&RawValue>::deserialize(&mut reader)?.get();
+        self.rest = &self.rest[written.len()..];
+        Ok(match written.starts_with('"') {
+            true => Json::String(serde_json::from_str::<Text>(written)?.0),
+            false => scalar::resolve(written.into()),
+        })
     }
 
-    /// A raw value borrows from the input, so its address is its position.
-    fn span(&self, part: &str) -> Span {
-        let start = part.as_ptr().addr() - self.input.as_ptr().addr();
-        start..start + part.len()
+    /// Separators say nothing in a text that is well-formed, so they are skipped like spaces.
+    fn next_token(&mut self) -> Span {
+        self.rest = (self.rest).trim_start_matches([' ', '\n', '\r', '\t', ',', ':']);
+        let at = self.end - self.rest.len();
+        at..at
+    }
+
+    fn takes(&mut self, bracket: char) -> bool {
+        self.next_token();
+        let after = self.rest.strip_prefix(bracket);
+        after.inspect(|after| self.rest = after).is_some()
     }
 }
 
-#[derive(serde::Deserialize)]
+#[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-/// As they are written, repeated keys included.
-#[derive(Default)]
-struct Members<'a>(Vec<(&'a RawValue, &'a RawValue)>);
-
-impl<'a> Deserialize<'a> for Members<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'a> Visitor<'a> for Members<'a> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
-}

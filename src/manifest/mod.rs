@@ -7,22 +7,26 @@ mod blame;
 mod classify;
 mod fault;
 mod json;
+mod misspelt;
 mod node;
+mod packed;
 mod scalar;
 mod screen;
 mod signs;
 mod source;
 mod split;
+mod template;
 #[cfg(test)]
 mod tests;
 mod yaml;
 
-use self::allowance::{Allowance, DOCUMENT_VALUES};
+use self::allowance::Allowance;
 pub use self::assess::{Applier, Assessment, Explanation, MAX_EXPLAIN_BYTES, Reach};
 pub use self::batch::Batch;
 pub use self::fault::ReadError;
 use self::fault::{Fault, MAX_DOCUMENT_BYTES};
 pub use self::node::{Node, Span};
+pub use self::packed::Packed;
 pub use self::signs::{seems_to_hold_objects, storage_in};
 pub use self::source::{Position, Source};
 use self::split::Syntax;
@@ -42,6 +46,8 @@ pub struct Manifest<'a> {
     pub node: Node<'a>,
     /// The `request`, for an object that was written inside an AdmissionReview.
     pub request: Option<Node<'a>>,
+    /// It is one of the `objects` of an OpenShift Template, and may hold parameters.
+    is_from_a_template: bool,
 }
 
 impl<'a> Manifest<'a> {
@@ -78,12 +84,20 @@ impl<'a> Manifest<'a> {
         self.request.as_ref()?.at(&["userInfo"])
     }
 
+    /// Turns the errors that rest on a Template's unknown parameters into warnings.
+    pub fn allowing_for_parameters(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        match self.is_from_a_template {
+            true => template::doubt(findings, &self.node),
+            false => findings,
+        }
+    }
+
     pub fn locate(&self, finding: &Finding) -> Span {
         self.node.locate(&finding.field, finding.blames_key)
     }
 }
 
-/// Reads one document at a time. Lists are opened, at any depth.
+/// Reads one document at a time. Lists and Templates are opened, at any depth.
 pub fn read(source: &Source) -> impl Iterator<Item = Document<'_>> {
     read_within(source, usize::MAX)
 }
@@ -108,16 +122,16 @@ fn read_document<'a>(
     allowance: &Allowance,
 ) -> Result<Vec<Document<'a>>, ReadError> {
     let (document, start) = (&text[span.clone()], span.start..span.start);
-    allowance.spend(DOCUMENT_VALUES, &start)?;
+    allowance.start_document(&start)?;
     let mut repeats = Vec::new();
     let nodes = match syntax {
         _ if span.len() > MAX_DOCUMENT_BYTES => return Err(Fault::TooLarge.at(start)),
-        Syntax::Json => vec![json::parse(text, document, allowance, &mut repeats)?],
+        Syntax::Json => vec![json::parse(document, span.start, allowance, &mut repeats)?],
         Syntax::Yaml => yaml::parse(document, span.start, allowance, &mut repeats)?,
     };
-    let documents = classify::documents(&nodes);
-    allowance.spend(DOCUMENT_VALUES * documents.len().saturating_sub(1), &start)?;
-    if documents.iter().all(|it| matches!(it, Document::Other)) {
+    let documents = classify::documents(&nodes, allowance)?;
+    allowance.spend_documents(documents.len().saturating_sub(1), &start)?;
+    if repeats.is_empty() || documents.iter().all(|it| matches!(it, Document::Other)) {
         return Ok(documents);
     }
     repeats.sort_by_key(|repeat| repeat.span.start);

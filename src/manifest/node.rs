@@ -54,7 +54,15 @@ impl<'a> Node<'a> {
         matches!(self.value, Value::Scalar(Json::Null))
     }
 
-    fn entry(&self, key: &str) -> Option<&MapEntry<'a>> {
+    /// How many values it holds, with itself and the keys.
+    pub fn size(&self) -> usize {
+        let entries = self.entries().iter().map(|entry| 1 + entry.node.size());
+        1 + entries
+            .chain(self.items().iter().map(Self::size))
+            .sum::<usize>()
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&MapEntry<'a>> {
         let entries = self.entries();
         entries.get(
             entries
@@ -98,6 +106,11 @@ impl<'a> Node<'a> {
     pub fn sets(&self, field: &FieldPath) -> bool {
         let (node, _, rest) = self.towards(field);
         rest.is_empty() && !node.is_null()
+    }
+
+    /// The string at `field`, or the one that stands where the way to it needs a collection.
+    pub fn text_towards(&self, field: &FieldPath) -> &str {
+        self.towards(field).0.text(&[])
     }
 
     /// The last node on the way to `field`, its key, and the rest of the way.

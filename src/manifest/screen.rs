@@ -2,11 +2,11 @@
 
 use super::blame::is_helm;
 use super::fault::{Fault, ReadError};
+use super::misspelt::misspelt;
 use super::node::{MapEntry, Node, Span};
 use super::{Document, Manifest};
 use crate::object::field::FieldPath;
 use crate::object::keys::REQUEST_ANNOTATIONS;
-use crate::object::names::BUILT_IN_GROUPS;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
 
@@ -54,33 +54,6 @@ fn braces_in(node: &Node, fields: &Selection) -> Option<Span> {
         .filter_map(|item| braces_in(item, fields));
     let spans = in_items.chain(node.entries().iter().filter_map(in_entry));
     spans.min_by_key(|span| span.start)
-}
-
-fn misspelt(manifest: &Manifest, policy: &Policy) -> Option<ReadError> {
-    let is_built_in = |group| BUILT_IN_GROUPS.contains(&group);
-    let letters = manifest.kind.trim_matches(|c: char| !c.is_alphanumeric());
-    let mut covered = policy
-        .kinds
-        .all()
-        .iter()
-        .filter(|kind| !kind.is_listed())
-        .map(|kind| (&*kind.group, &*kind.name));
-    // Other people's groups may well have a kind that is called Service or Job.
-    let (group, kind) = covered.find(|(group, kind)| {
-        kind.eq_ignore_ascii_case(letters)
-            && (*group == manifest.group() || is_built_in(group) && is_built_in(manifest.group()))
-    })?;
-    let (field, meant) = match group {
-        _ if group == manifest.group() => ("kind", kind.to_owned()),
-        "" => ("apiVersion", format!("{kind} in v1")),
-        _ => ("apiVersion", format!("{kind} in {group}/v1")),
-    };
-    let fault = Fault::NoSuchKind {
-        api_version: manifest.api_version.clone(),
-        kind: manifest.kind.clone(),
-        meant,
-    };
-    Some(fault.at(manifest.node.locate(&FieldPath::new(field), false)))
 }
 
 /// Nobody can tell whether the rules would apply to such an object.

@@ -14,24 +14,25 @@ pub struct Position {
     pub column: usize,
 }
 
-/// Characters are counted ahead for blocks of this size, since minified JSON is one long line.
-const BLOCK: usize = 4096;
+/// A place is kept for each block of this size, since an input may be one line or millions.
+const BLOCK: usize = 512;
 
 pub struct Source {
     text: String,
-    index: OnceLock<Index>,
+    block_starts: OnceLock<Vec<Place>>,
 }
 
-struct Index {
-    line_starts: Vec<usize>,
-    characters_before_block: Vec<usize>,
+#[derive(Clone, Copy)]
+struct Place {
+    position: Position,
+    line_start: usize,
 }
 
 impl Source {
     pub fn decode(bytes: &[u8]) -> Result<Self, NotText> {
         Ok(Self {
             text: text::decode(bytes)?.into_owned(),
-            index: OnceLock::new(),
+            block_starts: OnceLock::new(),
         })
     }
 
@@ -40,58 +41,45 @@ impl Source {
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let offset = offset.min(self.text.len());
-        let line = self
-            .index()
-            .line_starts
-            .partition_point(|start| *start <= offset);
-        let before = |offset: usize| {
-            let block = offset / BLOCK;
-            self.index().characters_before_block[block]
-                + characters(&self.text.as_bytes()[block * BLOCK..offset])
-        };
-        let column = 1 + before(offset) - before(self.index().line_starts[line - 1]);
-        Position { line, column }
+        self.place(offset).position
     }
 
-    /// The bytes of a line, without its end.
-    pub fn line(&self, line: usize) -> Span {
-        let starts = &self.index().line_starts;
-        let start_of = |line: usize| {
-            starts
-                .get(line.saturating_sub(1))
-                .copied()
-                .unwrap_or(self.text.len())
-        };
-        let start = start_of(line);
-        start
-            ..start
-                + self.text[start..start_of(line + 1)]
-                    .trim_end_matches(['\r', '\n'])
-                    .len()
+    /// The line in which `span` starts, without its line end and no further than `span` goes.
+    pub fn line_up_to(&self, span: Span) -> Span {
+        let start = self.place(span.start).line_start;
+        let [from, to] =
+            [span.start, span.end.max(span.start)].map(|at| self.text.floor_char_boundary(at));
+        let length = memchr::memchr2(b'\n', b'\r', &self.text.as_bytes()[from..to]);
+        let line = &self.text[start..length.map_or(to, |length| from + length)];
+        start..start + line.trim_end_matches('\r').len()
     }
 
-    fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
-            let bytes = self.text.as_bytes();
-            let ends_line = |at: &usize| {
-                bytes[*at] == b'\n' || bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n')
+    fn place(&self, offset: usize) -> Place {
+        let block_starts = self.block_starts.get_or_init(|| {
+            let mut place = Place {
+                position: Position { line: 1, column: 1 },
+                line_start: 0,
             };
-            let totals = bytes.chunks(BLOCK).scan(0, |total, block| {
-                *total += characters(block);
-                Some(*total)
+            let blocks = (0..=self.text.len()).step_by(BLOCK).map(|start| {
+                place = self.advance(place, start.saturating_sub(BLOCK)..start);
+                place
             });
-            Index {
-                line_starts: [0]
-                    .into_iter()
-                    .chain((0..bytes.len()).filter(ends_line).map(|at| at + 1))
-                    .collect(),
-                characters_before_block: [0].into_iter().chain(totals).collect(),
-            }
-        })
+            blocks.collect()
+        });
+        let offset = offset.min(self.text.len());
+        self.advance(block_starts[offset / BLOCK], offset / BLOCK * BLOCK..offset)
     }
-}
 
-fn characters(utf8: &[u8]) -> usize {
-    utf8.iter().filter(|byte| *byte & 0xc0 != 0x80).count()
+    fn advance(&self, mut place: Place, over: Span) -> Place {
+        let bytes = self.text.as_bytes();
+        for at in over {
+            if bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n') {
+                place.position.line += 1;
+                (place.position.column, place.line_start) = (1, at + 1);
+            } else if self.text.is_char_boundary(at) {
+                place.position.column += 1;
+            }
+        }
+        place
+    }
 }

@@ -14,15 +14,15 @@ pub enum Syntax {
 }
 
 pub fn documents(text: &str) -> impl Iterator<Item = (Span, Syntax)> {
-    yaml_documents(text)
-        .into_iter()
-        .flat_map(|span| json_documents(text, span))
+    yaml_documents(text).flat_map(|span| json_documents(text, span))
 }
 
-fn yaml_documents(text: &str) -> Vec<Span> {
-    let mut documents = Vec::new();
+fn yaml_documents(text: &str) -> impl Iterator<Item = Span> {
     let (mut start, mut at, mut has_content) = (0, 0, false);
-    for whole_line in text.split_inclusive('\n') {
+    // One more marker ends the last document.
+    let lines = text.split_inclusive('\n').chain(["..."]);
+    lines.filter_map(move |whole_line| {
+        let mut ended = None;
         let line = whole_line.trim_start_matches(BYTE_ORDER_MARK);
         // kubectl lets a comment follow at once.
         let ends_marker =
@@ -30,7 +30,7 @@ fn yaml_documents(text: &str) -> Vec<Span> {
         let is_marker = |marker| line.strip_prefix(marker).is_some_and(ends_marker);
         let (opens, closes) = (is_marker("---"), is_marker("..."));
         if opens || closes {
-            documents.extend(has_content.then_some(start..at));
+            ended = has_content.then_some(start..at);
             (start, has_content) = (at + whole_line.len() - line.len() + 3, false);
         }
         if !has_content {
@@ -44,24 +44,23 @@ fn yaml_documents(text: &str) -> Vec<Span> {
             }
         }
         at += whole_line.len();
-    }
-    documents.extend(has_content.then_some(start..at));
-    documents
+        ended
+    })
 }
 
 /// JSON values may follow each other with nothing between them. What is not JSON is left whole.
-fn json_documents(text: &str, span: Span) -> Vec<(Span, Syntax)> {
-    let (mut documents, mut start) = (Vec::new(), span.start);
-    loop {
+fn json_documents(text: &str, span: Span) -> impl Iterator<Item = (Span, Syntax)> {
+    let mut start = span.start;
+    std::iter::from_fn(move || {
         let rest = text[start..span.end]
             .trim_start_matches(|c: char| c.is_ascii_whitespace() || c == BYTE_ORDER_MARK);
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
         if !rest.starts_with(['{', '[']) || !matches!(values.next(), Some(Ok(_))) {
-            documents.extend((!rest.trim().is_empty()).then_some((start..span.end, Syntax::Yaml)));
-            return documents;
+            let whole = std::mem::replace(&mut start, span.end)..span.end;
+            return (!rest.trim().is_empty()).then_some((whole, Syntax::Yaml));
         }
         let first = span.end - rest.len();
         start = first + values.byte_offset();
-        documents.push((first..start, Syntax::Json));
-    }
+        Some((first..start, Syntax::Json))
+    })
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{self as parser, Event, Parser, ScalarStyle, StrInput};
 
-use super::allowance::Allowance;
+use super::allowance::{Allowance, push_within_limit};
 use super::fault::{Fault, MAX_DEPTH, ReadError};
 use super::node::{MapEntry, Node, Span, Value};
 use super::scalar;
@@ -14,7 +14,9 @@ use crate::object::json::Json;
 /// Aliases may make a document this many times larger than it is written: kubectl's own limit.
 const MAX_EXPANSION: usize = 100;
 const MAX_ALIASED_SIZE: usize = 1_000_000;
-/// That are reported for one document.
+/// What is kept for an anchor, here and in the parser.
+const BYTES_PER_ANCHOR: usize = 384;
+/// The most repeated keys that are reported for one document.
 const MOST_REPEATS: usize = 10;
 
 /// Parses `text`, which starts at byte `offset` of the input.
@@ -38,7 +40,9 @@ pub fn parse<'a>(
     loop {
         match builder.next()? {
             (Event::StreamEnd, _) => return Ok(documents),
-            (event, span) if event.is_node() => documents.push(builder.node(event, span, 0)?),
+            (event, span) if event.is_node() => {
+                push_within_limit(&mut documents, builder.node(event, span.clone(), 0)?, &span)?;
+            }
             _ => {}
         }
     }
@@ -87,10 +91,11 @@ impl<'a> Builder<'a, '_> {
         self.written += 1;
         let value = match event {
             Event::Alias(anchor) => self.alias(anchor, &span, depth)?,
-            Event::SequenceStart(..) => self.list(depth)?,
-            Event::MappingStart(..) => self.map(depth)?,
+            Event::SequenceStart(..) => self.list(&span, depth)?,
+            Event::MappingStart(..) => self.map(&span, depth)?,
             Event::Scalar(text, style, _, tag) => {
                 self.written += text.len() / 64;
+                self.allowance.spend_bytes(text.len(), &span)?;
                 let is_typed = |tag: &parser::Tag| {
                     matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
                 };
@@ -106,6 +111,8 @@ impl<'a> Builder<'a, '_> {
         };
         let node = Node { span, value };
         if let Some(anchor) = anchor {
+            let bytes = BYTES_PER_ANCHOR + node.text(&[]).len();
+            self.allowance.spend_bytes(bytes, &node.span)?;
             let anchored = Anchored {
                 node: node.clone(),
                 size: self.written + self.aliased - size_before,
@@ -135,17 +142,19 @@ impl<'a> Builder<'a, '_> {
         }
     }
 
-    fn list(&mut self, depth: usize) -> Result<Value<'a>, ReadError> {
+    fn list(&mut self, start: &Span, depth: usize) -> Result<Value<'a>, ReadError> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
                 (Event::SequenceEnd, _) => return Ok(Value::List(items.into())),
-                (event, span) => items.push(self.node(event, span, depth + 1)?),
+                (event, span) => {
+                    push_within_limit(&mut items, self.node(event, span, depth + 1)?, start)?
+                }
             }
         }
     }
 
-    fn map(&mut self, depth: usize) -> Result<Value<'a>, ReadError> {
+    fn map(&mut self, start: &Span, depth: usize) -> Result<Value<'a>, ReadError> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         loop {
             let (event, key_span) = match self.next()? {
@@ -157,12 +166,16 @@ impl<'a> Builder<'a, '_> {
             let (event, span) = self.next()?;
             let node = self.node(event, span, depth + 1)?;
             match is_merge {
-                true => merged.push((key_span, node)),
-                false => entries.push(MapEntry {
-                    key,
-                    key_span,
-                    node,
-                }),
+                true => push_within_limit(&mut merged, (key_span, node), start)?,
+                false => push_within_limit(
+                    &mut entries,
+                    MapEntry {
+                        key,
+                        key_span,
+                        node,
+                    },
+                    start,
+                )?,
             }
         }
         entries = sorted(entries, self.repeats);
@@ -210,7 +223,9 @@ fn merge<'a>(
             let Value::Map(entries) = &source.value else {
                 return Err(Fault::BadMerge.at(node.span.clone()));
             };
-            placed.extend(entries.iter().map(|entry| (key_span.start, entry.clone())));
+            for entry in entries.iter() {
+                push_within_limit(&mut placed, (key_span.start, entry.clone()), key_span)?;
+            }
         }
     }
     // The sort is stable, so in a list of sources the first one wins.
@@ -219,7 +234,7 @@ fn merge<'a>(
     Ok(placed.into_iter().map(|(_, entry)| entry).collect())
 }
 
-fn key_text(key: Node<'_>) -> Result<Cow<'_, str>, ReadError> {
+pub fn key_text(key: Node<'_>) -> Result<Cow<'_, str>, ReadError> {
     match key.value {
         Value::Scalar(Json::String(text)) => Ok(text),
         Value::Scalar(Json::Bool(flag)) => Ok(flag.to_string().into()),

@@ -26,8 +26,8 @@ fn github_gets_one_command_for_each_finding_with_the_path_in_the_repository() {
     let starts = [
         "::error file=deploy/a%2Cb%3A é%25.yaml,line=13,col=20,endColumn=24,title=doorward volume-claims::the size \"500m\"",
         "::error file=deploy/broken.yaml,line=1,col=15,endColumn=15,title=doorward unreadable::syntax error",
-        "::warning file=deploy/odd.yaml,line=13,",
         "::error title=doorward::cannot read missing",
+        "::warning file=deploy/odd.yaml,line=13,",
         "2 objects checked",
     ];
     assert_eq!(
@@ -69,4 +69,27 @@ fn sarif_has_a_result_for_each_finding_and_says_what_failed() {
         (0, &json!([]))
     );
     check(". -o sarif --show-patch").assert(2, "needs --output text or json");
+}
+
+#[test]
+fn github_gets_every_error_before_any_warning() {
+    let warned = sized("1.1Gi") + "---\n";
+    let run = check_stdin(
+        warned.repeat(12) + &sized("500m") + "---\na: [",
+        "-o github",
+    );
+    let commands = run.out.lines().filter_map(|line| line.strip_prefix("::"));
+    let levels = Vec::from_iter(commands.filter_map(|command| command.split(' ').next()));
+    assert_eq!(levels, [&["error"; 2][..], &["warning"; 12]].concat());
+}
+
+#[test]
+fn sarif_doubles_braces_in_results_and_notifications() {
+    let folder = Folder::new().with("a", sized("'{0}'"));
+    let run = folder.check("a {1} -o sarif").json()["runs"][0].take();
+    let text = |of: &Value| of["message"]["text"].as_str().unwrap().to_owned();
+    assert!(text(&run["results"][0]).contains("\"{{0}}\""), "{run}");
+    let failure = &run["invocations"][0]["toolExecutionNotifications"][0];
+    assert!(text(failure).starts_with("cannot read {{1}}:"), "{run}");
+    assert_eq!(run["tool"]["driver"]["rules"][0]["id"], "volume-claims");
 }

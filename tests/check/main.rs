@@ -1,7 +1,11 @@
 //! `doorward check`, as its users run it. Nothing here needs a cluster.
 
 mod formats;
+mod limits;
+mod misspelt;
+mod pairing;
 mod repositories;
+mod templates;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -465,11 +469,11 @@ fn an_alias_bomb_and_an_oversized_file_are_refused() {
     let folder = Folder::new();
     File::create(folder.0.path().join("big"))
         .unwrap()
-        .set_len(257 << 20)
+        .set_len(129 << 20)
         .unwrap();
     folder
         .check("big")
-        .assert(2, "larger than the limit of 256 MiB");
+        .assert(2, "larger than the limit of 128 MiB");
 }
 
 #[test]

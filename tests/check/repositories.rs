@@ -236,3 +236,40 @@ fn under_kubectl_its_help_says_so() {
         .assert(0, "Usage: kubectl doorward check");
     folder.check("--help").assert(0, "Usage: doorward check");
 }
+
+fn git(folder: &Folder, args: &str) {
+    let mut git = Command::new("git");
+    git.args(args.split(' ')).current_dir(&folder.0).env_clear();
+    let run = Run::of(&mut git);
+    assert_eq!(run.status, 0, "{run:#?}");
+}
+
+#[test]
+fn a_tracked_file_is_read_whatever_ignores_it() {
+    let folder = Folder::new()
+        .with(".gitignore", "*.gen.yaml\nout/")
+        .with("deploy/é.gen.yaml", POD)
+        .with("deploy/local.gen.yaml", POD)
+        .with("out/deep/kept.yaml", POD)
+        .with("out/deep/local.yaml", POD)
+        .with("inner/.gitignore", "*.yaml")
+        .with("inner/kept.yaml", POD)
+        .with("inner/local.yaml", POD);
+    git(&folder, "init -q");
+    git(&folder, "add -f deploy/é.gen.yaml out/deep/kept.yaml");
+    git(&folder, "-C inner init -q");
+    git(&folder, "-C inner add -f kept.yaml");
+    assert_eq!(
+        folder.check(". -o json").findings(&["file"]),
+        json!([
+            ["./deploy/é.gen.yaml"],
+            ["./inner/kept.yaml"],
+            ["./out/deep/kept.yaml"]
+        ])
+    );
+    folder.check("deploy").assert(1, "1 object checked");
+    Run::of(folder.command("check .").env("GIT_INDEX_FILE", "other"))
+        .assert(1, "3 objects checked");
+    // Without git, nobody can tell what is tracked.
+    Run::of(folder.command("check .").env("PATH", folder.0.path())).assert(1, "6 objects checked");
+}

@@ -9,6 +9,7 @@ use ignore::WalkBuilder;
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::tracked::{Tracked, repository_of};
 use crate::files::{self, FileError};
 use crate::text::{first_few, shell_word};
 
@@ -34,8 +35,11 @@ enum Reason {
     Excluded,
 }
 
+#[derive(Clone)]
 pub struct Found {
     pub path: PathBuf,
+    /// Its path in the folder that was searched, which is empty for a file that was named.
+    pub inside: PathBuf,
     /// A kustomization names it as one.
     pub is_patch: bool,
 }
@@ -82,17 +86,10 @@ pub struct Unwanted<'a> {
     pub what_git_ignores: bool,
 }
 
-/// The root of the git work tree that `path` is in.
-pub fn repository_of(path: &Path) -> Option<PathBuf> {
-    let path = path.canonicalize().ok()?;
-    path.ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .map(Path::to_owned)
-}
-
 pub fn manifests_in(
     folder: &Path,
     unwanted: Unwanted,
+    tracked: &mut Tracked,
     passed_over: &mut PassedOver,
 ) -> Vec<Result<Found, FileError>> {
     // Outside a repository, the .gitignore files above the folder are somebody else's.
@@ -123,7 +120,8 @@ pub fn manifests_in(
             _ if EDITORS.iter().any(|editor| name == *editor) => (Reason::Editor, path),
             _ if git
                 .iter_mut()
-                .any(|git| git.matched(inside, is_folder).is_ignore()) =>
+                .any(|git| git.matched(inside, is_folder).is_ignore())
+                && !tracked.may_hold(path) =>
             {
                 (Reason::IgnoredByGit, path)
             }
@@ -160,7 +158,12 @@ pub fn manifests_in(
         let is_patch = overlay
             .inspect(|overlay| passed_over.add(Reason::Patch, overlay))
             .is_some();
-        Found { path, is_patch }
+        let inside = path.strip_prefix(folder).unwrap_or(&path).to_owned();
+        Found {
+            path,
+            inside,
+            is_patch,
+        }
     };
     found
         .into_iter()

@@ -4,24 +4,53 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::folders::{Found, PassedOver, Unwanted, manifests_in};
+use super::tracked::Tracked;
 use crate::files::{self, FileError};
 use crate::manifest::{Source, seems_to_hold_objects};
 
-const MAX_INPUT_BYTES: usize = 256 << 20;
+const MAX_INPUT_BYTES: usize = 128 << 20;
 
 pub struct Input {
     pub name: String,
-    /// None for standard input.
-    pub path: Option<PathBuf>,
-    /// Its objects are incomplete.
-    pub is_patch: bool,
+    pub found: Found,
     pub source: Source,
 }
 
+/// An input that is needed again. A file is read anew, so that only one text is held at a time.
+pub enum SetAside {
+    File(Found),
+    Stream(Input),
+}
+
+impl SetAside {
+    pub fn reopen(self) -> Result<Input, FileError> {
+        match self {
+            Self::File(found) => open(found),
+            Self::Stream(input) => Ok(input),
+        }
+    }
+}
+
 impl Input {
+    /// None for standard input.
+    pub fn path(&self) -> Option<&Path> {
+        Some(&*self.found.path).filter(|path| !files::is_stdin(path))
+    }
+
+    pub fn set_aside(self) -> SetAside {
+        // On some systems, opening /dev/stdin again goes on where the first reading ended.
+        match self
+            .path()
+            .is_some_and(|path| path.is_file() && !path.starts_with("/dev"))
+        {
+            true => SetAside::File(self.found),
+            false => SetAside::Stream(self),
+        }
+    }
+
     /// Otherwise a fault in it is none of doorward's business.
     pub fn is_for_kubernetes(&self) -> bool {
-        self.path.is_none() || seems_to_hold_objects(self.source.text())
+        self.path().is_none() || seems_to_hold_objects(self.source.text())
     }
 }
 
@@ -30,11 +59,13 @@ pub fn read(
     unwanted: Unwanted,
     passed_over: &mut PassedOver,
 ) -> impl Iterator<Item = Result<Input, FileError>> + use<> {
+    let mut tracked = Tracked::default();
     let mut files = Vec::from_iter(paths.iter().flat_map(|path| {
         match path.is_dir() && !files::is_stdin(path) {
-            true => manifests_in(path, unwanted, passed_over),
+            true => manifests_in(path, unwanted, &mut tracked, passed_over),
             false => vec![Ok(Found {
                 path: path.clone(),
+                inside: PathBuf::new(),
                 is_patch: false,
             })],
         }
@@ -46,18 +77,17 @@ pub fn read(
             seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
         })
     });
-    files.into_iter().map(|file| open(&file?))
+    files.into_iter().map(|file| open(file?))
 }
 
-fn open(found: &Found) -> Result<Input, FileError> {
+fn open(found: Found) -> Result<Input, FileError> {
     let path = found.path.as_path();
     let bytes = files::read(path, MAX_INPUT_BYTES)?;
     let source = Source::decode(&bytes).map_err(std::io::Error::other);
     let file = Some(path).filter(|path| !files::is_stdin(path));
     Ok(Input {
         name: file.map_or("<stdin>".to_owned(), |path| path.display().to_string()),
-        path: file.map(Path::to_owned),
-        is_patch: found.is_patch,
         source: source.map_err(FileError::on("read", path))?,
+        found,
     })
 }

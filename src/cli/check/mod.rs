@@ -4,20 +4,23 @@ mod annotations;
 mod folders;
 mod inputs;
 mod old;
+mod pairing;
 mod remote;
 mod report;
 mod snippet;
 mod summary;
+mod tracked;
 
 use std::cell::LazyCell;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use self::folders::{Exclusion, PassedOver, Unwanted};
 use self::inputs::Input;
-use self::old::OldObjects;
+use self::old::{NotCompared, OldObjects};
+use self::pairing::Place;
 use self::remote::Remote;
 pub use self::remote::RemoteError;
 use self::report::Printer;
@@ -89,7 +92,6 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         .iter()
         .for_each(|warning| output::complain("warning", warning));
     let gate = Gate::new(Arc::new(policy), Arc::new(NoCluster));
-    let mut report = Printer::new(&args, output::stdout());
 
     let unwanted = |what_git_ignores| Unwanted {
         excluded: &args.exclude,
@@ -99,38 +101,38 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     // The old objects are usually put where git does not look.
     let old_inputs = inputs::read(&args.old, unwanted(false), &mut passed_over);
     passed_over.keep_only_the_excluded();
-    let old_inputs = Vec::from_iter(old_inputs.filter_map(|input| report.opened(input)));
-    let mut old_objects = OldObjects::default();
-    for input in old_inputs.iter().filter(|input| !input.is_patch) {
-        for document in documents(input, &gate.policy) {
-            match document {
-                Document::Object(manifest) => old_objects.add(*manifest),
-                // A change must be able to mend that.
-                Document::Unreadable(error) if error.is_a_repeated_key() => {}
-                Document::Unreadable(error) => report.unreadable(input, &error)?,
-                Document::Other => {}
-            }
-        }
-    }
-
     let mut checker = Checker {
         gate: &gate,
         remote: args.server.clone().map(Remote::new),
         user: &args.user,
-        old_objects,
+        compares: !args.old.is_empty(),
+        old_objects: OldObjects::new(args.server.is_none().then_some(&gate.policy)),
+        objects_seen: 0,
         batch: Batch::default(),
-        report,
+        report: Printer::new(&args, output::stdout()),
     };
+    for input in old_inputs {
+        if let Some(input) = checker.report.opened(input)
+            && let Err(error) = checker.keep_old(&input)?
+        {
+            checker.report.fail(&error);
+            return Ok(checker.report.finish(passed_over.notes())?);
+        }
+    }
     let mut waiting = Vec::new();
     for input in inputs::read(&args.paths, unwanted(true), &mut passed_over) {
+        let first_id = checker.objects_seen;
         if let Some(input) = checker.report.opened(input)
             && checker.first_pass(&input).await?
         {
-            waiting.push(input);
+            waiting.push((first_id, input.set_aside()));
         }
     }
-    for input in &waiting {
-        checker.second_pass(input).await?;
+    checker.old_objects.pair();
+    for (first_id, input) in waiting {
+        if let Some(input) = checker.report.opened(input.reopen()) {
+            checker.second_pass(first_id, &input).await?;
+        }
     }
     Ok(checker.report.finish(passed_over.notes())?)
 }
@@ -142,7 +144,9 @@ fn documents<'a>(input: &'a Input, policy: &Policy) -> impl Iterator<Item = Docu
             Document::Other
         }
         // Its kustomization may name the target.
-        Document::Unreadable(error) if input.is_patch && error.lacks_a_field() => Document::Other,
+        Document::Unreadable(error) if input.found.is_patch && error.lacks_a_field() => {
+            Document::Other
+        }
         document => document.screened(policy),
     })
 }
@@ -151,23 +155,52 @@ struct Checker<'a, W> {
     gate: &'a Gate,
     remote: Option<Remote>,
     user: &'a str,
+    /// With `--old`, every object waits until all are paired.
+    compares: bool,
     old_objects: OldObjects<'a>,
+    /// The count so far is the id of the next new object.
+    objects_seen: usize,
     batch: Batch,
     report: Printer<'a, W>,
 }
 
 impl<W: Write> Checker<'_, W> {
+    fn keep_old(&mut self, input: &Input) -> io::Result<Result<(), NotCompared>> {
+        let place = Place::of(input);
+        for document in documents(input, &self.gate.policy).take_while(|_| !input.found.is_patch) {
+            match document {
+                Document::Object(old) => {
+                    if let full @ Err(_) = self.old_objects.add_old(input, &place, &old) {
+                        return Ok(full);
+                    }
+                }
+                // A change must be able to mend these.
+                Document::Unreadable(error)
+                    if error.is_a_repeated_key() || error.is_a_misspelt_kind() => {}
+                Document::Unreadable(error) => self.report.unreadable(input, &error)?,
+                Document::Other => {}
+            }
+        }
+        Ok(Ok(()))
+    }
+
     /// Returns whether an object has to wait for the rest of the batch.
     async fn first_pass(&mut self, input: &Input) -> Result<bool, Error> {
         let (policy, mut has_waiting) = (&self.gate.policy, false);
+        let place = (self.compares && !input.found.is_patch).then(|| Place::of(input));
         for document in documents(input, policy) {
             match document {
                 Document::Object(manifest) => {
+                    let id = self.objects_seen;
+                    self.objects_seen += 1;
                     self.batch.add(&manifest, policy);
+                    if let Some(place) = &place {
+                        self.old_objects.add_new(id, input, place, &manifest);
+                    }
                     if self.has_to_wait(&manifest) {
                         has_waiting = true;
                     } else {
-                        self.check(input, &manifest).await?;
+                        self.check(id, input, &manifest).await?;
                     }
                 }
                 Document::Unreadable(error) => self.report.unreadable(input, &error)?,
@@ -177,27 +210,37 @@ impl<W: Write> Checker<'_, W> {
         Ok(has_waiting)
     }
 
-    async fn second_pass(&mut self, input: &Input) -> Result<(), Error> {
-        for document in manifest::read(&input.source) {
-            if let Document::Object(manifest) = document.screened(&self.gate.policy)
-                && self.has_to_wait(&manifest)
-            {
-                self.check(input, &manifest).await?;
+    async fn second_pass(&mut self, first_id: usize, input: &Input) -> Result<(), Error> {
+        let objects = documents(input, &self.gate.policy).filter_map(|document| match document {
+            Document::Object(manifest) => Some(manifest),
+            _ => None,
+        });
+        for (id, manifest) in (first_id..).zip(objects) {
+            if self.has_to_wait(&manifest) {
+                self.check(id, input, &manifest).await?;
             }
         }
         Ok(())
     }
 
     fn has_to_wait(&self, manifest: &Manifest) -> bool {
-        let is_update = self.old_objects.find(manifest).is_some();
-        Batch::bears_on(manifest, is_update, &self.gate.policy)
+        self.compares || Batch::may_hold_owner_of(manifest)
     }
 
-    async fn check(&mut self, input: &Input, manifest: &Manifest<'_>) -> Result<(), Error> {
-        let (gate, old) = (
-            self.gate,
-            self.old_objects.find(manifest).filter(|_| !input.is_patch),
-        );
+    async fn check(
+        &mut self,
+        id: usize,
+        input: &Input,
+        manifest: &Manifest<'_>,
+    ) -> Result<(), Error> {
+        let old = match self.old_objects.find(id, manifest) {
+            Ok(old) => old,
+            Err(error) => {
+                self.report.not_compared(input, manifest, &error)?;
+                None
+            }
+        };
+        let (gate, old) = (self.gate, old.as_ref());
         let applier = Applier {
             user: self.user,
             ..Applier::UNKNOWN
@@ -211,7 +254,7 @@ impl<W: Write> Checker<'_, W> {
         };
         if self.batch.judges_owner_of(manifest, &gate.policy) {
             assessment.findings.clear();
-        } else if input.is_patch {
+        } else if input.found.is_patch {
             // What it leaves out may be in its base.
             assessment
                 .findings

@@ -1,39 +1,134 @@
-//! `--old`: finds an object's earlier version.
+//! `--old`: keeps the earlier versions of objects, and finds the one of a new object.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
-use crate::manifest::{Manifest, Node};
+use super::inputs::Input;
+use super::pairing::{Namesake, Pairing, Place, pair};
+use crate::manifest::{Manifest, Node, Packed};
+use crate::object::identity::Identity;
+use crate::object::selection::Selection;
+use crate::policy::Policy;
 
-/// By group, kind and name, and then by namespace.
-#[derive(Default)]
-pub struct OldObjects<'a>(HashMap<[String; 3], HashMap<String, Node<'a>>>);
+const MAX_KEPT_BYTES: usize = 96 << 20;
+/// What it takes to pair an object, beside its text.
+const BYTES_PER_OBJECT: usize = 384;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotCompared {
+    #[error("cannot tell whether this object was {} or {}; give --old just one of them, the same folders as the new files, or name the namespace", .0[0], .0[1])]
+    TwoOld([String; 2]),
+    #[error("cannot tell whether {} became this object or {}; check one of them at a time, or give --old the same folders as the new files", .0[0], .0[1])]
+    TwoNew([String; 2]),
+    #[error("what the rules read of the old objects is past the limit of {} MiB; compare fewer at a time", MAX_KEPT_BYTES >> 20)]
+    TooMuch,
+    #[error("the old version of this object cannot be read: {0}")]
+    Unreadable(String),
+}
+
+pub struct OldObjects<'a> {
+    /// None with `--server`, whose policy may read any field.
+    policy: Option<&'a Policy>,
+    packed: Vec<Packed>,
+    kept_bytes: usize,
+    /// The old and the new objects, by group, kind and name.
+    namesakes: HashMap<Identity, Vec<Namesake>>,
+    pairings: HashMap<usize, Pairing>,
+}
 
 impl<'a> OldObjects<'a> {
-    pub fn add(&mut self, old: Manifest<'a>) {
-        let namespace = old.namespace().to_owned();
-        self.0
-            .entry(key(&old))
-            .or_default()
-            .insert(namespace, old.node);
+    pub fn new(policy: Option<&'a Policy>) -> Self {
+        Self {
+            policy,
+            packed: Vec::new(),
+            kept_bytes: 0,
+            namesakes: HashMap::new(),
+            pairings: HashMap::new(),
+        }
     }
 
-    /// A manifest often leaves its namespace to `kubectl -n`, while `kubectl get` always gives it.
-    pub fn find(&self, new: &Manifest) -> Option<&Node<'a>> {
-        if self.0.is_empty() {
-            return None;
+    pub fn add_old(
+        &mut self,
+        input: &Input,
+        place: &Rc<Place>,
+        old: &Manifest,
+    ) -> Result<(), NotCompared> {
+        let packed = self.pack(old);
+        self.kept_bytes += BYTES_PER_OBJECT + packed.bytes();
+        if self.kept_bytes > MAX_KEPT_BYTES {
+            return Err(NotCompared::TooMuch);
         }
-        let namesakes = self.0.get(&key(new))?;
-        let the_only_one = namesakes
-            .values()
-            .next()
-            .filter(|_| namesakes.len() == 1 && new.namespace().is_empty());
+        let namesake = Namesake {
+            is_old: true,
+            ..namesake(self.packed.len(), input, place, old, &packed)
+        };
+        let namesakes = self.namesakes.entry(key(old));
         namesakes
-            .get(new.namespace())
-            .or(namesakes.get(""))
-            .or(the_only_one)
+            .or_insert_with(|| Vec::with_capacity(2))
+            .push(namesake);
+        self.packed.push(packed);
+        Ok(())
+    }
+
+    /// Call this after the last [`add_old`](Self::add_old), with an `id` that is this object's alone.
+    pub fn add_new(&mut self, id: usize, input: &Input, place: &Rc<Place>, new: &Manifest) {
+        if self.namesakes.contains_key(&key(new)) {
+            let namesake = namesake(id, input, place, new, &self.pack(new));
+            self.namesakes.entry(key(new)).or_default().push(namesake);
+        }
+    }
+
+    /// Call this after the last [`add_new`](Self::add_new).
+    pub fn pair(&mut self) {
+        for namesakes in std::mem::take(&mut self.namesakes).into_values() {
+            pair(&namesakes, &mut self.pairings);
+        }
+    }
+
+    pub fn find(&self, id: usize, new: &Manifest) -> Result<Option<Node<'_>>, NotCompared> {
+        match self.pairings.get(&id) {
+            None => Ok(None),
+            Some(Pairing::Old(old)) => {
+                let old = self.packed.get(*old).map(Packed::unpack).transpose();
+                old.map_err(|error| NotCompared::Unreadable(error.fault.to_string()))
+            }
+            // An object whose name is generated is created each time.
+            Some(_) if new.node.text(&["metadata", "name"]).is_empty() => Ok(None),
+            Some(Pairing::TwoOld(places)) => Err(NotCompared::TwoOld(places.clone())),
+            Some(Pairing::TwoNew(places)) => Err(NotCompared::TwoNew(places.clone())),
+        }
+    }
+
+    fn pack(&self, manifest: &Manifest) -> Packed {
+        match self
+            .policy
+            .map(|policy| policy.coverage(manifest.group(), &manifest.kind))
+        {
+            None => Packed::of(&manifest.node, &Selection::All),
+            Some(Some((_, coverage))) => Packed::of(&manifest.node, &coverage.all_fields),
+            Some(None) => Packed::of(&manifest.node, &Selection::of(&[])),
+        }
     }
 }
 
-fn key(manifest: &Manifest) -> [String; 3] {
-    [manifest.group(), &manifest.kind, manifest.name()].map(str::to_owned)
+fn namesake(
+    id: usize,
+    input: &Input,
+    place: &Rc<Place>,
+    manifest: &Manifest,
+    packed: &Packed,
+) -> Namesake {
+    let namespace = manifest.namespace();
+    Namesake {
+        id,
+        is_old: false,
+        place: Rc::clone(place),
+        line: input.source.position(manifest.node.span.start).line,
+        namespace: (!namespace.is_empty()).then(|| Identity::of(namespace)),
+        content: Identity::of(packed),
+    }
+}
+
+fn key(manifest: &Manifest) -> Identity {
+    Identity::of((manifest.group(), &manifest.kind, manifest.name()))
 }

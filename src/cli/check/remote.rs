@@ -119,7 +119,7 @@ impl Remote {
         });
         Ok(Assessment {
             reach: explained.reach,
-            findings: findings.collect(),
+            findings: manifest.allowing_for_parameters(findings.collect()),
             patch: explained.patch,
             notes: explained.notes,
         })

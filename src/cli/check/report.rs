@@ -1,13 +1,15 @@
 //! Prints what `check` finds, as it goes, in the format that was asked for.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use annotate_snippets::Level;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::annotations::{Annotation, github_command, write_sarif};
+use super::annotations::{Annotation, GithubLog, SarifLog};
 use super::inputs::Input;
+use super::old::NotCompared;
 use super::snippet::{self, Message};
 use super::summary::Summary;
 use super::{Args, Format};
@@ -15,8 +17,12 @@ use crate::cli::Exit;
 use crate::cli::output::{self, BOLD, DIM, GREEN, JsonFindings};
 use crate::files::FileError;
 use crate::manifest::{Assessment, Manifest, Position, ReadError, Span};
+use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Severity};
 use crate::text::{clipped, printable};
+
+/// The most errors in the inputs that are listed. The summary counts all.
+const MOST_ERRORS: usize = 1000;
 
 #[derive(Serialize)]
 struct Where<'a> {
@@ -31,8 +37,10 @@ pub struct Printer<'a, W> {
     summary: Summary,
     json: JsonFindings,
     errors: Vec<Value>,
-    patches: Vec<Value>,
-    annotations: Vec<Annotation>,
+    /// Each is kept as JSON text, which takes a fraction of the memory.
+    patches: Vec<String>,
+    github: GithubLog,
+    sarif: SarifLog,
     /// The errors that have no position.
     failures: Vec<String>,
 }
@@ -48,7 +56,8 @@ impl<'a, W: Write> Printer<'a, W> {
             json: JsonFindings::default(),
             errors: Vec::new(),
             patches: Vec::new(),
-            annotations: Vec::new(),
+            github: GithubLog::default(),
+            sarif: SarifLog::default(),
             failures: Vec::new(),
         }
     }
@@ -62,20 +71,52 @@ impl<'a, W: Write> Printer<'a, W> {
     }
 
     pub fn unreadable(&mut self, input: &Input, error: &ReadError) -> io::Result<()> {
-        let (title, Position { line, column }) = (
-            error.fault.to_string(),
-            input.source.position(error.span.start),
-        );
-        self.summary.tally.unreadable += 1;
         self.summary.repeated_keys += usize::from(error.is_a_repeated_key());
+        self.error(
+            input,
+            &error.span,
+            "unreadable",
+            &error.fault,
+            !error.is_sensitive,
+        )
+    }
+
+    pub fn not_compared(
+        &mut self,
+        input: &Input,
+        manifest: &Manifest,
+        error: &NotCompared,
+    ) -> io::Result<()> {
+        self.summary.not_compared += 1;
+        let span = manifest
+            .node
+            .locate(&FieldPath::new("metadata.name"), false);
+        let error = format!("{}: {}", title(manifest), printable(&error.to_string()));
+        self.error(
+            input,
+            &span,
+            "not-compared",
+            &error,
+            manifest.kind != "Secret",
+        )
+    }
+
+    fn error(
+        &mut self,
+        input: &Input,
+        span: &Span,
+        rule: &str,
+        error: &dyn Display,
+        shows_source: bool,
+    ) -> io::Result<()> {
+        self.summary.tally.unreadable += 1;
+        if self.summary.tally.unreadable > MOST_ERRORS {
+            return Ok(());
+        }
+        let (title, Position { line, column }) =
+            (error.to_string(), input.source.position(span.start));
         if let Format::Sarif | Format::Github = self.args.client.output {
-            return self.annotate(Annotation::new(
-                input,
-                &error.span,
-                Severity::Error,
-                "unreadable",
-                title,
-            ));
+            return self.annotate(Annotation::new(input, span, Severity::Error, rule, title));
         }
         self.errors
             .push(json!({"file": input.name, "line": line, "column": column, "message": title}));
@@ -83,8 +124,8 @@ impl<'a, W: Write> Printer<'a, W> {
             level: Level::ERROR,
             rule: None,
             title: &title,
-            span: error.span.clone(),
-            shows_source: !error.is_sensitive,
+            span: span.clone(),
+            shows_source,
             footers: &[],
         };
         self.out.flush()?;
@@ -163,11 +204,10 @@ impl<'a, W: Write> Printer<'a, W> {
     }
 
     fn annotate(&mut self, annotation: Annotation) -> io::Result<()> {
-        if self.args.client.output == Format::Github {
-            return writeln!(self.out, "{}", annotation.for_github());
+        match self.args.client.output {
+            Format::Github => self.github.write(&mut self.out, &annotation),
+            _ => self.sarif.write(&mut self.out, &annotation),
         }
-        self.annotations.push(annotation);
-        Ok(())
     }
 
     fn patch(
@@ -182,7 +222,7 @@ impl<'a, W: Write> Printer<'a, W> {
                 "file": file, "line": position.line,
                 "kind": manifest.kind, "namespace": manifest.namespace(), "name": manifest.name(),
                 "patch": assessment.patch, "notes": assessment.notes,
-            }));
+            }).to_string());
             return Ok(());
         }
         writeln!(
@@ -209,9 +249,11 @@ impl<'a, W: Write> Printer<'a, W> {
     /// `notes` say what was passed over.
     pub fn finish(mut self, notes: impl Iterator<Item = String>) -> io::Result<Exit> {
         let (strict, format) = (self.args.strict, self.args.client.output);
+        let unlisted = (self.summary.tally.unreadable > MOST_ERRORS)
+            .then(|| format!("only the first {MOST_ERRORS} errors in the inputs are listed"));
         let (line, notes) = (
             self.summary.line(strict),
-            Vec::from_iter(notes.chain(self.summary.note())),
+            Vec::from_iter(notes.chain(self.summary.note()).chain(unlisted)),
         );
         if self.summary.tally.objects == 0 && self.summary.tally.unreadable == 0 {
             self.fail(&"no Kubernetes object was found, so nothing was checked");
@@ -224,22 +266,17 @@ impl<'a, W: Write> Printer<'a, W> {
             Format::Text => writeln!(self.out, "{line}")?,
             Format::Json => {
                 let more = [
-                    ("errors", self.errors.into()),
-                    ("patches", self.patches.into()),
+                    ("errors", Value::from(self.errors).to_string()),
+                    ("patches", format!("[{}]", self.patches.join(","))),
                 ];
                 self.json.finish(
                     &mut self.out,
                     &more[..if self.args.show_patch { 2 } else { 1 }],
                 )?;
             }
-            Format::Sarif => write_sarif(&mut self.out, &self.annotations, &self.failures, &notes)?,
+            Format::Sarif => self.sarif.finish(&mut self.out, &self.failures, &notes)?,
             Format::Github => {
-                for (level, texts) in [("error", &self.failures), ("notice", &notes)] {
-                    let command = format!("{level} title=doorward");
-                    texts.iter().try_for_each(|text| {
-                        writeln!(self.out, "{}", github_command(&command, text))
-                    })?;
-                }
+                self.github.finish(&mut self.out, &self.failures, &notes)?;
                 writeln!(self.out, "{line}")?;
             }
         }
@@ -247,7 +284,7 @@ impl<'a, W: Write> Printer<'a, W> {
         Ok(self.summary.tally.exit(strict))
     }
 
-    fn fail(&mut self, error: &dyn std::fmt::Display) {
+    pub fn fail(&mut self, error: &dyn Display) {
         self.summary.tally.unreadable += 1;
         self.errors.push(json!({"message": error.to_string()}));
         self.failures.push(error.to_string());

@@ -24,7 +24,8 @@ pub fn render(input: &Input, message: Message) -> String {
         input.source.text(),
         input.source.position(message.span.start),
     );
-    let line = input.source.line(position.line);
+    let line =
+        (input.source).line_up_to(message.span.start..message.span.start + 2 * CONTEXT_BYTES);
     let start = text.floor_char_boundary(message.span.start.clamp(line.start, line.end));
     let end = text.floor_char_boundary(
         message

@@ -16,6 +16,8 @@ pub struct Summary {
     pub other_documents: usize,
     /// They count as unreadable too.
     pub repeated_keys: usize,
+    /// The objects whose old version is in doubt, which also count as unreadable.
+    pub not_compared: usize,
     exempt: usize,
     examined: usize,
     with_storage: usize,
@@ -50,10 +52,14 @@ impl Summary {
 
     pub fn line(&self, strict: bool) -> String {
         let unless_none = |count: usize, text: String| (count > 0).then_some(text);
-        let unread = self.tally.unreadable - self.repeated_keys;
+        let unread = self.tally.unreadable - self.repeated_keys - self.not_compared;
         let remarks = [
             self.paired
                 .map(|count| format!("{count} compared with --old")),
+            unless_none(
+                self.not_compared,
+                format!("{} could not be compared", self.not_compared),
+            ),
             unless_none(
                 self.other_documents,
                 format!(
