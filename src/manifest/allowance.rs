@@ -1,14 +1,17 @@
 //! Bounds what is built from one input, and with that the time and memory that it takes.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use super::fault::{Fault, MAX_DOCUMENT_VALUES, MAX_DOCUMENTS, MAX_ITEMS, ReadError};
-use super::node::Span;
+use super::node::{Span, Value};
+use crate::object::json::Json;
 
 /// A document costs a server more than its values: it has an entry in the answer.
 const VALUES_PER_DOCUMENT: usize = 20;
-/// A long string counts as one more value for each so many bytes, since it may be copied.
-const BYTES_PER_VALUE: usize = 32;
+/// What a value takes in memory. Whatever else a document holds counts as values at this rate.
+const BYTES_PER_VALUE: usize = 48;
+const BYTES_PER_COLLECTION: usize = 24;
 
 /// Counts what has been read of one input.
 #[derive(Default)]
@@ -16,7 +19,7 @@ pub struct Allowance {
     most_values: usize,
     values: Cell<usize>,
     documents: Cell<usize>,
-    values_in_document: Cell<usize>,
+    bytes_in_document: Cell<usize>,
 }
 
 impl Allowance {
@@ -28,7 +31,7 @@ impl Allowance {
     }
 
     pub fn start_document(&self, span: &Span) -> Result<(), ReadError> {
-        self.values_in_document.set(0);
+        self.bytes_in_document.set(0);
         self.spend_documents(1, span)
     }
 
@@ -40,13 +43,23 @@ impl Allowance {
 
     pub fn spend(&self, values: usize, span: &Span) -> Result<(), ReadError> {
         add(&self.values, values);
-        add(&self.values_in_document, values);
-        self.check(span)
+        self.spend_bytes(values.saturating_mul(BYTES_PER_VALUE), span)
+    }
+
+    /// Counts what `value` holds outside itself: a collection's header, or a copy of its text.
+    pub fn spend_on(&self, value: &Value, span: &Span) -> Result<(), ReadError> {
+        let bytes = match value {
+            Value::List(_) | Value::Map(_) => BYTES_PER_COLLECTION,
+            Value::Block(text) => text.len() + BYTES_PER_COLLECTION,
+            Value::Scalar(Json::String(Cow::Owned(text))) => text.capacity(),
+            Value::Scalar(_) => return Ok(()),
+        };
+        self.spend_bytes(bytes, span)
     }
 
     /// Counts memory that is held beside the values, until the document has been checked.
     pub fn spend_bytes(&self, bytes: usize, span: &Span) -> Result<(), ReadError> {
-        add(&self.values_in_document, bytes / BYTES_PER_VALUE);
+        add(&self.bytes_in_document, bytes);
         self.check(span)
     }
 
@@ -60,7 +73,7 @@ impl Allowance {
             Fault::TooManyValues(self.most_values)
         } else if self.documents.get() > MAX_DOCUMENTS {
             Fault::TooManyDocuments
-        } else if self.values_in_document.get() > MAX_DOCUMENT_VALUES {
+        } else if self.bytes_in_document.get() > MAX_DOCUMENT_VALUES * BYTES_PER_VALUE {
             Fault::DocumentTooFull
         } else {
             return Ok(());

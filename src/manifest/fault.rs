@@ -7,10 +7,10 @@ pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 /// The objects in a list count as documents too.
 pub const MAX_DOCUMENTS: usize = 250_000;
 /// Keys count as values, here and for an object.
-pub const MAX_DOCUMENT_VALUES: usize = 4_000_000;
+pub const MAX_DOCUMENT_VALUES: usize = 6_000_000;
 pub const MAX_OBJECT_VALUES: usize = 400_000;
 /// The most items of one list, or keys of one map.
-pub const MAX_ITEMS: usize = 250_000;
+pub const MAX_ITEMS: usize = 400_000;
 pub const MAX_DEPTH: usize = 200;
 
 #[derive(Debug, PartialEq)]

@@ -63,9 +63,9 @@ impl<'a> Builder<'a, '_> {
             let scalar = self.scalar();
             let scalar =
                 scalar.map_err(|error| Fault::Syntax(error.to_string()).at(start.clone()))?;
-            self.allowance.spend_bytes(scalar.text().len(), &start)?;
             Value::Scalar(scalar)
         };
+        self.allowance.spend_on(&value, &start)?;
         let span = start.start..self.end - self.rest.len();
         Ok(Node { span, value })
     }

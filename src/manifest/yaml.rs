@@ -95,7 +95,6 @@ impl<'a> Builder<'a, '_> {
             Event::MappingStart(..) => self.map(&span, depth)?,
             Event::Scalar(text, style, _, tag) => {
                 self.written += text.len() / 64;
-                self.allowance.spend_bytes(text.len(), &span)?;
                 let is_typed = |tag: &parser::Tag| {
                     matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
                 };
@@ -109,6 +108,7 @@ impl<'a> Builder<'a, '_> {
             }
             _ => return Err(Fault::Syntax("the document ends too early".to_owned()).at(span)),
         };
+        self.allowance.spend_on(&value, &span)?;
         let node = Node { span, value };
         if let Some(anchor) = anchor {
             let bytes = BYTES_PER_ANCHOR + node.text(&[]).len();

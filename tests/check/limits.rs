@@ -17,14 +17,14 @@ fn holding(data: &str) -> [String; 2] {
 #[test]
 fn too_many_values_are_refused_by_the_name_of_the_limit() {
     for (data, limit) in [
-        (list_of("1", 250_001), "limit of 250000 items"),
+        (list_of("1", 400_001), "limit of 400000 items"),
         (
             list_of(&list_of("1", 1000), 401),
             "object is past the limit of 400000 values",
         ),
         (
-            list_of(&list_of("1", 1000), 4001),
-            "document is past the limit of 4000000 values",
+            list_of(&list_of("1", 1000), 6001),
+            "document is past the limit of 6000000 values",
         ),
     ] {
         for text in holding(&data) {

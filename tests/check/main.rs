@@ -585,6 +585,19 @@ fn a_server_gives_the_verdict_of_its_own_policy() {
 }
 
 #[test]
+fn a_server_allows_for_a_templates_parameters() {
+    let object = sized("${{SIZE}}").replace('\n', "\n  ");
+    let folder = Folder::new().with(
+        "a",
+        format!("apiVersion: v1\nkind: Template\nobjects:\n- {object}"),
+    );
+    let mut server = Server::start(&folder, "");
+    folder
+        .check(&format!("a --server {}", server.admin_url()))
+        .assert(0, "0 errors, 1 warning");
+}
+
+#[test]
 fn a_server_that_cannot_answer_is_no_pass() {
     let folder = Folder::new().with("db.yaml", SET);
     let ask = |url: &str| folder.check(&format!("db.yaml --server {url}"));

@@ -89,5 +89,5 @@ fn a_smaller_default_is_a_shrink() {
 fn parameters_cannot_expand_without_bound() {
     let parameters = format!("parameters: [{{name: X, value: {}}}]", "x".repeat(100_000));
     check_stdin(template(&sized(&"${X}".repeat(100_000)), &parameters), "")
-        .assert(2, "limit of 4000000 values");
+        .assert(2, "limit of 6000000 values");
 }
