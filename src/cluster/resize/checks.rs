@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::dependents::Ties;
-use super::handover::finalizers;
+use super::handover::{FINALIZER, finalizers};
 use super::report::Check;
 use super::request::{Claim, Object, Request, is_being_deleted, name_of, templates};
 use crate::kinds::{CLAIM_SIZE, Changes, ClaimPath, Kinds, Shape, claim_name};
@@ -168,7 +168,7 @@ pub fn rollout(set: &Object) -> Check {
         count(&["status", "replicas"]),
         count(&["status", "updatedReplicas"]),
     );
-    let finalizers = Vec::from_iter(finalizers(set));
+    let finalizers = Vec::from_iter(finalizers(set).filter(|name| *name != FINALIZER));
     let problem = if is_being_deleted(set) {
         Some("the StatefulSet is being deleted".to_owned())
     } else if !finalizers.is_empty() {

@@ -170,3 +170,33 @@ fn a_stale_journal_does_not_bring_back_what_was_deleted_on_purpose() {
         until("its end", || install.api.get(&db.path()).json(), is_gone);
     }
 }
+
+#[test]
+fn a_finalizer_that_has_lost_its_journal_is_no_dead_end() {
+    let install = Install::with_controllers();
+    let (api, db) = (&install.api, Database::applied(&install, &[]));
+    let leave = || {
+        api.patch(
+            &db.path(),
+            json!({"metadata": {"finalizers": ["doorward.dev/resize"]}}),
+        )
+        .ok()
+    };
+    leave();
+    db.finish().succeeded();
+    assert!(db.settled()["metadata"]["finalizers"].is_null());
+
+    leave();
+    api.delete(&db.path()).ok();
+    let manual = include_str!("../../../../docs/resize.md");
+    let command = manual
+        .lines()
+        .find_map(|line| line.strip_prefix("kubectl "))
+        .unwrap();
+    let command = command.replace("shop", &db.namespace).replace('\'', "");
+    install
+        .plane()
+        .kubectl(&Vec::from_iter(command.split(' ')), "")
+        .succeeded();
+    until("its end", || api.get(&db.path()).json(), is_gone);
+}
