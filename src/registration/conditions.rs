@@ -61,7 +61,9 @@ pub fn placement(kinds: &[Sent]) -> Vec<MatchCondition> {
 
 /// Neither exempt nor being deleted.
 pub fn is_judged(policy: &Policy) -> Expr {
-    !Expr::new("has(object.metadata.deletionTimestamp)").or(is_exempt(policy))
+    let is_being_deleted =
+        Expr::new("oldObject != null").and(Expr::new("has(oldObject.metadata.deletionTimestamp)"));
+    !is_being_deleted.or(is_exempt(policy))
 }
 
 pub fn is_kubernetes_itself() -> Expr {

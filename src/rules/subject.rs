@@ -60,7 +60,14 @@ impl<'a> Subject<'a> {
         self.metadata("name").text()
     }
 
+    /// Only the API server's `deletionTimestamp` counts: it drops one that a new object brings.
     pub fn is_being_deleted(&self) -> bool {
-        !self.metadata("deletionTimestamp").is_null()
+        let is_marked = |version: &Json| !version.at(&["metadata", "deletionTimestamp"]).is_null();
+        match self.origin {
+            Origin::Stored => is_marked(self.object),
+            Origin::Review => self.old.is_some_and(is_marked),
+            // Without the mark, the manifest may be meant for when the old object is gone.
+            Origin::Manifest => self.old.is_some_and(is_marked) && is_marked(self.object),
+        }
     }
 }

@@ -406,6 +406,20 @@ fn old_applies_the_update_checks() {
 }
 
 #[test]
+fn a_deletion_timestamp_excuses_only_an_update_of_what_has_it_already() {
+    let mark = "name: db\n  deletionTimestamp: '2026-01-01T00:00:00Z'";
+    let folder = Folder::new()
+        .with("marked", sized("500m").replace("name: db", mark))
+        .with("dying", SET.replace("name: db", mark))
+        .with("living", SET)
+        .with("other", SET.replace("name: db", "name: other"));
+    for args in ["marked", "marked --old living", "marked --old other"] {
+        folder.check(args).assert(1, "500Mi");
+    }
+    folder.check("marked --old dying").assert(0, "0 errors");
+}
+
+#[test]
 fn a_required_label_that_the_server_would_supply_is_no_error() {
     let folder = Folder::new()
         .with("new", SET)

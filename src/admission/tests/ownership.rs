@@ -278,7 +278,7 @@ fn an_update_only_puts_back_protected_labels() {
     webhook.mutate_update(&pod(), &pod()).assert_silent();
     webhook
         .mutate_update(
-            &old,
+            &old.with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z"),
             &pod().with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z"),
         )
         .assert_silent();

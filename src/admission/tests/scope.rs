@@ -132,12 +132,28 @@ fn each_rule_has_its_own_action() {
     assert_eq!(create("off", "off"), (0, 0));
 }
 
+fn marked_for_deletion(object: serde_json::Value) -> serde_json::Value {
+    object.with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z")
+}
+
+#[test]
+fn a_deletion_timestamp_that_the_write_brings_excuses_nothing() {
+    let (webhook, marked) = (Webhook::default(), marked_for_deletion(offender()));
+    assert_eq!(webhook.create(&marked).fields().len(), 2);
+    assert!(
+        !webhook
+            .update(&stateful_set(json!([])), &marked)
+            .is_allowed()
+    );
+    assert_eq!(webhook.audit(&marked), []);
+}
+
 #[test]
 fn what_is_being_deleted_or_written_by_kubernetes_is_never_refused() {
-    let dying = offender().with("metadata.deletionTimestamp", "2026-01-01T00:00:00Z");
-    Webhook::default()
-        .update(&stateful_set(json!([])), &dying)
-        .assert_silent();
+    let old = marked_for_deletion(stateful_set(json!([])));
+    for new in [marked_for_deletion(offender()), offender()] {
+        Webhook::default().update(&old, &new).assert_silent();
+    }
     Webhook::default()
         .called_by("system:kube-controller-manager")
         .create(&offender())
