@@ -26,7 +26,7 @@ const PATH_HEAD: usize = 2;
 /// A place in a kind.
 pub struct Source {
     pub path: PathPattern,
-    /// Fields with a test of each as `x`. The old version's place counts even if one fails.
+    /// The place counts if each of these fields passes its test, which knows it as `x`, and `old`.
     pub only_if: Vec<(PathPattern, Expr)>,
     /// A list, made from the value `it` at the place.
     pub values: String,
@@ -183,7 +183,7 @@ impl<'k> Gathered<'k> {
         });
         // The value comes first, in a list of its own, and then each test that fails.
         let found = format!(
-            "row.map(q, q != row[0] && (q.at0 == 'value' || !old), [q.at1 == 'top' ? top : v]{}\n\
+            "row.map(q, q != row[0], [q.at1 == 'top' ? top : v]{}\n\
              .map(x, q.at0 == 'value' ? dyn([x]) : dyn({}))[0])",
             String::from_iter(steps),
             self.tests.chosen_by("q.at0")

@@ -89,7 +89,9 @@ fn sources(settings: &NodeLabels, kind: &Kind) -> Vec<Source> {
         let tests = kind.placeholder().into_iter().flat_map(|placeholder| {
             let has_one = has_type("x", "string")
                 .and(Expr::new(format!("x.contains({})", literal(placeholder))));
-            REQUEST_ANNOTATIONS.map(|key| (map.then(key), !has_one.clone()))
+            // The old version's keys all count, since each can only excuse a request.
+            let counts = Expr::new("old").or(!has_one);
+            REQUEST_ANNOTATIONS.map(|key| (map.then(key), counts.clone()))
         });
         tests.collect()
     };

@@ -165,6 +165,44 @@ fn each_kind_of_the_catalog_is_guarded() {
             }
         }
     }
+
+    // What holds no claim in the old version had no mistake that could excuse a new one.
+    let with_storage = |api_version, kind, storage| {
+        let object = object(api_version, kind, &install.namespace, "updated");
+        with(object, json!({"spec": {"storage": storage}}))
+    };
+    let pool = |storage| with_storage("kafka.strimzi.io/v1", "KafkaNodePool", storage);
+    let prometheus = |storage| with_storage("monitoring.coreos.com/v1", "Prometheus", storage);
+    let volume = |size| json!({"id": 0, "type": "persistent-claim", "size": size});
+    let jbod = |size| pool(json!({"type": "jbod", "volumes": [volume(size)]}));
+    let tiny = json!({"volumeClaimTemplate": claim("data", "500m")});
+    let empty = json!({"metadata": {}, "spec": {"resources": {}}, "status": {}});
+    for (old, new, is_refused) in [
+        (jbod("7Gi"), jbod("500m"), true),
+        (jbod("500m"), jbod("500m"), false),
+        (
+            pool(json!({"type": "ephemeral"})),
+            pool(volume("500m")),
+            true,
+        ),
+        (
+            prometheus(with(tiny.clone(), json!({"emptyDir": {}}))),
+            prometheus(tiny.clone()),
+            true,
+        ),
+        (
+            prometheus(json!({"volumeClaimTemplate": empty})),
+            prometheus(tiny),
+            true,
+        ),
+    ] {
+        let by_kubernetes = install.api.as_user("system:kube-controller-manager");
+        let mut stored = by_kubernetes.create(&old).ok();
+        stored["spec"] = new["spec"].clone();
+        let found = mistake(alice.send("PUT", &path_of(&old), &stored));
+        assert_eq!(found.starts_with("claim-size"), is_refused, "{old}");
+        install.api.delete(&path_of(&old)).ok();
+    }
 }
 
 #[test]

@@ -6,24 +6,30 @@ use crate::kinds::{ClaimPath, Condition, Shape};
 use crate::object::path::{PathPattern, Segment};
 use crate::object::quantity::Quantity;
 
-/// Fields with a test of each as `x`. If all pass, the claims are in use and nothing overrides them.
+/// Fields with a test of each as `x`. All pass if the new version's claims are surely in effect,
+/// or if the old version's may have been.
 pub fn in_effect(claims: &ClaimPath) -> Vec<(PathPattern, Expr)> {
-    let used = claims.when.iter().map(|one| surely(true, one, claims));
-    let kept = claims
-        .overridden_by
-        .iter()
-        .map(|one| surely(false, one, claims));
-    used.chain(kept).collect()
+    let used = claims.when.iter().map(|one| (true, one));
+    let kept = claims.overridden_by.iter().map(|one| (false, one));
+    let tests = used.chain(kept).map(|(holds, condition)| {
+        let is_sure = surely(holds, condition, claims);
+        let is_possible = !surely(!holds, condition, claims);
+        let test = match is_sure == is_possible {
+            true => is_sure,
+            false => is_sure.or(Expr::new("old").and(is_possible)),
+        };
+        (claims.field_of(condition), test)
+    });
+    tests.collect()
 }
 
 /// Passes only if `condition` holds, or only if it does not.
-fn surely(holds: bool, condition: &Condition, claims: &ClaimPath) -> (PathPattern, Expr) {
-    let field = claims.field_of(condition);
+fn surely(holds: bool, condition: &Condition, claims: &ClaimPath) -> Expr {
     let is_beside_list = claims.shape != Shape::Fields
         && !condition.starts_at_the_top()
         && claims.path.segments().last() == Some(&Segment::EachItem);
     if is_beside_list {
-        return (field, Expr::NEVER);
+        return Expr::NEVER;
     }
     let is = |value: &str| Expr::new(format!("x == {value}"));
     let (is_met, is_unmet) = match condition.value() {
@@ -50,7 +56,7 @@ fn surely(holds: bool, condition: &Condition, claims: &ClaimPath) -> (PathPatter
         }
     };
     match holds == condition.is_negated() {
-        true => (field, is_unmet),
-        false => (field, is_met),
+        true => is_unmet,
+        false => is_met,
     }
 }

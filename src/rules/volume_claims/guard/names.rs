@@ -2,7 +2,7 @@
 
 use super::conditions::in_effect;
 use super::count::{self, step};
-use super::size::{asks, has_odd_extras};
+use super::size::{counts_as_claim, has_odd_extras};
 use crate::cel::{Expr, Gathered, Source, UNSURE, has_type, literal, value_at};
 use crate::kinds::{ClaimPath, Filled, Kind, Shape};
 use crate::rules::Guard;
@@ -52,7 +52,7 @@ fn source(claims: &ClaimPath) -> Option<Source> {
         _ if !is_needed || has_odd_extras(claims) => return None,
         _ => (
             has_type("it", "map"),
-            Expr::new("old").or(asks("it")).choose("[it]", "[]"),
+            counts_as_claim("it").choose("[it]", "[]"),
         ),
     };
     let value = format!("dyn([dyn({is_needed}), dyn({templates})])");

@@ -16,9 +16,8 @@ const ZERO_IS_UNSET: &str = "z";
 pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
     let claims = Gathered::from(kinds, |kind| kind.all_claims().filter_map(source).collect())?;
     let has_flag = |flag| Expr::new(format!("it[0].contains('{flag}')"));
-    let is_old = || Expr::new("old");
     let is_missing =
-        has_flag(NEEDED).or(has_flag(NEEDED_UNLESS_EMPTY).and(is_old().or(asks("it[1]"))));
+        has_flag(NEEDED).or(has_flag(NEEDED_UNLESS_EMPTY).and(counts_as_claim("it[1]")));
 
     // Floating point may blur a size near these bounds, so the old version's are wider.
     let is_fraction = Expr::new("f < 1048576.0").and(Expr::exists(
@@ -28,7 +27,7 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
     ));
     let is_unset = Expr::new("f == 0.0").and(has_flag(ZERO_IS_UNSET));
     let is_wrong = Expr::any([
-        is_old().and(Expr::new("f < 1048577.0")),
+        Expr::new("old").and(Expr::new("f < 1048577.0")),
         Expr::new("f < 0.5").and(!is_unset),
         Expr::new("f >= 0.5").and(is_fraction),
     ]);
@@ -53,8 +52,19 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
     ))
 }
 
-/// Whether the claim `template` is surely not empty.
-pub fn asks(template: &str) -> Expr {
+/// Whether the new version's `template` is surely not empty, or the old version's may not be.
+pub fn counts_as_claim(template: &str) -> Expr {
+    let is_empty = Expr::all([
+        has_type(template, "map"),
+        Expr::new(format!("size({template}) <= 3")),
+        Expr::new(format!(
+            "{template}.all(k, {template}[k] in [dyn({{}}), dyn({{'resources': {{}}}})])"
+        )),
+    ]);
+    Expr::new("old").and(!is_empty).or(asks(template))
+}
+
+fn asks(template: &str) -> Expr {
     let has_mode = has_type("spec.accessModes", "list").and(Expr::exists(
         "spec.accessModes",
         "mode",
