@@ -15,5 +15,5 @@ pub use changes::{changes, changes_by_table, finds};
 pub use expr::{Expr, literal};
 pub use gather::{Gathered, Source, UNSURE};
 pub use request::{LABELS, USER, for_each_kind, is_among, is_operation};
-pub use walk::{has_type, is_unchanged, may_have, value_at};
+pub use walk::{has_type, is_unchanged, may_have, value_at, values_along};
 pub use watch::Watch;

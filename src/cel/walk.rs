@@ -110,3 +110,18 @@ pub fn is_unchanged(path: &PathPattern) -> Expr {
     let way = optional(path.outermost_value().fields());
     Expr::new(format!("object{way} == oldObject{way}"))
 }
+
+/// A list of the values that `steps` lead to from `at`, in one of Kubernetes' own kinds.
+pub fn values_along(at: &str, steps: &[Segment]) -> String {
+    let way = |steps: &[Segment]| optional(steps.iter().filter_map(Segment::name));
+    // No such path leads through two lists.
+    let (items, rest) = match steps.iter().position(|step| *step == Segment::EachItem) {
+        Some(end) => (
+            format!("{at}{}.orValue([])", way(&steps[..end])),
+            &steps[end..],
+        ),
+        None => (format!("[{at}]"), steps),
+    };
+    let way = way(rest);
+    format!("{items}.map(x, x{way}).map(x, x.hasValue(), x.value())")
+}

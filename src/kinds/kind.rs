@@ -20,6 +20,8 @@ pub struct Kind {
     pub pod_templates: Vec<PathPattern>,
     /// The maps of annotations that its Pods get.
     pub pod_annotations: Vec<PathPattern>,
+    /// The maps of labels in its pod templates and its Pods' other metadata.
+    pub pod_labels: Vec<PathPattern>,
     pub zone_awareness: Vec<PathPattern>,
     pub claims: Vec<ClaimPath>,
     /// Those of generic ephemeral volumes.
@@ -155,6 +157,8 @@ impl Kind {
             .iter()
             .map(|template| template.then("metadata"));
         let metadata = target.pod_metadata.iter().cloned().chain(metadata);
+        let labels = metadata.clone().map(|metadata| metadata.then("labels"));
+        unite(&mut self.pod_labels, labels);
         let annotations = metadata.map(|metadata| metadata.then("annotations"));
         unite(
             &mut self.pod_annotations,

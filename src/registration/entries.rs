@@ -37,6 +37,8 @@ const CHECK_SECONDS: u8 = 3;
 /// In a burst the API server itself takes seconds to make its call. The scheduler binds Pods side by
 /// side, so no other Pod waits for this one.
 const BINDING_SECONDS: u8 = 10;
+/// The API server takes no condition with more characters.
+const LONGEST_CONDITION: usize = 100_000;
 /// The API server sets this label, so a namespace's owner cannot.
 const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -159,21 +161,36 @@ impl RegistrationInputs<'_> {
     }
 
     fn checks(&self, groups: &[Group]) -> Vec<WebhookEntry> {
-        let entries = groups.iter().map(|(group, kinds)| WebhookEntry {
+        let entries = groups
+            .iter()
+            .flat_map(|(group, kinds)| self.checks_of(group, kinds));
+        let mut entries = Vec::from_iter(entries);
+        number_repeats(&mut entries);
+        entries
+    }
+
+    /// One entry, or more if a condition would be too long for the API server.
+    fn checks_of(&self, group: &'static str, kinds: &[Sent]) -> Vec<WebhookEntry> {
+        let match_conditions = conditions::checks(self.policy, kinds);
+        let mut lengths = match_conditions.iter().map(|one| one.expression.len());
+        if kinds.len() > 1 && lengths.any(|length| length > LONGEST_CONDITION) {
+            let halves = kinds.chunks(kinds.len().div_ceil(2));
+            return halves
+                .flat_map(|half| self.checks_of(group, half))
+                .collect();
+        }
+        vec![WebhookEntry {
             rules: rules(
                 self.served_versions,
                 kinds.iter().map(|sent| (sent.kind, sent.operations)),
             ),
-            match_conditions: conditions::checks(self.policy, kinds),
+            match_conditions,
             ..self.entry(
                 &name_for(group, VALIDATING_ENTRY),
                 "/validate",
                 CHECK_SECONDS,
             )
-        });
-        let mut entries = Vec::from_iter(entries);
-        number_repeats(&mut entries);
-        entries
+        }]
     }
 
     fn guards(&self) -> Vec<WebhookEntry> {

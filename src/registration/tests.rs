@@ -451,3 +451,19 @@ fn a_stamp_that_was_stored_beside_guards_tells_its_writers_flag() {
     let stamp: Stamp = serde_json::from_str(text).unwrap();
     assert_eq!(stamp.configured(), FailureMode::Closed);
 }
+
+#[test]
+fn many_labels_and_allowed_values_fit_into_a_condition() {
+    let rule = |values| serde_json::json!({"allowed": Vec::from_iter((0..values).map(|n| format!("team-{n}")))});
+    for (keys, values) in [(1, 500), (12, 10)] {
+        let labels =
+            BTreeMap::from_iter((0..keys).map(|n| (format!("example.com/key-{n}"), rule(values))));
+        let policy = serde_json::json!({"ownership": {"labels": labels}}).to_string();
+        for entry in desired(&policy, Closed).entries(ConfigurationKind::Validating, Closed) {
+            for condition in entry.match_conditions {
+                let length = condition.expression.len();
+                assert!(length <= 100_000, "{}: {length}", entry.name);
+            }
+        }
+    }
+}

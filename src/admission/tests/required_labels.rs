@@ -1,6 +1,6 @@
 //! `required`, `allowed` and `action`, and the kinds that a policy lists.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::harness::Webhook;
 use super::objects::*;
@@ -104,4 +104,79 @@ fn no_other_rule_looks_at_a_listed_kind() {
         .annotated(REQUEST, HOSTNAME)
         .with("spec.volumeClaimTemplates", [claim("data", "500m")]);
     webhook.create(&widget).assert_silent();
+}
+
+#[test]
+fn a_value_in_a_template_is_judged_on_the_workload_and_ratchets() {
+    let webhook = Webhook::with_policy(
+        "{ownership: {labels: {team: {allowed: [search]}}}, volumeClaims: {action: 'off'}}",
+    );
+    let deployment = || object("apps/v1", "Deployment", "web");
+    let cron_job = || object("batch/v1", "CronJob", "daily");
+    let ephemeral = |claim| json!([{"name": "a", "ephemeral": {"volumeClaimTemplate": claim}}]);
+    let holders: [(&str, &dyn Fn(Value) -> Value); 7] = [
+        ("spec.template", &|it| {
+            deployment().with("spec.template", it)
+        }),
+        ("spec.jobTemplate", &|it| {
+            cron_job().with("spec.jobTemplate", it)
+        }),
+        ("spec.jobTemplate.spec.template", &|it| {
+            cron_job().with("spec.jobTemplate.spec.template", it)
+        }),
+        ("spec.volumeClaimTemplates[0]", &|it| stateful_set([it])),
+        (
+            "spec.template.spec.volumes[0].ephemeral.volumeClaimTemplate",
+            &|it| deployment().with("spec.template.spec.volumes", ephemeral(it)),
+        ),
+        ("spec.nodeSets[0].podTemplate", &|it| {
+            elasticsearch([json!({"name": "hot", "podTemplate": it})])
+        }),
+        ("spec.storage.volumeClaimTemplate", &prometheus),
+    ];
+    for (template, holding) in holders {
+        let field = format!("{template}.{TEAM}");
+        let [good, bad, worse] =
+            ["search", "ads", "other"].map(|team| holding(json!({}).labelled("team", team)));
+        webhook.create(&good).assert_silent();
+        webhook
+            .create(&bad)
+            .assert_refuses(&field, "\"ads\" is not allowed");
+        webhook
+            .update(&bad, &bad)
+            .assert_warns("as before this update");
+        webhook.update(&bad, &worse).assert_refuses(&field, "other");
+        let audited = webhook.audit(&bad);
+        assert_eq!(
+            Vec::from_iter(audited.iter().map(|it| it.field.as_str())),
+            [field]
+        );
+    }
+}
+
+#[test]
+fn a_template_need_not_have_a_required_label_but_may_not_empty_it() {
+    let with_labels = |labels| {
+        let deployment = object("apps/v1", "Deployment", "web").labelled("team", "search");
+        requiring("").create(&deployment.with("spec.template.metadata.labels", labels))
+    };
+    with_labels(json!({"app": "web"})).assert_silent();
+    with_labels(json!({"team": ""})).assert_refuses(&format!("spec.template.{TEAM}"), "is empty");
+}
+
+#[test]
+fn a_template_that_nothing_copies_is_not_judged() {
+    let ignored =
+        prometheus(json!({}).labelled("team", "ads")).with("spec.storage.emptyDir", json!({}));
+    let workflow = object("argoproj.io/v1alpha1", "Workflow", "run").with(
+        "spec.podMetadata.labels.team",
+        "{{workflow.parameters.team}}",
+    );
+    for object in [ignored, workflow] {
+        assert!(
+            requiring("")
+                .create(&object.labelled("team", "search"))
+                .is_allowed()
+        );
+    }
 }

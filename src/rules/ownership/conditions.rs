@@ -2,7 +2,7 @@
 
 use super::job;
 use super::settings::LabelRule;
-use crate::cel::{Expr, LABELS, is_unchanged, literal};
+use crate::cel::{Expr, LABELS, is_unchanged, literal, values_along};
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
 
@@ -22,21 +22,54 @@ pub fn newly_breaks_a_rule(checked: &[(&str, &LabelRule)], kind: &Kind) -> Expr 
 /// It may miss a sound label, which then only costs a call.
 fn is_sound(key: &str, rule: &LabelRule, kind: &Kind) -> Expr {
     let value = format!("{LABELS}[?{}].orValue('')", literal(key));
-    let portable = rule.allowed.iter().filter(|pattern| pattern.is_portable());
-    let matches = portable.map(|pattern| {
-        let whole = literal(format!("^(?:{pattern})$"));
-        Expr::new(format!("{value}.matches({whole})"))
-    });
-    let is_allowed = match rule.allowed.is_empty() {
-        true => Expr::ALWAYS,
-        false => Expr::any(matches),
-    };
-    let is_good = Expr::new(format!("{value} != ''")).and(is_allowed);
+    let is_good = is_good(&value, rule);
     let is_there = Expr::new(format!("{} in {LABELS}", literal(key))).or(job::holds_labels(kind));
     match rule.required {
         true => is_good,
         false => is_good.or(!is_there),
     }
+}
+
+/// Whether one of Kubernetes' own kinds has a value that may be refused in one of the label `maps`.
+/// On an update, the key's values there must have changed too.
+pub fn breaks_a_rule_in(
+    maps: &[PathPattern],
+    checked: &[(&str, &LabelRule)],
+    is_update: bool,
+) -> Expr {
+    if maps.is_empty() {
+        return Expr::NEVER;
+    }
+    Expr::any(checked.iter().map(|(key, rule)| {
+        let in_each = |version| {
+            let each = maps
+                .iter()
+                .map(|map| values_along(version, map.then(key).segments()));
+            Vec::from_iter(each)
+        };
+        let all = format!("({})", in_each("object").join(" + "));
+        let is_broken = Expr::exists(&all, "value", !is_good("value", rule));
+        let both = format!(
+            "[[object, oldObject].map(v, [{}])]",
+            in_each("v").join(", ")
+        );
+        match is_update {
+            true => is_broken.and(Expr::exists(&both, "both", Expr::new("both[0] != both[1]"))),
+            false => is_broken,
+        }
+    }))
+}
+
+/// The patterns are joined into one, since a condition holds them several times.
+fn is_good(value: &str, rule: &LabelRule) -> Expr {
+    let portable = rule.allowed.iter().filter(|pattern| pattern.is_portable());
+    let portable = Vec::from_iter(portable.map(|pattern| format!("(?:{pattern})")));
+    let whole = literal(format!("^(?:{})$", portable.join("|")));
+    let is_allowed = match rule.allowed.is_empty() {
+        true => Expr::ALWAYS,
+        false => Expr::new(format!("{value}.matches({whole})")),
+    };
+    Expr::new(format!("{value} != ''")).and(is_allowed)
 }
 
 pub fn lacks_any(keys: &[&str]) -> Expr {

@@ -10,6 +10,7 @@ mod required;
 mod selectors;
 mod settings;
 mod sources;
+mod templates;
 mod value;
 
 use self::conditions::{breaks_a_rule, drops, lacks_any, newly_breaks_a_rule};
@@ -73,8 +74,11 @@ impl Rule for Ownership {
             Hook::Check if !checked.is_empty() => {
                 let labels = checked.iter();
                 let fields = labels.map(|(key, _)| PathPattern::of("metadata.labels").then(key));
-                let interest = Interest::reading(fields).on_create(breaks_a_rule(&checked, kind));
-                Some(interest.on_update(newly_breaks_a_rule(&checked, kind)))
+                let of_templates = templates::interest(&checked, kind);
+                let interest = Interest::reading(fields.chain(of_templates.fields))
+                    .on_create(breaks_a_rule(&checked, kind).or(of_templates.on_create))
+                    .on_update(newly_breaks_a_rule(&checked, kind).or(of_templates.on_update));
+                Some(interest.watching(of_templates.watches))
             }
             Hook::Add => {
                 let all: Vec<_> = self.labels().map(|(key, _)| key).collect();
@@ -114,6 +118,7 @@ impl Rule for Ownership {
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
         required::check(self, subject, findings);
+        templates::check(self, subject, findings);
     }
 
     fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {

@@ -4,6 +4,8 @@ use super::job::label_of;
 use super::labels::field;
 use super::settings::{LabelRule, LabelSource, Ownership};
 use super::sources::{Doubt, Sources};
+use super::templates::is_copied_to_job;
+use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Origin, Subject};
 use crate::text::quoted;
@@ -13,22 +15,27 @@ pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
     for (key, rule) in settings.labels() {
         findings.extend(match label_of(subject.kind, subject.object, key) {
             None if rule.required => absent(subject, &sources, key, rule),
-            Some(value) if !rule.allows(value) => Some(unsound(key, rule, value)),
+            Some(value) if !rule.allows(value) && !is_copied_to_job(subject, key, value) => {
+                let finding = unsound(field(key), rule, value);
+                // To the ratchet, an empty label is as good as none.
+                Some(match value.is_empty() && rule.required {
+                    true => finding.identified(key),
+                    false => finding.identified((key, value)),
+                })
+            }
             _ => None,
         });
     }
 }
 
-fn unsound(key: &str, rule: &LabelRule, value: &str) -> Finding {
+/// For a `value` that `rule` does not allow.
+pub fn unsound(field: FieldPath, rule: &LabelRule, value: &str) -> Finding {
     if value.is_empty() && rule.required {
         let fix = format!("give it a value{}", rule.choices());
-        // To the ratchet, an empty label is as good as none.
-        return Finding::error(field(key), "this label is required, and is empty", fix)
-            .identified(key);
+        return Finding::error(field, "this label is required, and is empty", fix);
     }
     let problem = format!("the value {} is not allowed", quoted(value));
-    let fix = format!("set another{}", rule.choices());
-    Finding::error(field(key), problem, fix).identified((key, value))
+    Finding::error(field, problem, format!("set another{}", rule.choices()))
 }
 
 fn absent(subject: &Subject, sources: &Sources, key: &str, rule: &LabelRule) -> Option<Finding> {
