@@ -92,6 +92,31 @@ fn requests() {
         assert_eq!(reply.unwrap().ok()["response"]["allowed"], false);
         true
     });
+    let unknown: Map<_, _> = (0..95_000)
+        .map(|n| (format!("f{n:09}"), 0.into()))
+        .collect();
+    let old = with(
+        object("monitoring.coreos.com/v1", "Prometheus", namespace, "large"),
+        json!({"spec": {"storage": {"volumeClaimTemplate": {"spec": unknown}}}}),
+    );
+    let update = json!({"request": {"operation": "UPDATE", "oldObject": old}});
+    let update = with(review(&old), update).to_string();
+    disturb(
+        &install,
+        "ten 3 MB updates, each with 95,000 unknown fields",
+        |replica| {
+            let send = || {
+                let url = replica.url("/validate");
+                let reply =
+                    Client::trusting(&install.bundle()).send("POST", &url, &[], update.as_bytes());
+                reply.is_ok_and(|reply| reply.is_ok())
+            };
+            std::thread::scope(|scope| {
+                let sent = [(); 10].map(|()| scope.spawn(send));
+                sent.into_iter().all(|one| one.join().unwrap())
+            })
+        },
+    );
     for (name, text) in manifests {
         disturb(
             &install,

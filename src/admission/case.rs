@@ -1,7 +1,6 @@
 //! Runs the rules on one object, wherever it comes from.
 
 use super::patch;
-use super::ratchet::excuse_old_violations;
 use super::verdict::Verdict;
 use crate::kinds::Kind;
 use crate::object::json::Json;
@@ -113,12 +112,11 @@ impl<'a> Case<'a> {
     }
 
     fn check(&self, rule: &dyn Rule) -> Vec<Finding> {
-        let run = |subject: &Subject| {
-            let mut findings = Findings::of(rule.name());
-            rule.check(subject, &mut findings);
+        let run = |mut findings: Findings| {
+            rule.check(&self.subject, &mut findings);
             findings.into_vec()
         };
-        let mut findings = run(&self.subject);
+        let mut findings = run(Findings::of(rule.name()));
         if rule.action() == Action::Warn {
             findings
                 .iter_mut()
@@ -128,13 +126,14 @@ impl<'a> Case<'a> {
                 .iter()
                 .any(|finding| finding.is_error() && finding.identity.is_some())
         {
-            excuse_old_violations(
-                &mut findings,
-                &run(&Subject {
-                    object,
-                    ..self.subject
-                }),
-            );
+            let old = Subject {
+                object,
+                ..self.subject
+            };
+            // The first run may have stopped among old violations, before it reached a new one.
+            findings = run(Findings::excusing(rule.name(), |found| {
+                rule.check(&old, found)
+            }));
         }
         findings
     }

@@ -6,7 +6,6 @@ pub mod mode;
 mod owned;
 mod patch;
 pub mod probe;
-mod ratchet;
 mod response;
 mod review;
 mod stored;

@@ -8,7 +8,7 @@ use super::review::Request;
 use super::verdict::Verdict;
 use crate::admission::probe::Echo;
 use crate::object::field::FieldPath;
-use crate::rules::finding::Finding;
+use crate::rules::finding::{Finding, Findings};
 use crate::text::{clipped, counted};
 
 const MAX_LISTED_ERRORS: usize = 100;
@@ -85,12 +85,13 @@ pub fn probe_response(request: &Request, echo: &Echo) -> Vec<u8> {
 fn refusal<'a>(request: &Request, verdict: &'a Verdict) -> Status<'a> {
     let errors: Vec<&Finding> = verdict.findings.iter().filter(|f| f.is_error()).collect();
     let listed = &errors[..errors.len().min(MAX_LISTED_ERRORS)];
+    let at_least = at_least(errors.len());
     let mut message = match &verdict.failure {
         Some(failure) => failure.message.clone(),
         None => {
             let (kind, name) = (clipped(request.kind, 63), clipped(request.name, 253));
             format!(
-                "{kind} \"{name}\" has {}:",
+                "{kind} \"{name}\" has {at_least}{}:",
                 counted(errors.len(), "problem")
             )
         }
@@ -100,7 +101,7 @@ fn refusal<'a>(request: &Request, verdict: &'a Verdict) -> Status<'a> {
     }
     if errors.len() > listed.len() {
         message += &format!(
-            "\n  - and {} more, which `doorward check` lists",
+            "\n  - and {at_least}{} more, which `doorward check` lists",
             errors.len() - listed.len()
         );
     }
@@ -128,20 +129,30 @@ fn warnings(verdict: &Verdict) -> Vec<String> {
         .findings
         .iter()
         .filter(|finding| !finding.is_error());
-    let mut bytes = 0;
+    let (total, mut bytes) = (findings.clone().count(), 0);
     while let Some(finding) = findings.next() {
         let warning = format!("doorward: {finding}");
         bytes += warning.len();
         if bytes > MAX_WARNING_BYTES && !warnings.is_empty() {
+            let at_least = at_least(total);
             let rest = counted(1 + findings.count(), "more warning");
             warnings.push(format!(
-                "doorward: and {rest}, which `doorward check` lists"
+                "doorward: and {at_least}{rest}, which `doorward check` lists"
             ));
             break;
         }
         warnings.push(warning);
     }
     warnings
+}
+
+/// Past its bound, a rule's findings are not counted.
+fn at_least(count: usize) -> &'static str {
+    if count > Findings::MOST_KEPT {
+        "at least "
+    } else {
+        ""
+    }
 }
 
 fn to_body(response: Response) -> Vec<u8> {

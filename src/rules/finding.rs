@@ -6,6 +6,7 @@ use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
+use super::ratchet::Excuses;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::text::printable;
@@ -107,41 +108,74 @@ impl fmt::Display for Finding {
     }
 }
 
-/// Collects one rule's findings, up to a number that bounds their memory.
-#[derive(Debug)]
+/// Collects one rule's findings, up to a number that bounds their memory. Errors and warnings are
+/// bounded apart, and after the ratchet, so that the bound changes no verdict.
+#[derive(Debug, Default)]
 pub struct Findings {
     rule: &'static str,
     all: Vec<Finding>,
+    errors: usize,
+    warnings: usize,
+    excuses: Excuses,
+    /// It is given the old version's findings, and keeps only their excuses.
+    is_of_old_version: bool,
 }
 
 impl Findings {
+    /// The most findings that are listed for all the objects of one manifest.
     pub const MAX: usize = 50_000;
+    /// The most errors, and the most warnings, that one rule reports for one object.
+    pub const MOST_KEPT: usize = 1000;
 
     pub fn of(rule: &'static str) -> Self {
         Self {
             rule,
-            all: Vec::new(),
+            ..Self::default()
         }
     }
 
-    pub fn push(&mut self, finding: Finding) {
-        let finding = match self.all.len() {
-            0..Self::MAX => finding,
-            Self::MAX => {
-                let problem = format!("there are more than {} findings", Self::MAX);
-                Finding::error(finding.field, problem, "fix the first ones and try again")
-                    .identified("overflow")
-            }
-            _ => return,
-        };
-        self.all.push(Finding {
-            rule: self.rule.into(),
-            ..finding
-        });
+    /// For an update: what `check_old` finds is only a warning when it is found again.
+    pub fn excusing(rule: &'static str, check_old: impl FnOnce(&mut Self)) -> Self {
+        let mut findings = Self::of(rule);
+        findings.is_of_old_version = true;
+        check_old(&mut findings);
+        findings.is_of_old_version = false;
+        findings
     }
 
+    pub fn push(&mut self, mut finding: Finding) {
+        match finding.identity {
+            Some(identity) if self.is_of_old_version => return self.excuses.add(identity),
+            None if self.is_of_old_version => return,
+            Some(identity) if finding.is_error() && self.excuses.use_up(identity) => {
+                finding.severity = Severity::Warning;
+                finding.problem += " (as before this update)";
+            }
+            _ => {}
+        }
+        let count = match finding.severity {
+            Severity::Error => &mut self.errors,
+            Severity::Warning => &mut self.warnings,
+        };
+        *count += 1;
+        if *count == Self::MOST_KEPT + 1 {
+            finding.problem = format!("there are more than {} findings", Self::MOST_KEPT);
+            finding.fix = "fix the first ones and try again".to_owned();
+        }
+        if *count <= Self::MOST_KEPT + 1 {
+            finding.rule = self.rule.into();
+            self.all.push(finding);
+        }
+    }
+
+    /// Whether no further finding can change the verdict, so that a walk may stop.
     pub fn is_full(&self) -> bool {
-        self.all.len() > Self::MAX
+        self.errors > Self::MOST_KEPT
+    }
+
+    /// Whether the next finding is likely to be read, and so is worth advice that is slow to make.
+    pub fn wants_advice(&self) -> bool {
+        !self.is_of_old_version && self.all.len() < Self::MOST_KEPT
     }
 
     pub fn into_vec(self) -> Vec<Finding> {
@@ -151,6 +185,11 @@ impl Findings {
 
 impl Extend<Finding> for Findings {
     fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
-        findings.into_iter().for_each(|finding| self.push(finding));
+        let mut findings = findings.into_iter();
+        while !self.is_full()
+            && let Some(finding) = findings.next()
+        {
+            self.push(finding);
+        }
     }
 }

@@ -10,6 +10,7 @@ mod needs;
 pub mod node_labels;
 pub mod ownership;
 pub mod pattern;
+mod ratchet;
 mod rule;
 mod subject;
 pub mod summary;

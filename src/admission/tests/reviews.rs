@@ -116,14 +116,45 @@ fn ten_thousand_findings_give_a_small_answer() {
     let refusal = Webhook::default().create(&set);
     assert_eq!(refusal.fields().len(), 100);
     assert!(
-        refusal.message().contains("has 10000 problems")
-            && refusal.message().contains("and 9900 more")
+        refusal.message().contains("has at least 1001 problems")
+            && refusal.message().contains("and at least 901 more")
     );
     assert!(refusal.0.to_string().len() < 64 << 10);
 
     let ratcheted = Webhook::default().update(&set, &set);
     ratcheted.assert_warns("more warnings");
     assert!(ratcheted.warnings().concat().len() < 4096);
+}
+
+#[test]
+fn the_bound_on_findings_changes_no_verdict() {
+    let with_unknown = |numbers: std::ops::Range<u32>, size: &str| {
+        let fields = numbers.map(|n| format!("spec.f{n:05}"));
+        prometheus(fields.fold(claim("data", size), |claim, field| claim.with(&field, 0)))
+    };
+    let (webhook, old) = (Webhook::default(), with_unknown(0..3000, "1Gi"));
+    // Fields that stood past the bound now come first, and are still old.
+    webhook
+        .update(&old, &with_unknown(1500..3000, "1Gi"))
+        .assert_warns("and at least");
+    webhook
+        .update(&old, &with_unknown(0..3001, "1Gi"))
+        .assert_refuses("spec.storage.volumeClaimTemplate.spec.f03000", "unknown");
+    let tiny = webhook.update(&old, &with_unknown(0..3000, "500m"));
+    assert!(tiny.message().contains("write 500Mi"), "{tiny:?}");
+}
+
+#[test]
+fn a_huge_map_in_a_claim_is_compared_as_a_whole() {
+    let with_labels = |last: &str| {
+        let labels = serde_json::Map::from_iter((0..2000).map(|n| (format!("k{n}"), json!("a"))));
+        let claim = claim("data", "1Gi").with("metadata.labels", labels);
+        stateful_set([claim.labelled("z", last)])
+    };
+    let (webhook, old) = (Webhook::default(), with_labels("a"));
+    let changed = webhook.update(&old, &with_labels("b"));
+    changed.assert_refuses(&in_first_claim("metadata.labels"), "2001 entries");
+    assert!(webhook.update(&old, &old).is_allowed());
 }
 
 #[test]

@@ -248,5 +248,5 @@ fn report(subject: &Subject, obstacles: &[Obstacle], findings: &mut Findings) {
             Finding::warning(field, obstacle.to_string(), obstacle.fix())
         }
     };
-    findings.extend(obstacles.iter().take(Findings::MAX).map(finding));
+    findings.extend(obstacles.iter().map(finding));
 }

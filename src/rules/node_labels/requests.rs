@@ -107,9 +107,10 @@ fn check_requests(
             Json::String(value) if subject.kind.has_placeholder_in(value) => {}
             Json::String(value) => {
                 let keys = requested_keys(value);
-                for key in keys.iter().filter(|key| !settings.exposes(key)) {
-                    out.push(refusal(settings, key, field()).identified(identity(key)));
-                }
+                let unexposed = keys.iter().filter(|key| !settings.exposes(key));
+                out.extend(
+                    unexposed.map(|key| refusal(settings, key, field()).identified(identity(key))),
+                );
                 if !keys.is_empty() {
                     out.extend(namespaces::warning(settings, subject, field));
                 }

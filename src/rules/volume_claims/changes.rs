@@ -13,7 +13,7 @@ use crate::rules::finding::Findings;
 use crate::rules::{Origin, Subject};
 
 pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
-    let Some(old) = subject.old else {
+    let Some(old) = subject.old.filter(|_| !findings.is_full()) else {
         return;
     };
     // What reaches a webhook, the API server has accepted.

@@ -58,10 +58,11 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
 fn check_claim(settings: &VolumeClaims, subject: &Subject, claim: &Claim, findings: &mut Findings) {
     // What the API server kept on one of its own kinds, it knows.
     let all_known = subject.origin != Origin::Manifest && subject.kind.is_built_in();
-    shape::check(claim, &mut |finding| {
+    shape::check(claim, findings.wants_advice(), &mut |finding| {
         if !(finding.blames_key && (all_known || settings.knows(claim, &finding.field))) {
             findings.push(locate(claim, finding));
         }
+        !findings.is_full()
     });
     if claim.template.is_map() || claim.template.is_null() {
         let lacks_size = claim.template.at(&CLAIM_SIZE).is_null();

@@ -147,7 +147,10 @@ fn broken_settings(old: &Claim) -> BTreeSet<FieldPath> {
             broken.insert(finding.field);
         }
     };
-    shape::check(old, &mut note);
+    shape::check(old, false, &mut |finding| {
+        note(finding);
+        true
+    });
     values::check(old, &Kind::default(), &mut note);
     broken
 }

@@ -2,8 +2,6 @@
 //! runs, so only a warning from the mutating phase can say why. A plain new one, which is sent nowhere
 //! else, gets its warnings here too.
 
-use std::collections::HashSet;
-
 use super::settings::VolumeClaims;
 use super::{changes, claims, immutable, mounts, plain_set, size, values};
 use crate::cel::{Expr, is_unchanged};
@@ -54,19 +52,16 @@ fn of_claims(settings: &VolumeClaims, subject: &Subject) -> Vec<Finding> {
 
 fn of_update(settings: &VolumeClaims, subject: &Subject, old: &Json) -> Vec<Finding> {
     // A change to a value that is broken is no difference, but a new mistake.
-    let mut mistakes = of_claims(settings, subject);
-    mistakes.retain(|finding| finding.is_error() && !finding.blames_key);
-    if !mistakes.is_empty() {
-        let before = of_claims(
-            settings,
-            &Subject {
-                object: old,
-                ..*subject
-            },
-        );
-        let before: HashSet<_> = before.iter().map(|finding| finding.identity).collect();
-        mistakes.retain(|finding| !before.contains(&finding.identity));
-    }
+    let before = Subject {
+        object: old,
+        ..*subject
+    };
+    let mut mistakes = Findings::excusing(settings.name(), |found| {
+        claims::check(settings, &before, found)
+    });
+    claims::check(settings, subject, &mut mistakes);
+    let mut mistakes = mistakes.into_vec();
+    mistakes.retain(|finding| !finding.blames_key && finding.identity.is_some());
     // The API server has filled in the replicas, so the advice must allow for a manifest without them.
     let object = &subject
         .object

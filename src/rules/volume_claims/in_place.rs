@@ -26,6 +26,9 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
         was_broken,
     } in differences
     {
+        if findings.is_full() {
+            return;
+        }
         let title = title(claim);
         let finding = match change {
             Change::Size { from, to } if !was_broken || is_fixed => {

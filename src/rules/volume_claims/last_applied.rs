@@ -7,7 +7,7 @@ use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
 use crate::cel::Watch;
-use crate::kinds::{CLAIM_FIELDS, Kind, Slot};
+use crate::kinds::{CLAIM_FIELDS, Claim, Kind, Slot};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
@@ -61,26 +61,35 @@ pub fn dropped(mut finding: Finding) -> Finding {
 pub fn check(settings: &VolumeClaims, applied: &[Slot], kept: &[Slot], findings: &mut Findings) {
     let still_there = LazyCell::new(|| {
         let mut identities = HashSet::new();
-        unknown_fields(settings, kept, &mut |finding| {
-            identities.insert(finding.identity);
+        each_claim(kept, |claim| {
+            shape::check(claim, false, &mut |finding| {
+                if finding.blames_key {
+                    identities.insert(locate(claim, finding).identity);
+                }
+                true
+            });
         });
         identities
     });
-    unknown_fields(settings, applied, &mut |finding| {
-        if !still_there.contains(&finding.identity) {
-            findings.push(dropped(finding));
-        }
+    let mut met = 0;
+    each_claim(applied, |claim| {
+        // A field that is still there is not reported, so `findings` alone cannot bound the guesses.
+        let wants_advice = findings.wants_advice() && met < Findings::MOST_KEPT;
+        shape::check(claim, wants_advice, &mut |finding| {
+            met += 1;
+            if finding.blames_key && !settings.knows(claim, &finding.field) {
+                let finding = locate(claim, finding);
+                if !still_there.contains(&finding.identity) {
+                    findings.push(dropped(finding));
+                }
+            }
+            !findings.is_full()
+        });
     });
 }
 
-fn unknown_fields(settings: &VolumeClaims, slots: &[Slot], report: &mut dyn FnMut(Finding)) {
+fn each_claim(slots: &[Slot], mut visit: impl FnMut(&Claim)) {
     for slot in slots.iter().filter(|slot| slot.overridden_by().is_none()) {
-        for claim in slot.claims() {
-            shape::check(&claim, &mut |finding| {
-                if finding.blames_key && !settings.knows(&claim, &finding.field) {
-                    report(locate(&claim, finding));
-                }
-            });
-        }
+        slot.claims().iter().for_each(&mut visit);
     }
 }

@@ -8,6 +8,8 @@ use crate::kinds::{Changes, Claim, Filled};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
+use crate::rules::finding::Findings;
+use crate::text::short_digest;
 
 /// Every setting that can never change, with its value in one fixed spelling.
 pub type Meaning = BTreeMap<FieldPath, String>;
@@ -27,14 +29,17 @@ pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
         );
     }
     for map in ["labels", "annotations"] {
-        for (key, value) in claim.at(&["metadata", map]).entries() {
-            let value = if value.is_null() {
-                r#""""#.to_owned()
-            } else {
-                spelled(value)
-            };
-            set(FieldPath::new("metadata").field(map).key(key), value);
-        }
+        let entries = claim.at(&["metadata", map]).entries().iter();
+        let entries = entries.map(|(key, value)| match value {
+            Json::Null => (&**key, r#""""#.to_owned()),
+            value => (&**key, spelled(value)),
+        });
+        set_entries(
+            FieldPath::new("metadata").field(map),
+            FieldPath::key,
+            entries,
+            &mut set,
+        );
     }
     for (name, value) in claim.get("spec").entries() {
         let field = FieldPath::new("spec").field(name);
@@ -56,15 +61,35 @@ pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
         }
     }
     for list in ["requests", "limits"] {
-        for (name, amount) in claim.at(&["spec", "resources", list]).entries() {
-            if (list, &**name) != ("requests", "storage") {
-                let exact = Quantity::from_json(amount).map(|amount| amount.to_string());
-                let field = FieldPath::new("spec.resources").field(list).field(name);
-                set(field, exact.unwrap_or_else(|_| spelled(amount)));
-            }
-        }
+        let entries = claim.at(&["spec", "resources", list]).entries().iter();
+        let entries = entries.filter(|(name, _)| (list, &**name) != ("requests", "storage"));
+        let entries = entries.map(|(name, amount)| {
+            let exact = Quantity::from_json(amount).map(|amount| amount.to_string());
+            (&**name, exact.unwrap_or_else(|_| spelled(amount)))
+        });
+        set_entries(
+            FieldPath::new("spec.resources").field(list),
+            FieldPath::field,
+            entries,
+            &mut set,
+        );
     }
     meaning
+}
+
+/// A map with more entries than could be reported is one setting, which bounds the memory.
+fn set_entries<'a>(
+    map: FieldPath,
+    step: fn(FieldPath, &str) -> FieldPath,
+    entries: impl Iterator<Item = (&'a str, String)> + Clone,
+    set: &mut dyn FnMut(FieldPath, String),
+) {
+    if entries.clone().nth(Findings::MOST_KEPT).is_none() {
+        return entries.for_each(|(key, value)| set(step(map.clone(), key), value));
+    }
+    let text = String::from_iter(entries.map(|(key, value)| format!("{key:?}: {value}\n")));
+    let (count, digest) = (text.lines().count(), short_digest(text.as_bytes()));
+    set(map, format!("{count} entries with the digest {digest}"));
 }
 
 fn spelled(value: &Json) -> String {

@@ -9,6 +9,9 @@ use crate::object::quantity::Quantity;
 use crate::rules::finding::Finding;
 use crate::text::{nearest, quoted};
 
+/// Guessing what an unknown field meant is slow, and so many are no slips of the pen.
+const MAX_GUESSES: usize = 100;
+
 /// A path that is only spelled out when there is something to report.
 #[derive(Clone, Copy)]
 enum Trail<'a> {
@@ -43,12 +46,14 @@ impl Trail<'_> {
     }
 }
 
-/// Reports with paths that start at the claim. The findings for unknown fields blame their key.
-pub fn check(claim: &Claim, report: &mut dyn FnMut(Finding)) {
+/// Reports with paths that start at the claim, for as long as `report` returns true. The findings
+/// for unknown fields blame their key.
+pub fn check(claim: &Claim, wants_advice: bool, report: &mut dyn FnMut(Finding) -> bool) {
     let mut walk = Walk {
         claim,
-        report,
-        unknown: 0,
+        sink: report,
+        guesses_left: if wants_advice { MAX_GUESSES } else { 0 },
+        goes_on: true,
     };
     walk.over(
         &claim.template,
@@ -59,20 +64,25 @@ pub fn check(claim: &Claim, report: &mut dyn FnMut(Finding)) {
 
 struct Walk<'a, 'c> {
     claim: &'a Claim<'c>,
-    report: &'a mut dyn FnMut(Finding),
-    /// How many such fields it has met.
-    unknown: usize,
+    sink: &'a mut dyn FnMut(Finding) -> bool,
+    guesses_left: usize,
+    goes_on: bool,
 }
 
 impl Walk<'_, '_> {
+    fn report(&mut self, finding: Finding) {
+        self.goes_on = (self.sink)(finding);
+    }
+
     fn over(&mut self, value: &Json, shape: FieldType, trail: Trail) {
         match (shape, value) {
+            _ if !self.goes_on => {}
             (_, Json::Null) | (FieldType::Anything, _) | (FieldType::Text, Json::String(_)) => {}
             (FieldType::Integer, Json::Number(number)) if number.is_i64() => {}
             (FieldType::Quantity, Json::String(_) | Json::Number(_)) => {
                 if Quantity::from_json(value).is_err() {
                     let finding = size::unreadable(trail.path(), value.text());
-                    (self.report)(finding.identified((trail.without_positions(), value.text())));
+                    self.report(finding.identified((trail.without_positions(), value.text())));
                 }
             }
             (FieldType::List(shape), Json::List(items)) => {
@@ -100,20 +110,19 @@ impl Walk<'_, '_> {
                     }
                 }
             }
-            _ => (self.report)(wrong_type(value, shape, trail)),
+            _ => self.report(wrong_type(value, shape, trail)),
         }
     }
 
     fn unknown_field(&mut self, name: &str, value: &Json, known: Fields, trail: Trail) {
-        // Guessing is slow, and so many are no slips of the pen.
-        const MAX_GUESSES: usize = 100;
-        self.unknown += 1;
-        let fix = match self.unknown {
-            ..=MAX_GUESSES => guess(self.claim, name, value, known),
-            _ => "remove it".to_owned(),
+        let fix = match self.guesses_left {
+            _ if !self.goes_on => return,
+            0 => "remove it".to_owned(),
+            _ => guess(self.claim, name, value, known),
         };
+        self.guesses_left = self.guesses_left.saturating_sub(1);
         let finding = Finding::error(trail.path(), format!("unknown field {}", quoted(name)), fix);
-        (self.report)(
+        self.report(
             finding
                 .blaming_key()
                 .identified(("unknown", trail.without_positions())),

@@ -119,7 +119,7 @@ fn a_claim_with_countless_unknown_fields_is_refused() {
         &[
             r#""allowed":false"#,
             "the fields here are",
-            "and 49901 more",
+            "and at least 901 more",
         ],
     );
 }
