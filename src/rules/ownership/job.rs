@@ -55,6 +55,14 @@ pub fn takes_template_labels(subject: &Subject) -> bool {
     labels.is_vacant() || may_be_copied && !author_wrote_labels(subject)
 }
 
+/// The API server copies a template's labels to a new Job, whose author can only fix the template.
+pub fn may_be_from_template(subject: &Subject, key: &str, value: &str) -> bool {
+    let labels = subject
+        .object
+        .at(&["spec", "template", "metadata", "labels"]);
+    is_job(subject.kind) && subject.old.is_none() && labels.get(key).as_str() == Some(value)
+}
+
 /// Only an apply leaves a record of that.
 fn author_wrote_labels(subject: &Subject) -> bool {
     let last_applied = subject.metadata("annotations").get(LAST_APPLIED_ANNOTATION);

@@ -1,10 +1,9 @@
 //! Refuses an object that lacks a `required` label, or has a value that is not `allowed`.
 
-use super::job::label_of;
+use super::job::{label_of, may_be_from_template};
 use super::labels::field;
 use super::settings::{LabelRule, LabelSource, Ownership};
 use super::sources::{Doubt, Sources};
-use super::templates::is_copied_to_job;
 use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Origin, Subject};
@@ -15,7 +14,7 @@ pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
     for (key, rule) in settings.labels() {
         findings.extend(match label_of(subject.kind, subject.object, key) {
             None if rule.required => absent(subject, &sources, key, rule),
-            Some(value) if !rule.allows(value) && !is_copied_to_job(subject, key, value) => {
+            Some(value) if !rule.allows(value) && !may_be_from_template(subject, key, value) => {
                 let finding = unsound(field(key), rule, value);
                 // To the ratchet, an empty label is as good as none.
                 Some(match value.is_empty() && rule.required {

@@ -2,7 +2,6 @@
 //! claims, and are not judged for those.
 
 use super::conditions::breaks_a_rule_in;
-use super::job::is_job;
 use super::labels;
 use super::required::unsound;
 use super::settings::{LabelRule, Ownership};
@@ -12,8 +11,6 @@ use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::rules::finding::Findings;
 use crate::rules::{Interest, Origin, Subject};
-
-const POD_LABELS_OF_JOB: [&str; 4] = ["spec", "template", "metadata", "labels"];
 
 pub fn interest(checked: &[(&str, &LabelRule)], kind: &Kind) -> Interest {
     let claims = || kind.all_claims().filter(|claims| has_metadata(claims));
@@ -73,13 +70,6 @@ pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
             }),
         );
     }
-}
-
-/// The API server copies a template's labels to a new Job, whose author can only fix the template.
-pub fn is_copied_to_job(subject: &Subject, key: &str, value: &str) -> bool {
-    is_job(subject.kind)
-        && subject.old.is_none()
-        && subject.object.at(&POD_LABELS_OF_JOB).get(key).as_str() == Some(value)
 }
 
 fn has_metadata(claims: &ClaimPath) -> bool {
