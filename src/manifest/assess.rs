@@ -14,13 +14,15 @@ use crate::object::json::Json;
 use crate::object::selection::Selection;
 use crate::rules::Origin;
 use crate::rules::facts::with_facts;
-use crate::rules::finding::{Finding, Findings};
+use crate::rules::finding::Finding;
 use crate::rules::user::User;
 
 /// Twice what the API server takes in one request, for an object and its old version.
 pub const MAX_EXPLAIN_BYTES: usize = 6 << 20;
 /// Keys count too.
 const MAX_EXPLAIN_VALUES: usize = 400_000;
+/// The most findings that are listed for all the objects of one manifest.
+const MAX_EXPLAIN_FINDINGS: usize = 50_000;
 
 /// How much of an object the rules looked at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -192,7 +194,7 @@ impl Gate {
                         findings.clear();
                     }
                     let allowed = !findings.iter().any(Finding::is_error);
-                    let room = Findings::MAX.saturating_sub(listed).max(1);
+                    let room = MAX_EXPLAIN_FINDINGS.saturating_sub(listed).max(1);
                     listed += findings.len();
                     let locate = |finding: Finding| Located {
                         position: source.position(manifest.locate(&finding).start),

@@ -122,8 +122,6 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// The most findings that are listed for all the objects of one manifest.
-    pub const MAX: usize = 50_000;
     /// The most errors, and the most warnings, that one rule reports for one object.
     pub const MOST_KEPT: usize = 1000;
 
