@@ -234,7 +234,7 @@ fn audit_tells_claims_that_are_stuck_or_left_behind() {
         (
             growing.with("status.conditions", condition("FileSystemResizePending")),
             vec![user("data-db-0")],
-            "restart the Pod",
+            "a mounted one grows by itself",
         ),
     ] {
         let said = audited(&claim, others.into_iter().chain([db.clone()]));
