@@ -5,8 +5,8 @@
 mod admission;
 mod blocking;
 mod cel;
-mod cli;
 mod cluster;
+mod commands;
 mod diagnosis;
 mod files;
 #[doc(hidden)]
@@ -23,7 +23,7 @@ mod server;
 mod text;
 mod timers;
 
-pub use cli::run;
+pub use commands::run;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

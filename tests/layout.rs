@@ -24,7 +24,7 @@ const LAYERS: [&str; 17] = [
     "blocking",
     "cluster",
     "replica",
-    "cli",
+    "commands",
 ];
 
 /// Each module's path, with its code apart from tests.

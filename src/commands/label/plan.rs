@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::admission::StoredObject;
-use crate::cli::Error;
-use crate::cli::scan::{Reading, Scan, Unlisted};
 use crate::cluster::ServedResource;
+use crate::commands::Error;
+use crate::commands::scan::{Reading, Scan, Unlisted};
 use crate::kinds::Kind;
 use crate::kinds::selectors::Selecting;
 use crate::object::json::Json;

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::plan::{Group, Plan};
 use super::write::{Outcome, Planned};
-use crate::cli::output::{self, BOLD, RED, YELLOW};
-use crate::cli::scan::Unlisted;
+use crate::commands::output::{self, BOLD, RED, YELLOW};
+use crate::commands::scan::Unlisted;
 use crate::text::{counted, first_few, printable};
 
 /// In the text. The JSON has them all.

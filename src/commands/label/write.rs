@@ -11,8 +11,8 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::plan::{Group, Plan, Write, fields};
 use crate::admission::StoredObject;
-use crate::cli::Error;
-use crate::cli::scan::Scan;
+use crate::commands::Error;
+use crate::commands::scan::Scan;
 use crate::rules::Addition;
 use crate::rules::ownership::Hindrance;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use crate::cli::Error;
 use crate::cluster::{Cluster, Registry};
+use crate::commands::Error;
 use crate::diagnosis::{CallMetrics, Check, Seen, Survey, count_calls};
 
 /// A call that fails within this time is failing now.

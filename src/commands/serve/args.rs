@@ -9,9 +9,9 @@ use jiff::SignedDuration;
 use tracing::level_filters::LevelFilter;
 
 use crate::admission::mode::FailureMode;
-use crate::cli::options::PolicyOptions;
-use crate::cli::values;
 use crate::cluster::Connection;
+use crate::commands::options::PolicyOptions;
+use crate::commands::values;
 use crate::object::Labels;
 use crate::object::names::is_dns_subdomain;
 use crate::pki::Lifetimes;

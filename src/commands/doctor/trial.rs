@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{TIME_LIMIT, TIMEOUT};
-use crate::cli::Error;
 use crate::cluster::{Cluster, Registry};
+use crate::commands::Error;
 use crate::diagnosis::{Survey, count_calls};
 use crate::files::{self, FileError};
 use crate::manifest::{self, Document, Source};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::cli::output::{self, BOLD, GREEN, RED, YELLOW, mark};
+use crate::commands::output::{self, BOLD, GREEN, RED, YELLOW, mark};
 use crate::diagnosis::{Cause, Check, Examined, Report, Survey};
 use crate::text::{clipped, counted, first_few, printable};
 

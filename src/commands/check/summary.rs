@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::cli::output::Tally;
+use crate::commands::output::Tally;
 use crate::manifest::{Manifest, Reach, storage_in};
 use crate::text::{clipped, counted, first_few};
 
