@@ -7,8 +7,8 @@ use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::policy::{Coverage, Policy};
 use crate::rules::facts::Facts;
+use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Findings, Severity};
-use crate::rules::summary::OwnerRef;
 use crate::rules::user::User;
 use crate::rules::{Action, Additions, Hook, Origin, Rule, Subject, Terms};
 

@@ -10,8 +10,8 @@ use super::review::{NotAReview, Request, Review, ReviewFields};
 use super::verdict::Verdict;
 use crate::object::keys::OWN_PREFIX;
 use crate::policy::Policy;
+use crate::rules::facts::OwnerRef;
 use crate::rules::facts::{FactSource, Facts, with_facts};
-use crate::rules::summary::OwnerRef;
 use crate::rules::{Origin, Terms};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]

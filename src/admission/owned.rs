@@ -8,9 +8,9 @@ use crate::kinds::Kind;
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::policy::Policy;
 use crate::rules::facts::Facts;
+use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::lineage::{GapCause, Lineage};
-use crate::rules::summary::OwnerRef;
 use crate::text::{clipped, quoted};
 
 /// What `/validate` would say, as warnings if an operator may be the author.

@@ -10,10 +10,10 @@ use crate::object::json::Json;
 use crate::policy::Coverage;
 use crate::rules::Origin;
 use crate::rules::claim_lineage::lineage_of_claim;
+use crate::rules::facts::OwnerRef;
 use crate::rules::facts::with_facts;
 use crate::rules::finding::Finding;
 use crate::rules::ownership::{Backfill, Selectors};
-use crate::rules::summary::OwnerRef;
 use crate::rules::user::User;
 
 /// What Kubernetes puts into a cluster by itself, without naming an owner.

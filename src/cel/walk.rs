@@ -32,7 +32,12 @@ const RESERVED_WORDS: [&str; 21] = [
 /// A quick test of whether the object has one of the `paths` of its kind, each with a test to pass
 /// first. It always holds for a kind that no schema vouches for.
 pub fn may_have(kinds: &[&Kind], paths: impl Fn(&Kind) -> Vec<(Expr, PathPattern)>) -> Expr {
-    let vouched = Vec::from_iter(kinds.iter().copied().filter(|kind| kind.is_vouched_for()));
+    let vouched = Vec::from_iter(
+        kinds
+            .iter()
+            .copied()
+            .filter(|kind| kind.has_builtin_schema()),
+    );
     let tests = vouched.iter().map(|kind| {
         let paths = paths(kind).into_iter();
         (

@@ -16,8 +16,8 @@ use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
 use crate::rules::Rule;
+use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::summary::OwnerRef;
 use crate::rules::volume_claims::VolumeClaims;
 use crate::text::{counted, printable};
 

@@ -8,9 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
-use super::on_change::OnChange;
-use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version};
-use crate::object::json::Json;
+use super::on_change::{Changes, OnChange, Outcome};
+use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version, or_default};
 use crate::object::path::PathPattern;
 
 /// Where a kind keeps claims, and how its operator treats them.
@@ -43,11 +42,13 @@ pub struct ClaimPath {
     /// What may be left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operator_fills: Vec<Filled>,
-    pub changes: Changes,
-    /// In place of `changes`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_change: Option<Box<OnChange>>,
-    /// For `onChange`: the names of the PersistentVolumeClaims, from `{name}`, `{set}`, `{claim}`, `{uid}`, `#` (digits), `*` (anything) and `|` (or). By default those of `statefulSet`.
+    // Parsing turns this into `on_change`.
+    #[serde(skip_serializing)]
+    pub(super) changes: Changes,
+    #[serde(deserialize_with = "or_default")]
+    #[schemars(with = "Option<OnChange>")]
+    pub on_change: Box<OnChange>,
+    /// The names of the PersistentVolumeClaims, from `{name}`, `{set}`, `{claim}`, `{uid}`, `#` (digits), `*` (anything) and `|` (or). By default those of `statefulSet`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub volumes: Option<String>,
     /// The number of Pods that each get a claim, below the last list item on the way, if there is one.
@@ -104,21 +105,6 @@ pub enum Shape {
     Spec,
     /// An object with a size and a class among fields of its own.
     Fields,
-}
-
-/// What the operator does with a change.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum Changes {
-    /// It expands the volumes, and can carry out nothing else.
-    #[default]
-    Grow,
-    /// It can carry out none.
-    Fixed,
-    /// It deletes its StatefulSet and makes another.
-    Recreate,
-    /// No volume that exists depends on the claim.
-    Free,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -191,14 +177,8 @@ pub struct AutoscalerKind {
     pub target_name: PathPattern,
 }
 
-impl AutoscalerKind {
-    pub fn target_of<'a>(&self, autoscaler: &'a Json<'a>) -> &'a str {
-        self.target_name.value_in(autoscaler).text()
-    }
-}
-
 impl ClaimPath {
-    /// Of the generic ephemeral volume that `source` may be.
+    /// Gives the claim of the generic ephemeral volume that `source` may be.
     pub(super) fn ephemeral(source: &PathPattern) -> Self {
         // prometheus-operator takes both, and prefers emptyDir.
         let is_alone = format!("!{source}.emptyDir").try_into();
@@ -210,9 +190,14 @@ impl ClaimPath {
                 .filter(Condition::starts_at_the_top)
                 .collect(),
             operator_fills: vec![Filled::Name],
-            changes: Changes::Free,
+            on_change: Box::new(Changes::Free.into()),
             ..Self::default()
         }
+    }
+
+    /// Whether each claim is a whole template, with its metadata.
+    pub fn has_templates(&self) -> bool {
+        matches!(self.shape, Shape::List | Shape::Template)
     }
 
     /// Whether a claim may lack `part`: the operator fills it in, or the shape has no place for it.
@@ -224,12 +209,11 @@ impl ClaimPath {
             || self.operator_fills.contains(&part)
     }
 
-    /// Whether the claims' metadata is as fixed as a StatefulSet has it.
-    pub fn fixes_metadata(&self) -> bool {
-        match &self.on_change {
-            Some(on_change) => self.shape == Shape::List && on_change.other().blocks(),
-            None => self.changes != Changes::Free,
-        }
+    /// Unless `rest` says otherwise, a list's metadata is as fixed as a StatefulSet has it.
+    pub fn outcome_for_metadata(&self) -> Outcome {
+        let other = Some(self.on_change.other());
+        let fixed = other.filter(|other| self.shape == Shape::List && other.blocks());
+        self.on_change.rest.or(fixed).unwrap_or(Outcome::Harmless)
     }
 
     /// The fields that the claims are written in.
@@ -241,7 +225,7 @@ impl ClaimPath {
         }
     }
 
-    /// Those, and all that says which claims are in effect.
+    /// The fields that the claims are written in, and all that says which claims are in effect.
     pub fn fields(&self) -> Vec<PathPattern> {
         let mut fields = self.sources();
         fields.extend(
@@ -258,14 +242,15 @@ impl ClaimPath {
     }
 
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
-        let of_changes = self
-            .on_change
-            .iter()
-            .flat_map(|on| on.expands_if.iter().chain(&on.unsure_if));
-        self.when
-            .iter()
-            .chain(&self.overridden_by)
-            .chain(of_changes)
+        let on = &self.on_change;
+        [
+            &self.when,
+            &self.overridden_by,
+            &on.expands_if,
+            &on.unsure_if,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     pub fn field_of(&self, condition: &Condition) -> PathPattern {

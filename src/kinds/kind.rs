@@ -3,7 +3,7 @@
 use super::claim_path::{AutoscalerKind, ClaimPath, Migration};
 use super::listed::Listed;
 use super::objection::recovery_needs;
-use super::target::{ClaimEntry, LabelsReachPods, SharedOptions, Target};
+use super::target::{ClaimEntry, LabelsReachPods, Target};
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::object::path::PathPattern;
 
@@ -12,7 +12,7 @@ const VOLUMES: &str = "spec.volumes[]";
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Kind {
     pub group: String,
-    /// Empty for one that is [listed](Self::listed).
+    /// This is empty for a kind that is [listed](Self::listed).
     pub name: String,
     pub resource: String,
     /// None stands for the usual ones, and those that the CRD serves.
@@ -24,17 +24,14 @@ pub struct Kind {
     pub pod_labels: Vec<PathPattern>,
     pub zone_awareness: Vec<PathPattern>,
     pub claims: Vec<ClaimPath>,
-    /// Those of generic ephemeral volumes.
+    /// These are the claims of generic ephemeral volumes.
     pub ephemeral_claims: Vec<ClaimPath>,
     /// Only the catalog is known to name all the places where claims belong.
     pub(super) wrong_places: WrongPlaces,
-    /// Otherwise only the rule that asked for this kind applies to it.
+    /// All rules apply to a target. Any other kind gets only the rule that asked for it.
     pub is_target: bool,
-    /// The policy names it, so its paths and its scope are not vouched for.
+    /// The policy names it, so its paths and its scope may be anything.
     pub is_declared: bool,
-    /// The first release covered it. For a later kind, a policy's declaration may be older than the
-    /// catalog's, and the rights of a running replica too.
-    pub is_from_the_start: bool,
     pub is_cluster_scoped: bool,
     pub owns_without_control: bool,
     pub labels_reach_pods: Option<Box<LabelsReachPods>>,
@@ -55,7 +52,7 @@ impl Default for WrongPlaces {
 }
 
 impl Kind {
-    /// One that is no target, and is served as `v1`.
+    /// Makes a kind that is no target, and is served as `v1`.
     pub fn other(group: &str, name: &str, resource: &str) -> Self {
         Self {
             group: group.to_owned(),
@@ -66,7 +63,7 @@ impl Kind {
         }
     }
 
-    /// One of which only the resource is known.
+    /// Makes a kind of which only the resource is known.
     pub fn listed(listed: &Listed) -> Self {
         Self {
             versions: Vec::new(),
@@ -93,11 +90,11 @@ impl Kind {
     }
 
     /// The API server's own schema says what stands at each of its paths.
-    pub fn is_vouched_for(&self) -> bool {
+    pub fn has_builtin_schema(&self) -> bool {
         self.is_built_in() && !self.is_declared
     }
 
-    /// As kubectl tells it from every other: `statefulsets.apps`.
+    /// Gives the name by which kubectl tells it from every other, such as `statefulsets.apps`.
     pub fn qualified_resource(&self) -> String {
         format!("{}.{}", self.resource, self.group)
             .trim_end_matches('.')
@@ -134,11 +131,8 @@ impl Kind {
         kind
     }
 
-    pub(super) fn of_catalog(target: &Target, is_from_the_start: bool) -> Self {
-        let mut kind = Self {
-            is_from_the_start,
-            ..Self::of(target)
-        };
+    pub(super) fn of_catalog(target: &Target) -> Self {
+        let mut kind = Self::of(target);
         if kind.is("", "Pod") {
             kind.ephemeral_claims
                 .push(ClaimPath::ephemeral(&PathPattern::of(VOLUMES)));
@@ -188,11 +182,7 @@ impl Kind {
             volumes.map(|source| ClaimPath::ephemeral(&source)),
         );
 
-        let shared = self.share_options(&target.claims);
-        let entries = target.claim_templates.iter();
-        let paths: Vec<_> = entries
-            .filter_map(|entry| self.path_of(entry, &shared))
-            .collect();
+        let paths = self.declared_paths(target);
         // No claim is checked twice.
         let is_named = |place: &PathPattern| {
             let mut named = paths.iter().flat_map(ClaimPath::sources);
@@ -206,49 +196,37 @@ impl Kind {
         unite(&mut self.claims, paths);
     }
 
-    /// The options for plain paths. Where the catalog came first, they replace or default to its own.
-    fn share_options(&mut self, given: &SharedOptions) -> SharedOptions {
-        match self
-            .claims
-            .first()
-            .filter(|_| self.is_from_the_start || self.is_declared)
+    /// Gives the new paths of `target`, and lays its `claims` over the known ones that they are for.
+    ///
+    /// A plain path that is known keeps its options. If the kind has templates in one place only, any
+    /// other plain path starts from the options of that one.
+    fn declared_paths(&mut self, target: &Target) -> Vec<ClaimPath> {
+        let (shared, mut model, mut paths) = (&target.claims, ClaimPath::default(), Vec::new());
+        if let [only] = &mut self.claims[..]
+            && only.has_templates()
         {
-            Some(before) if *given == SharedOptions::default() => SharedOptions::of(before),
-            Some(_) => {
-                let plain = self
-                    .claims
-                    .iter_mut()
-                    .filter(|path| path.on_change.is_none());
-                plain.for_each(|path| given.apply_to(path));
-                given.clone()
-            }
-            None => given.clone(),
+            shared.apply_to(only);
+            model = only.clone();
         }
-    }
-
-    /// None if it says nothing new.
-    fn path_of(&self, entry: &ClaimEntry, shared: &SharedOptions) -> Option<ClaimPath> {
-        let keeps = |path: &PathPattern| {
-            (self.is_from_the_start || self.is_declared)
-                && self.claims.iter().any(|known| known.path == *path)
-        };
-        let mut path = match entry {
-            ClaimEntry::WithOptions(path) => (**path).clone(),
-            ClaimEntry::Plain(path) if keeps(path) => return None,
-            ClaimEntry::Plain(path) => {
-                let mut path = ClaimPath {
-                    path: path.clone(),
-                    ..ClaimPath::default()
-                };
-                shared.apply_to(&mut path);
-                path
+        for entry in &target.claim_templates {
+            let plain = match entry {
+                ClaimEntry::Plain(plain) => plain,
+                ClaimEntry::WithOptions(path) => {
+                    paths.push((**path).clone());
+                    continue;
+                }
+            };
+            let mut known = self.claims.iter_mut();
+            match known.find(|known| known.path == *plain && shared.fit(known)) {
+                Some(known) => shared.apply_to(known),
+                None => shared.apply_to(paths.push_mut(model.beside(plain))),
             }
-        };
-        // Kubernetes' own, or a fork of it such as OpenKruise's.
-        if self.name == "StatefulSet" {
+        }
+        // This is Kubernetes' own StatefulSet, or a fork of it such as OpenKruise's.
+        for path in paths.iter_mut().filter(|_| self.name == "StatefulSet") {
             path.migration.get_or_insert(Migration::OrphanDelete);
         }
-        Some(path)
+        paths
     }
 
     /// Why no policy may declare it so, if so.

@@ -15,9 +15,7 @@ mod target;
 mod wrong_places;
 
 pub use claim::{CLAIM_SIZE, Claim, claim_name, claim_size};
-pub use claim_path::{
-    AutoscalerKind, Changes, ClaimPath, DataFolder, Filled, Migration, Mounts, Shape,
-};
+pub use claim_path::{ClaimPath, DataFolder, Filled, Migration, Mounts, Shape};
 pub use condition::Condition;
 pub use kind::Kind;
 pub use listed::{Listed, Unserved};

@@ -1,6 +1,6 @@
 //! Resources, and entries of `claimTemplates`, that the policy refuses.
 
-use super::claim_path::{Changes, ClaimPath, Shape};
+use super::claim_path::{ClaimPath, Shape};
 use crate::object::path::Segment;
 
 /// A webhook in front of such a resource can keep a cluster from recovering.
@@ -56,8 +56,6 @@ impl ClaimPath {
             || !is_fields && (self.class.is_some() || self.spec.is_some() || self.zero_is_unset)
         {
             Some("size, class, spec and zeroIsUnset go with shape: fields, which needs size")
-        } else if self.on_change.is_some() && self.changes != Changes::default() {
-            Some("onChange takes the place of changes; keep one of them")
         } else if self.conditions().any(leaves_the_way) {
             Some("a condition can only lead through the lists that the path of its claims does")
         } else if single_values.any(|path| path.last_item().is_some()) {

@@ -7,29 +7,75 @@ use serde::{Deserialize, Serialize};
 use super::condition::Condition;
 
 /// What the operator does with each kind of change.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default = "OnChange::unknown",
+    deny_unknown_fields,
+    rename_all = "camelCase"
+)]
 pub struct OnChange {
     /// While one of these holds, growth is `expanded`, whatever `grow` says.
     pub expands_if: Vec<Condition>,
-    /// Likewise for the claim of this name.
+    /// Growth of the claim with this name is `expanded`, whatever `grow` says.
     pub expands_claim: Option<String>,
     /// While one of these holds, the operator may do otherwise, so doorward only warns.
     pub unsure_if: Vec<Condition>,
     pub grow: Outcome,
     pub shrink: Outcome,
     pub class: Outcome,
-    /// For the other settings of a claim. By default as `class`.
+    /// The outcome for the other settings that a volume is made with. It defaults to that of `class`.
     pub other: Option<Outcome>,
-    /// By default `harmless`.
+    /// The outcome for all the rest of a template, such as its labels and limits.
+    pub rest: Option<Outcome>,
+    /// This defaults to `harmless`.
     pub add: Option<Outcome>,
     pub remove: Outcome,
 }
 
+/// A short way to write `onChange`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Outcome {
+pub(super) enum Changes {
+    /// Growth is `expanded`, and all else `refused`.
     #[default]
+    Grow,
+    /// All is `refused`.
+    Fixed,
+    /// All is `recreates`.
+    Recreate,
+    /// All is `harmless`, since no volume that exists depends on the claim.
+    Free,
+}
+
+impl From<Changes> for OnChange {
+    fn from(changes: Changes) -> Self {
+        let (grow, others) = match changes {
+            Changes::Grow => (Outcome::Expanded, Outcome::Refused),
+            Changes::Fixed => (Outcome::Refused, Outcome::Refused),
+            Changes::Recreate => (Outcome::Recreates, Outcome::Recreates),
+            Changes::Free => (Outcome::Harmless, Outcome::Harmless),
+        };
+        Self {
+            grow,
+            shrink: others,
+            class: others,
+            rest: Some(others),
+            add: Some(others),
+            remove: others,
+            ..Self::unknown()
+        }
+    }
+}
+
+impl Default for OnChange {
+    fn default() -> Self {
+        Changes::default().into()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
     Unknown,
     Harmless,
     /// It expands the volumes that exist.
@@ -46,6 +92,8 @@ pub enum Outcome {
     IgnoredWithAll,
     /// The change is meant for the volumes that are made from then on.
     NewVolumes,
+    /// It deletes its StatefulSet and makes another, whose new volumes get the change.
+    Recreates,
     /// The Pods lose the volumes, whose claims stay.
     LeftBehind,
     /// It deletes the volumes, unless it is told not to.
@@ -53,6 +101,35 @@ pub enum Outcome {
 }
 
 impl OnChange {
+    fn unknown() -> Self {
+        Self {
+            expands_if: Vec::new(),
+            expands_claim: None,
+            unsure_if: Vec::new(),
+            grow: Outcome::Unknown,
+            shrink: Outcome::Unknown,
+            class: Outcome::Unknown,
+            other: None,
+            rest: None,
+            add: None,
+            remove: Outcome::Unknown,
+        }
+    }
+
+    /// Whether its templates must stay as they were made, apart from the size.
+    pub fn is_frozen(&self) -> bool {
+        self.rest == Some(Outcome::Refused)
+    }
+
+    /// Whether not even the size can change.
+    pub fn is_immutable(&self) -> bool {
+        self.is_frozen() && self.grow == Outcome::Refused
+    }
+
+    pub fn is_free(&self) -> bool {
+        *self == Changes::Free.into()
+    }
+
     pub fn other(&self) -> Outcome {
         self.other.unwrap_or(self.class)
     }

@@ -100,12 +100,10 @@ impl Kinds {
             kind.group == *target.group
                 && (kind.name == *target.kind || kind.resource == *target.resource)
         };
-        // With a misspelt kind, the API server would send objects that no rule knows. A policy from
-        // before the catalog had the kind is taken to mean the catalog's.
-        let spelt_first = self
-            .0
-            .iter()
-            .filter(|kind| is_meant(kind) && (kind.is_from_the_start || kind.is_declared));
+        // With a misspelt kind, the API server would send objects that no rule knows. An operator's kind
+        // is taken to mean the catalog's, so that a policy stays valid when the catalog grows.
+        let is_exact = |kind: &&Kind| kind.is_built_in() || kind.is_declared;
+        let spelt_first = self.0.iter().filter(is_exact).filter(|kind| is_meant(kind));
         for other in spelt_first {
             if other.resource != *target.resource {
                 return Err("this kind is already a target, with another resource");

@@ -9,7 +9,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::claim_path::{Changes, ClaimPath, Filled, Mounts, Shape};
+use super::claim_path::{ClaimPath, Filled, Mounts, Shape};
+use super::on_change::{Changes, OnChange};
 use crate::object::checked::{Group, KindName, Resource, Version};
 use crate::object::path::PathPattern;
 
@@ -75,62 +76,77 @@ pub enum ClaimEntry {
     WithOptions(Box<ClaimPath>),
 }
 
-/// Options for the entries of `claimTemplates` that are plain paths.
+/// Options for the entries of `claimTemplates` that are plain paths. Each key changes one option.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct SharedOptions {
-    /// As `shape: template`.
-    single: bool,
-    operator_fills: Vec<Filled>,
-    /// As `changes: recreate`.
-    recreated_on_change: bool,
-    /// As `changes: fixed`.
-    fixed_size: bool,
+    /// This stands for `shape: template`.
+    single: Option<bool>,
+    operator_fills: Option<Vec<Filled>>,
+    /// This stands for `changes: recreate`.
+    recreated_on_change: Option<bool>,
+    /// This stands for `changes: fixed`.
+    fixed_size: Option<bool>,
     stateful_set: Option<String>,
     set_noun: Option<String>,
     mounts: Option<Box<Mounts>>,
 }
 
 impl SharedOptions {
-    /// What they would be for a kind that has only this path.
-    pub(super) fn of(path: &ClaimPath) -> Self {
-        Self {
-            single: path.shape == Shape::Template,
-            operator_fills: path.operator_fills.clone(),
-            recreated_on_change: path.changes == Changes::Recreate,
-            fixed_size: path.changes == Changes::Fixed,
-            stateful_set: path.stateful_set.clone(),
-            set_noun: path.set_noun.clone(),
-            mounts: path.mounts.clone(),
-        }
-    }
-
-    /// Even if there is no path yet for them to apply to.
+    /// A mistake is refused even if there is no path yet for these options to apply to.
     pub(super) fn objection(&self) -> Option<&'static str> {
-        let mut any = ClaimPath {
-            path: PathPattern::of("spec"),
-            ..ClaimPath::default()
-        };
+        let mut any = ClaimPath::default().beside(&PathPattern::of("spec"));
         self.apply_to(&mut any);
         any.objection()
     }
 
-    /// What they cannot express stays as it is.
     pub(super) fn apply_to(&self, path: &mut ClaimPath) {
-        path.shape = if self.single {
-            Shape::Template
-        } else {
-            Shape::List
+        let shape = |single| if single { Shape::Template } else { Shape::List };
+        path.shape = self.single.map_or(path.shape, shape);
+        let switches = [
+            (self.fixed_size, Changes::Fixed),
+            (self.recreated_on_change, Changes::Recreate),
+        ];
+        for (switch, changes) in switches {
+            match switch {
+                Some(true) => *path.on_change = changes.into(),
+                Some(false) if *path.on_change == changes.into() => path.on_change = Box::default(),
+                _ => {}
+            }
+        }
+        if let Some(filled) = &self.operator_fills {
+            path.operator_fills.clone_from(filled);
+        }
+        path.stateful_set = self.stateful_set.clone().or(path.stateful_set.take());
+        path.set_noun = self.set_noun.clone().or(path.set_noun.take());
+        path.mounts = self.mounts.clone().or(path.mounts.take());
+    }
+
+    /// Whether these options can be laid over those of `path`. They know only two shapes.
+    pub(super) fn fit(&self, path: &ClaimPath) -> bool {
+        self.single.is_none() || path.has_templates()
+    }
+}
+
+impl ClaimPath {
+    /// Gives another path of the same kind, with those of these options that can be shared.
+    pub(super) fn beside(&self, path: &PathPattern) -> Self {
+        // A condition is about its own path.
+        let on_change = OnChange {
+            expands_if: Vec::new(),
+            unsure_if: Vec::new(),
+            ..*self.on_change.clone()
         };
-        path.changes = match (self.recreated_on_change, self.fixed_size) {
-            (true, _) => Changes::Recreate,
-            (false, true) => Changes::Fixed,
-            (false, false) => Changes::Grow,
-        };
-        path.operator_fills = self.operator_fills.clone();
-        path.stateful_set = self.stateful_set.clone();
-        path.set_noun = self.set_noun.clone();
-        path.mounts = self.mounts.clone();
+        Self {
+            path: path.clone(),
+            shape: self.shape,
+            operator_fills: self.operator_fills.clone(),
+            on_change: Box::new(on_change),
+            stateful_set: self.stateful_set.clone(),
+            set_noun: self.set_noun.clone(),
+            mounts: self.mounts.clone(),
+            ..Self::default()
+        }
     }
 }
 
@@ -158,6 +174,16 @@ impl<'de> Visitor<'de> for ClaimEntryVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<ClaimEntry, A::Error> {
-        Box::deserialize(MapAccessDeserializer::new(map)).map(ClaimEntry::WithOptions)
+        let mut path = Box::<ClaimPath>::deserialize(MapAccessDeserializer::new(map))?;
+        match std::mem::take(&mut path.changes) {
+            Changes::Grow => {}
+            changes if path.on_change == Box::default() => *path.on_change = changes.into(),
+            _ => {
+                return Err(Error::custom(
+                    "onChange takes the place of changes; keep one of them",
+                ));
+            }
+        }
+        Ok(ClaimEntry::WithOptions(path))
     }
 }

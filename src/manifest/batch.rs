@@ -1,6 +1,6 @@
 //! The objects that are checked together, as far as they bear on each other.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use super::Manifest;
@@ -9,15 +9,14 @@ use crate::kinds::Kind;
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::{Answer, Facts, Question};
-use crate::rules::summary::{OwnerRef, Summary};
+use crate::rules::facts::{Answer, Autoscaler, Fact, Facts, Found, Owner, OwnerRef, Query};
 
 #[derive(Default)]
 pub struct Batch {
     /// Each target by its group, kind, namespace and name, with its controller.
     targets: HashMap<Identity, Option<Box<OwnerRef>>>,
-    /// Each autoscaler by its kind, its namespace and the name of what it scales.
-    autoscalers: HashSet<Identity>,
+    /// The autoscalers are found by their group, kind and namespace.
+    autoscalers: HashMap<Identity, Found>,
 }
 
 impl Batch {
@@ -28,12 +27,15 @@ impl Batch {
             self.targets
                 .insert(key, controller_of(manifest).map(Box::new));
         }
-        let autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
-        for autoscaler in autoscalers.filter(|known| *known.kind == *kind && *known.group == *group)
+        let mut autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
+        if autoscalers.any(|known| *known.kind == *kind && *known.group == *group)
+            && let Some(fact) = Autoscaler::of(&manifest.node.to_json(&Selection::All))
         {
-            let object = manifest.node.to_json(&Selection::All);
-            let key = Identity::of((autoscaler, namespace, autoscaler.target_of(&object)));
-            self.autoscalers.insert(key);
+            let key = Identity::of((group, kind, namespace));
+            self.autoscalers
+                .entry(key)
+                .or_default()
+                .push(Arc::new(fact));
         }
     }
 
@@ -64,22 +66,15 @@ impl Batch {
     }
 }
 
+/// A batch is asked only for owners.
 impl Facts for Batch {
-    fn ask(&self, question: Question) -> Answer {
-        let Question::Owner { namespace, owner } = question else {
-            return Ok(None);
-        };
-        let (group, kind, name) = (owner.group(), owner.kind.as_str(), owner.name.as_str());
-        let found = [namespace, ""].into_iter().find_map(|namespace| {
-            self.targets
-                .get(&Identity::of((group, kind, namespace, name)))
-        });
-        Ok(found.map(|controller| {
-            Arc::new(Summary {
-                controller: controller.as_deref().cloned(),
-                ..Summary::default()
-            })
-        }))
+    fn answer(&self, query: &Query) -> Answer {
+        let (group, kind) = (query.resource.group(), &*query.resource.kind);
+        let name = query.name.as_deref().unwrap_or_default();
+        let keys = [&*query.namespace, ""].map(|at| Identity::of((group, kind, at, name)));
+        let found = keys.iter().find_map(|key| self.targets.get(key));
+        let owner = found.map(|above| Owner::with_controller(above.as_deref().cloned()));
+        Ok(Vec::from_iter(owner.map(|owner| Arc::new(owner) as _)))
     }
 }
 
@@ -89,23 +84,17 @@ struct Applied<'a> {
 }
 
 impl Facts for Applied<'_> {
-    fn ask(&self, question: Question) -> Answer {
-        if let Question::Autoscaler {
-            kind,
-            namespace,
-            name,
-        } = question
-        {
-            let keys = [namespace, ""].map(|namespace| Identity::of((kind, namespace, name)));
-            if keys.iter().any(|key| self.batch.autoscalers.contains(key)) {
-                return Ok(Some(Arc::default()));
-            }
-        }
-        self.cluster.ask(question)
+    fn answer(&self, query: &Query) -> Answer {
+        self.cluster.answer(query)
     }
 
-    fn peek(&self, question: Question) -> Option<Arc<Summary>> {
-        self.cluster.peek(question)
+    fn cached(&self, query: &Query) -> Found {
+        let (group, kind) = (query.resource.group(), &*query.resource.kind);
+        let keys = [&*query.namespace, ""].map(|at| Identity::of((group, kind, at)));
+        let own = keys
+            .iter()
+            .filter_map(|key| self.batch.autoscalers.get(key));
+        (own.flatten().cloned().chain(self.cluster.cached(query))).collect()
     }
 }
 

@@ -82,3 +82,11 @@ checked_string!(
     |size| size.parse::<Quantity>().is_ok(),
     "a size, such as 10Gi"
 );
+
+/// What has all its lines commented out is null. That is only an error where it could mean
+/// either "none" or "the defaults".
+pub fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::kinds::Target;
 use crate::kinds::catalog::OperatorName;
 use crate::object::checked::NamespaceName;
-use crate::rules::{self, Rule, list_of_rules, or_default};
+use crate::object::checked::or_default;
+use crate::rules::{self, Rule, list_of_rules};
 
 macro_rules! policy_file {
     ($($module:ident::$rule:ident,)*) => {

@@ -16,8 +16,9 @@ pub use parse::{MAX_POLICY_BYTES, PolicyError};
 
 use crate::kinds::{Kind, Kinds};
 use crate::object::path::PathPattern;
+use crate::rules::facts::Needs;
 use crate::rules::user::User;
-use crate::rules::{Action, Needs, Rule};
+use crate::rules::{Action, Rule};
 use crate::text::quoted;
 
 pub const DEFAULT_NAMESPACE: &str = "doorward-system";

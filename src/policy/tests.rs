@@ -125,7 +125,7 @@ fn declaring_a_built_in_kind_adds_to_it() {
     );
     let target = policy.kinds.target("apps", "StatefulSet").unwrap();
     assert_eq!(target.pod_annotations.len(), 2);
-    assert_eq!(target.claims[0].changes, crate::kinds::Changes::Fixed);
+    assert!(target.claims[0].on_change.is_immutable());
 }
 
 #[test]

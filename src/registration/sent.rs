@@ -50,13 +50,13 @@ impl<'a> Sent<'a> {
             on_update.push(interest.on_update);
             watches.extend(interest.watches);
         }
-        if kind.is("", "Pod") && kind.is_vouched_for() {
+        if kind.is("", "Pod") && kind.has_builtin_schema() {
             // No update changes what a rule reads of its spec, and few Pods have anything else.
             let ([has_any, in_spec], [is_changed, _]) = (finds(&watches), changes(&watches));
             on_update.push(has_any.clone().and(is_changed));
             on_create.extend([has_any, in_spec]);
             watches.clear();
-        } else if kind.is_vouched_for() {
+        } else if kind.has_builtin_schema() {
             on_create.extend(finds(&watches));
             on_update.extend(changes(&watches));
             watches.clear();

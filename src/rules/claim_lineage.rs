@@ -3,9 +3,8 @@
 
 use crate::object::names::MAX_NAME_LENGTH;
 use crate::rules::Subject;
-use crate::rules::facts::Question;
+use crate::rules::facts::{OwnerRef, StatefulSet};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
-use crate::rules::summary::{OwnerRef, Summary};
 
 /// Each hyphen in the name could be the one after the template's name.
 const MAX_LOOKUPS: usize = 8;
@@ -22,21 +21,20 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
     if labels.is_vacant() && !by_controller {
         return Lineage::default();
     }
-    let question = |name| Question::StatefulSet { namespace, name };
-    let has_template = |set: &Summary, template| set.claims.iter().any(|(t, _)| t == template);
-    let selects_claim = |set: &Summary| set.selects(labels);
-
+    let selects_claim = |set: &StatefulSet| set.as_owner.selects(labels);
+    let through =
+        |set: &StatefulSet| Lineage::through(facts, kinds, namespace, set.as_owner.clone().into());
     let cached = readings(claim.name()).find_map(|(template, name)| {
-        let set = facts.peek(question(name))?;
-        (has_template(&set, template) && selects_claim(&set)).then_some(set)
+        let set = facts.peek::<StatefulSet>(namespace, name)?;
+        (set.has_template(template) && selects_claim(&set)).then_some(set)
     });
     if let Some(set) = cached {
-        return Lineage::through(facts, kinds, namespace, set);
+        return through(&set);
     }
     let (mut sets, mut gap) = (Vec::new(), None);
     for (template, name) in readings(claim.name()).take(MAX_LOOKUPS) {
-        match facts.ask(question(name)) {
-            Ok(set) => sets.extend(set.filter(|set| has_template(set, template))),
+        match facts.get::<StatefulSet>(namespace, name) {
+            Ok(set) => sets.extend(set.filter(|set| set.has_template(template))),
             // A person's claim may have such a name by chance.
             Err(reason) if by_controller && gap.is_none() => {
                 gap = Some(Gap {
@@ -49,7 +47,7 @@ pub fn lineage_of_claim(claim: &Subject) -> Lineage {
     }
     let selecting = sets.iter().find(|set| selects_claim(set));
     match selecting.or(sets.first().filter(|_| by_controller)) {
-        Some(set) => Lineage::through(facts, kinds, namespace, set.clone()),
+        Some(set) => through(set),
         None => Lineage {
             ancestors: Vec::new(),
             gap,

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::kinds::Kinds;
-use crate::rules::facts::{Facts, Question, Unavailable};
-use crate::rules::summary::{OwnerRef, Summary};
+use crate::rules::facts::{Facts, Owner, OwnerRef, Unavailable};
 use crate::text::{clipped, quoted};
 
 const MAX_GENERATIONS: usize = 16;
@@ -12,7 +11,7 @@ const MAX_GENERATIONS: usize = 16;
 #[derive(Debug, Default)]
 pub struct Lineage {
     /// The nearest first.
-    pub ancestors: Vec<Arc<Summary>>,
+    pub ancestors: Vec<Arc<Owner>>,
     /// Set if the chain goes on where it could not be followed.
     pub gap: Option<Gap>,
 }
@@ -38,22 +37,24 @@ impl Lineage {
         namespace: &str,
         controller: Option<&OwnerRef>,
     ) -> Self {
-        let mut ancestors: Vec<Arc<Summary>> = Vec::new();
+        let mut ancestors: Vec<Arc<Owner>> = Vec::new();
         let gap = loop {
-            let next = ancestors.last().map_or(controller, |a| a.parent(kinds));
+            let next = ancestors
+                .last()
+                .map_or(controller, |a| a.parents.nearest(kinds));
             let Some(owner) = next else { break None };
             let references = ancestors
                 .iter()
-                .flat_map(|a| a.parent(kinds))
+                .flat_map(|a| a.parents.nearest(kinds))
                 .chain(controller);
             let cause = if references.filter(|seen| seen.uid == owner.uid).count() > 1 {
                 GapCause::Cycle
             } else if ancestors.len() == MAX_GENERATIONS {
                 GapCause::TooDeep
             } else {
-                match facts.ask(Question::Owner { namespace, owner }) {
-                    Ok(Some(summary)) => {
-                        ancestors.push(summary);
+                match facts.owner(namespace, owner) {
+                    Ok(Some(found)) => {
+                        ancestors.push(found);
                         continue;
                     }
                     Ok(None) => GapCause::Gone,
@@ -67,13 +68,8 @@ impl Lineage {
     }
 
     /// The lineage of an object that `parent` made without naming itself as the owner.
-    pub fn through(
-        facts: &dyn Facts,
-        kinds: &Kinds,
-        namespace: &str,
-        parent: Arc<Summary>,
-    ) -> Self {
-        let mut lineage = Self::trace(facts, kinds, namespace, parent.parent(kinds));
+    pub fn through(facts: &dyn Facts, kinds: &Kinds, namespace: &str, parent: Arc<Owner>) -> Self {
+        let mut lineage = Self::trace(facts, kinds, namespace, parent.parents.nearest(kinds));
         lineage.ancestors.insert(0, parent);
         lineage
     }

@@ -6,21 +6,18 @@ pub mod facts;
 pub mod finding;
 mod guard;
 pub mod lineage;
-mod needs;
 pub mod node_labels;
 pub mod ownership;
 pub mod pattern;
 mod ratchet;
 mod rule;
 mod subject;
-pub mod summary;
 pub mod user;
 pub mod volume_claims;
 pub mod volumes;
 
 pub use guard::{Guard, Operations};
-pub use needs::{Cached, Need, Needs};
-pub use rule::{Action, Addition, Additions, Hook, Interest, Rule, or_default};
+pub use rule::{Action, Addition, Additions, Hook, Interest, Rule};
 pub use subject::{Origin, Subject, Terms};
 
 /// The one list of rules, in the order in which they run. It is handed to the macro `$consumer`,

@@ -2,11 +2,11 @@
 //! all derived from that.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+use super::facts::Need;
 use super::finding::Findings;
 use super::guard::Guard;
-use super::needs::Need;
 use super::subject::Subject;
 use crate::cel::{Expr, Watch};
 use crate::kinds::Kind;
@@ -45,7 +45,7 @@ pub trait Rule {
         Vec::new()
     }
 
-    /// What to cache for its questions. It is given no label that it does not name here.
+    /// The facts that it asks for. Caches and the chart's rights follow from these.
     fn needs(&self) -> Vec<Need>;
 
     /// For [`Hook::Check`].
@@ -148,12 +148,4 @@ impl Addition {
             value: value.into(),
         }
     }
-}
-
-/// What has all its lines commented out is null. That is only an error where it could mean
-/// either "none" or "the defaults".
-pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
 }

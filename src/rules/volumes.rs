@@ -2,35 +2,51 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::facts::{Fact, Facts, Resource, Unavailable};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
 use crate::text::clipped;
 
-/// What [`Volumes::of`] reads.
-pub const VOLUME_FIELDS: [&str; 4] = [
-    "metadata.name",
-    "spec.resources.requests.storage",
-    "spec.storageClassName",
-    "status",
-];
+/// One PersistentVolumeClaim. Only a change of storage and `audit` ask for these, so they are not cached.
+#[derive(Hash)]
+pub struct NamedVolume(String, Volumes);
+
+impl Fact for NamedVolume {
+    const FIELDS: &[&str] = &[
+        "metadata.name",
+        "spec.resources.requests.storage",
+        "spec.storageClassName",
+        "status",
+    ];
+
+    fn resource() -> Option<Resource> {
+        Resource::of::<PersistentVolumeClaim>()
+    }
+
+    fn of(claim: &Json) -> Option<Self> {
+        let name = claim.at(&["metadata", "name"]).text();
+        Some(Self(name.to_owned(), Volumes::of(claim)?))
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Volumes {
     pub smallest: Quantity,
     pub largest: Quantity,
-    /// What they ask for, whatever they have yet.
+    /// They ask for these sizes, whatever they have yet.
     pub requests: BTreeSet<Quantity>,
     /// One of them has failed to grow to what it asks for.
     pub has_failed: bool,
-    /// `""` stands for none.
+    /// A claim without a class counts as `""`.
     pub classes: BTreeSet<String>,
 }
 
 impl Volumes {
-    /// Of one PersistentVolumeClaim. A failed expansion leaves the request above the capacity, and
+    /// Reads one PersistentVolumeClaim. A failed expansion leaves the request above the capacity, and
     /// a provisioner that rounds up leaves it below.
     pub fn of(claim: &Json) -> Option<Self> {
         let capacity = Quantity::from_json(claim.at(&["status", "capacity", "storage"]));
@@ -46,11 +62,18 @@ impl Volumes {
         })
     }
 
-    pub fn named(claim: &Json) -> Option<(String, Self)> {
-        Some((
-            claim.at(&["metadata", "name"]).text().to_owned(),
-            Self::of(claim)?,
-        ))
+    /// Sums up the claims in `namespace` that have one of these [names](VolumeNames).
+    pub fn named(
+        facts: &dyn Facts,
+        namespace: &str,
+        names: &str,
+    ) -> Result<Option<Self>, Unavailable> {
+        let (all, names) = (
+            facts.list::<NamedVolume>(namespace)?,
+            VolumeNames::new(names),
+        );
+        let named = all.iter().filter(|claim| names.include(&claim.0));
+        Ok(named.map(|claim| claim.1.clone()).reduce(Self::and))
     }
 
     fn and(mut self, others: Self) -> Self {
@@ -86,17 +109,6 @@ impl VolumeNames {
         self.0
             .as_ref()
             .is_some_and(|names| names.is_match(name.as_bytes()))
-    }
-
-    /// Of the claims, each with its name, those that have such a name.
-    pub fn among<'a>(
-        &self,
-        claims: impl IntoIterator<Item = &'a (String, Volumes)>,
-    ) -> Option<Volumes> {
-        let named = claims.into_iter().filter(|(name, _)| self.include(name));
-        named
-            .map(|(_, volumes)| volumes.clone())
-            .reduce(Volumes::and)
     }
 }
 

@@ -118,7 +118,7 @@ fn even_the_fix_of_a_mistake_needs_a_new_stateful_set() {
 fn only_a_kind_that_adopts_its_pods_is_told_to_orphan_them() {
     let webhook = Webhook::with_policy(
         "targets:
-         - {group: apps.kruise.io, kind: StatefulSet, resource: statefulsets, claimTemplates: [spec.volumeClaimTemplates]}
+         - {group: apps.kruise.io, kind: StatefulSet, resource: statefulsets, claimTemplates: [{path: spec.volumeClaimTemplates}]}
          - {group: example.com, kind: Database, resource: databases, claimTemplates: [spec.volumeClaimTemplates]}",
     );
     let fix = |object: Value, path: &str| {

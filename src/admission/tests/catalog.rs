@@ -300,7 +300,7 @@ fn labels_and_requests_reach_strimzis_pods_through_an_owner_that_is_no_controlle
 }
 
 #[test]
-fn a_kind_that_is_newer_than_the_rights_holds_up_no_pod() {
+fn an_unreadable_owner_holds_up_a_pod_only_if_it_is_a_target() {
     let requiring = namespace().labelled("doorward.dev/require-node-labels", "true");
     let is_placed = |api_version, kind| {
         let pod = pod()
@@ -312,7 +312,8 @@ fn a_kind_that_is_newer_than_the_rights_holds_up_no_pod() {
             .mutate(&pod)
             .is_allowed()
     };
-    assert!(is_placed("postgresql.cnpg.io/v1", "Cluster"));
+    assert!(is_placed("example.com/v1", "Cluster"));
+    assert!(!is_placed("postgresql.cnpg.io/v1", "Cluster"));
     assert!(!is_placed(
         "elasticsearch.k8s.elastic.co/v1",
         "Elasticsearch"

@@ -126,3 +126,36 @@ fn a_bare_map_of_annotations_may_ask_for_node_labels() {
         .create(&database(json!({"notes": {REQUEST: HOSTNAME}})))
         .assert_refuses(&format!("spec.notes[{REQUEST}]"), HOSTNAME);
 }
+
+#[test]
+fn each_value_of_changes_is_short_for_its_outcomes() {
+    let one = |claim: Value| database(json!({"claims": [claim]}));
+    let data = || claim("data", "5Gi");
+    let updates = [
+        one(claim("data", "9Gi")),
+        one(claim("data", "1Gi")),
+        one(claim("other", "5Gi")),
+        one(data().with("spec.storageClassName", "fast")),
+        one(data().labelled("a", "b")),
+    ];
+    for (changes, grow, others) in [
+        ("grow", "expanded", "refused"),
+        ("fixed", "refused", "refused"),
+        ("recreate", "recreates", "recreates"),
+        ("free", "harmless", "harmless"),
+    ] {
+        let keys =
+            ["shrink", "class", "rest", "add", "remove"].map(|key| format!("{key}: {others}"));
+        let [short, long] = [
+            format!("changes: {changes}"),
+            format!("onChange: {{grow: {grow}, {}}}", keys.join(", ")),
+        ]
+        .map(|option| declaring(&format!("{{path: spec.claims, {option}}}")));
+        for new in &updates {
+            let reply = short.update(&one(data()), new);
+            assert_eq!(reply.0, long.update(&one(data()), new).0);
+            let is_silent = reply.is_allowed() && reply.warnings().is_empty();
+            assert_eq!(is_silent, changes == "free", "{changes}: {new}");
+        }
+    }
+}

@@ -156,7 +156,7 @@ fn the_newest_default_class_decides() {
 
 #[test]
 fn a_class_that_cannot_be_had_warns() {
-    let webhook = Webhook::default();
+    let webhook = Webhook::default().holding([class("other", true)]);
     grow(&webhook, data()).assert_warns("the default storage class was not found");
     grow(&webhook, data().with(CLASS, "")).assert_warns("has no storage class");
     grow(

@@ -6,7 +6,6 @@ use std::time::Instant;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use futures::FutureExt;
-use futures::future::BoxFuture;
 use kube::core::admission::AdmissionReview;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
@@ -19,12 +18,9 @@ use crate::object::json::Json;
 use crate::object::names::api_group;
 use crate::object::selection::Selection;
 use crate::policy::{DEFAULT_NAMESPACE, Policy};
-use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Question, Unavailable};
+use crate::rules::facts::{Answer, FactSource, Facts, Inquiry, Needs, Query, Unavailable};
 use crate::rules::finding::Finding;
 use crate::rules::ownership::{Backfill, Selectors};
-use crate::rules::summary::Summary;
-use crate::rules::volumes::{VolumeNames, Volumes};
-use crate::rules::{Cached, Needs};
 
 const UID: &str = "review-1";
 
@@ -38,116 +34,47 @@ struct InMemory {
     panics: bool,
 }
 
-impl InMemory {
-    fn all(&self, kind: &str) -> Result<Vec<&Value>, Unavailable> {
-        if let Some((_, why)) = self.unavailable.iter().find(|(known, _)| *known == kind) {
+impl Facts for InMemory {
+    fn answer(&self, query: &Query) -> Answer {
+        assert!(!self.panics, "as the test asked");
+        let kind = &query.resource.kind;
+        if let Some((_, why)) = self.unavailable.iter().find(|(known, _)| known == kind) {
             return Err(why.clone());
         }
-        Ok(self.objects.iter().filter(|o| o["kind"] == kind).collect())
-    }
-
-    /// An empty `namespace` or `uid` matches any.
-    fn get(&self, kind: &str, namespace: &str, name: &str, uid: &str) -> Answer {
-        let found = self.all(kind)?.into_iter().find(|object| {
-            let is = |field, text: &str| text.is_empty() || object["metadata"][field] == text;
-            object["metadata"]["name"] == name && is("namespace", namespace) && is("uid", uid)
-        });
-        Ok(found.map(summary))
-    }
-}
-
-fn summary(object: &Value) -> Arc<Summary> {
-    Arc::new(Summary::of(&object.clone().into()))
-}
-
-impl Facts for InMemory {
-    fn ask(&self, question: Question) -> Answer {
-        assert!(!self.panics, "as the test asked");
-        let cached = match question {
-            Question::Namespace(_) => Cached::Namespaces,
-            Question::Node(_) => Cached::Nodes,
-            Question::Pod { .. } => Cached::UnboundPods,
-            Question::Owner { .. } | Question::StatefulSet { .. } => Cached::Owners,
-            _ => return self.look_up(question),
-        };
-        Ok(self.look_up(question)?.map(|found| match &self.needs {
-            Some(needs) => Arc::new(needs.narrow(cached, Summary::clone(&found))),
-            None => found,
-        }))
-    }
-}
-
-impl InMemory {
-    fn look_up(&self, question: Question) -> Answer {
-        match question {
-            Question::Namespace(name) => self.get("Namespace", "", name, ""),
-            Question::Node(name) => self.get("Node", "", name, ""),
-            Question::Pod {
-                namespace,
-                name,
-                uid,
-            } => self.get("Pod", namespace, name, uid),
-            Question::PodAnnotations {
-                namespace, name, ..
-            } => self.get("Pod", namespace, name, ""),
-            Question::Owner { namespace, owner } => {
-                self.get(&owner.kind, namespace, &owner.name, &owner.uid)
-            }
-            Question::StatefulSet { namespace, name } => {
-                self.get("StatefulSet", namespace, name, "")
-            }
-            Question::Volumes { names, .. } => {
-                let all = self.all("PersistentVolumeClaim")?.into_iter();
-                let all: Vec<_> = all
-                    .filter_map(|claim| Volumes::named(&claim.clone().into()))
-                    .collect();
-                let volumes = VolumeNames::new(names).among(&all).map(Box::new);
-                Ok(volumes.is_some().then(|| {
-                    Arc::new(Summary {
-                        volumes,
-                        ..Summary::default()
-                    })
-                }))
-            }
-            Question::UserOfClaim { claim, .. } => {
-                let mut pods = self.all("Pod")?.into_iter();
-                Ok(pods
-                    .find(|pod| {
-                        pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"] == claim
-                    })
-                    .map(summary))
-            }
-            Question::StorageClasses => {
-                let all = self.all("StorageClass")?.into_iter();
-                let storage_classes: Box<[_]> = all
-                    .flat_map(|class| summary(class).storage_classes.clone())
-                    .collect();
-                // A test that holds no class is not about them.
-                Ok((!storage_classes.is_empty()).then(|| {
-                    Arc::new(Summary {
-                        storage_classes,
-                        ..Summary::default()
-                    })
-                }))
-            }
-            Question::StorageClass(name) => self.get("StorageClass", "", name, ""),
-            Question::Autoscaler { kind, name, .. } => {
-                let mut all = self.all(&kind.kind)?.into_iter();
-                let found = all.find(|one| kind.target_of(&(*one).clone().into()) == name);
-                Ok(found.map(summary))
-            }
-            Question::DefaultStorageClass => Ok(Summary::default_class(
-                self.all("StorageClass")?.into_iter().map(summary),
-            )),
+        let of_kind = Vec::from_iter(self.objects.iter().filter(|one| one["kind"] == *kind));
+        // A test that holds no class is not about them.
+        if kind == "StorageClass" && of_kind.is_empty() {
+            return Err(Unavailable::NoCluster);
         }
+        let wanted = [
+            ("namespace", Some(&query.namespace)),
+            ("name", query.name.as_ref()),
+            ("uid", query.uid.as_ref()),
+        ];
+        let is_meant = |object: &&Value| {
+            wanted.iter().all(|(field, text)| {
+                text.is_none_or(|text| text.is_empty() || object["metadata"][field] == *text)
+            })
+        };
+        let read = |object: &Value| match &self.needs {
+            Some(needs) => {
+                let is_stated = needs.of(query.fact).next().is_some();
+                assert!(is_stated, "no rule states that it needs {query:?}");
+                let text = object.to_string();
+                let object = Selection::of(query.fact.fields).parse(text.as_bytes());
+                needs.read(query.fact, &object.unwrap())
+            }
+            None => (query.fact.read)(&object.clone().into(), &|_| true),
+        };
+        Ok(of_kind
+            .into_iter()
+            .filter(is_meant)
+            .filter_map(read)
+            .collect())
     }
 }
 
-impl Inquiry for InMemory {
-    fn look_up_misses(&mut self, _: Instant) -> Option<BoxFuture<'_, ()>> {
-        None
-    }
-}
+impl Inquiry for InMemory {}
 
 impl FactSource for InMemory {
     fn inquiry(&self) -> Box<dyn Inquiry + '_> {

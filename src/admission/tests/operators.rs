@@ -183,3 +183,59 @@ fn the_claims_of_an_agent_cannot_grow() {
         "refuses to grow an Agent's",
     );
 }
+
+#[test]
+fn a_key_of_claims_changes_that_option_alone_on_every_kind() {
+    let agent = stored()
+        .with("apiVersion", "monitoring.coreos.com/v1alpha1")
+        .with("kind", "PrometheusAgent");
+    for (old, resource) in [(stored(), "prometheuses"), (agent, "prometheusagents")] {
+        for more in [
+            "claims: {setNoun: shard}".to_owned(),
+            format!("claimTemplates: [{TEMPLATE}]"),
+            format!("claimTemplates: [{TEMPLATE}], claims: {{fixedSize: false}}"),
+        ] {
+            let kind = &old["kind"];
+            let webhook = Webhook::with_policy(&format!(
+                "targets: [{{group: monitoring.coreos.com, kind: {kind}, resource: {resource}, {more}}}]"
+            ));
+            webhook.create(&old).assert_silent();
+            let doomed = old.clone().with(WHEN_DELETED, "Delete");
+            let reply = webhook.update(&doomed, &changes(&doomed)[0]);
+            assert!(reply.message().contains("all data would be lost"), "{more}");
+        }
+    }
+}
+
+#[test]
+fn a_plain_path_keeps_any_shape_of_the_catalog_and_claims_leaves_its_other_paths_alone() {
+    let cluster = object("postgresql.cnpg.io/v1", "Cluster", "db").with("spec.storage.size", "5Gi");
+    for more in [
+        "claimTemplates: [spec.storage]",
+        "claimTemplates: [spec.spare], claims: {single: true}",
+    ] {
+        let webhook = Webhook::with_policy(&format!(
+            "targets: [{{group: postgresql.cnpg.io, kind: Cluster, resource: clusters, {more}}}]"
+        ));
+        webhook.create(&cluster).assert_silent();
+        webhook
+            .update(&cluster, &cluster.clone().with("spec.storage.size", "4Gi"))
+            .assert_refuses("spec.storage.size", "cannot shrink");
+    }
+}
+
+#[test]
+fn a_stateful_set_that_cannot_be_read_turns_what_depends_on_it_into_a_warning() {
+    let sized = |size| elasticsearch([node_set("hot", size)]);
+    for webhook in [
+        Webhook::default().forbidden_to_read("StatefulSet"),
+        Webhook::default().too_slow_to_read("StatefulSet"),
+    ] {
+        webhook
+            .update(&sized("50Gi"), &sized("20Gi"))
+            .assert_warns("unless that is the size in its StatefulSet");
+        webhook
+            .update(&stored(), &changes(&stored())[0])
+            .assert_warns("or all data would be lost");
+    }
+}

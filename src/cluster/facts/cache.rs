@@ -1,5 +1,6 @@
-//! One kind's store, which a watch keeps current. It answers only while that is known to work.
+//! One kind's stores, which a watch keeps current. They answer only while that is known to work.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::resource::CachedKind;
+use super::resource::{CachedKind, fields_of};
 use super::store::Store;
 use crate::cluster::watch::Event;
 use crate::cluster::{ApiError, Cluster};
@@ -18,9 +19,7 @@ use crate::diagnosis::CacheState;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::Departure;
-use crate::rules::summary::{SUMMARY_FIELDS, Summary};
-use crate::rules::{Cached, Needs};
+use crate::rules::facts::{Departure, FactType, Found, Needs, Pod, Query, typed};
 
 /// Its watch ends when it is dropped.
 pub struct Cache {
@@ -30,6 +29,7 @@ pub struct Cache {
 
 struct Filler {
     kind: CachedKind,
+    fields: Selection,
     needs: Needs,
     exempt_namespaces: Vec<String>,
     contents: RwLock<Contents>,
@@ -42,7 +42,7 @@ struct Filler {
 
 #[derive(Default)]
 struct Contents {
-    store: Store,
+    stores: HashMap<FactType, Store>,
     fresh_until: Option<Instant>,
     /// Why it was last given up.
     fault: Option<String>,
@@ -62,6 +62,7 @@ impl Cache {
         departures: mpsc::Sender<Departure>,
     ) -> Self {
         let filler = Arc::new(Filler {
+            fields: fields_of(&kind.facts),
             kind,
             needs: policy.needs.clone(),
             exempt_namespaces: policy.exempt_namespaces.clone(),
@@ -80,10 +81,22 @@ impl Cache {
         &self.filler.kind
     }
 
-    /// None unless it is fresh.
-    pub fn read<T>(&self, read: impl FnOnce(&Store) -> Option<T>) -> Option<T> {
+    /// Gives nothing unless it is fresh, and holds such facts.
+    pub fn answer(&self, query: &Query) -> Option<Found> {
+        let kind = self.kind();
+        if !kind.resource.is_same_kind(&query.resource) || self.has_ended() {
+            return None;
+        }
         let contents = self.filler.contents.read().ok()?;
-        contents.is_fresh().then(|| read(&contents.store))?
+        let store = contents.stores.get(&query.fact);
+        let store = store.filter(|_| contents.is_fresh())?;
+        let Some(name) = &query.name else {
+            // A store does not know its objects' namespaces.
+            return (!kind.resource.is_namespaced).then(|| store.all());
+        };
+        // An owner may be cluster-scoped.
+        let get = |namespace| store.get(namespace, name, query.uid.as_deref());
+        Some(vec![get(&query.namespace).or_else(|| get(""))?])
     }
 
     pub async fn warm(&self) {
@@ -97,14 +110,15 @@ impl Cache {
     /// Whether it holds just what `policy` reads.
     pub fn serves(&self, policy: &Policy) -> bool {
         let (own, kind) = (&self.filler, self.kind());
-        own.needs.of(kind.role).eq(policy.needs.of(kind.role))
-            && (!kind.is_workload() || own.exempt_namespaces == policy.exempt_namespaces)
+        let is_needed_alike = |fact: &FactType| own.needs.of(*fact).eq(policy.needs.of(*fact));
+        kind.facts.iter().all(is_needed_alike)
+            && (!kind.resource.is_namespaced || own.exempt_namespaces == policy.exempt_namespaces)
     }
 
     pub fn state(&self) -> CacheState {
         let contents = (self.filler.contents.read()).unwrap_or_else(PoisonError::into_inner);
         CacheState {
-            resource: self.kind().collection(None).resource,
+            resource: self.kind().collection().resource,
             fresh: contents.is_fresh(),
             fault: contents.fault.clone(),
         }
@@ -113,7 +127,7 @@ impl Cache {
 
 impl Filler {
     async fn run(self: Arc<Self>, cluster: Cluster) {
-        let (collection, apply) = (self.kind.collection(None), |event: Event| self.apply(event));
+        let (collection, apply) = (self.kind.collection(), |event: Event| self.apply(event));
         loop {
             // Nothing is left half done, since the contents are given up.
             let following = AssertUnwindSafe(cluster.follow(&collection, &apply)).catch_unwind();
@@ -175,24 +189,30 @@ impl Filler {
         };
     }
 
-    /// What is unreadable or too large to keep is left to lookups.
+    /// What is unreadable or too large to keep is left to lookups. Only administrators write
+    /// cluster-scoped objects, so those may have any size.
     fn put(&self, text: &RawValue) {
-        let Ok(object) = SUMMARY_FIELDS.parse(text.get().as_bytes()) else {
+        let Ok(object) = self.fields.parse(text.get().as_bytes()) else {
             return drop(self.forget(text));
         };
         let [namespace, name, uid] = identity(&object);
         if self.is_exempt(namespace) {
             return;
         }
-        let summary = self.needs.narrow(self.kind.role, Summary::of(&object));
-        match self.kind.is_workload() && !summary.is_small() {
-            true => drop(self.write().store.remove(namespace, name)),
-            false => self.write().store.put(namespace, name, uid, summary),
+        for fact in &self.kind.facts {
+            let read = self.needs.read(*fact, &object);
+            let read = read.filter(|read| !self.kind.resource.is_namespaced || read.is_small());
+            let mut contents = self.write();
+            let store = contents.stores.entry(*fact).or_default();
+            match read {
+                Some(read) => store.put(namespace, name, uid, read),
+                None => drop(store.remove(namespace, name)),
+            }
         }
     }
 
     fn remove(&self, text: &RawValue) {
-        let is_pod = self.kind.role == Cached::UnboundPods;
+        let is_pod = self.kind.facts.contains(&FactType::of::<Pod>());
         if let Some(pod) = self.forget(text).filter(|_| is_pod)
             && !self.is_exempt(&pod.namespace)
             && self.departures.try_send(pod).is_err()
@@ -202,11 +222,13 @@ impl Filler {
     }
 
     fn forget(&self, text: &RawValue) -> Option<Departure> {
-        let fields = Selection::of(&["metadata.namespace", "metadata.name", "metadata.uid"]);
-        let object = fields.parse(text.get().as_bytes()).ok()?;
+        let object = fields_of(&[]).parse(text.get().as_bytes()).ok()?;
         let [namespace, name, uid] = identity(&object).map(str::to_owned);
+        let mut contents = self.write();
+        let stores = contents.stores.values_mut();
+        let removed = stores.filter_map(|store| store.remove(&namespace, &name));
         Some(Departure {
-            summary: self.write().store.remove(&namespace, &name),
+            cached: typed(removed.collect()).pop(),
             namespace,
             name,
             uid,

@@ -1,24 +1,22 @@
-//! The questions of one review.
+//! The queries of one review.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::{BoxFuture, join_all};
 
 use super::ClusterFacts;
-use super::lookup::Lookup;
-use crate::rules::facts::{Answer, Facts, Inquiry, Question, Unavailable};
-use crate::rules::summary::Summary;
+use super::lookup::is_for_owner;
+use crate::rules::facts::{Answer, Facts, Found, Inquiry, Query, Unavailable};
 
 /// One object cannot make doorward flood the API server.
 const MAX_LOOKUPS: usize = 64;
 
 pub struct ClusterInquiry<'a> {
     facts: &'a ClusterFacts,
-    answers: HashMap<Lookup, Answer>,
-    misses: RefCell<HashSet<Lookup>>,
+    answers: HashMap<Query, Answer>,
+    misses: RefCell<HashSet<Query>>,
 }
 
 impl<'a> ClusterInquiry<'a> {
@@ -32,69 +30,23 @@ impl<'a> ClusterInquiry<'a> {
 }
 
 impl Facts for ClusterInquiry<'_> {
-    fn ask(&self, question: Question) -> Answer {
-        if let Some(cached) = self.peek(question) {
-            return Ok(Some(cached));
-        }
-        let lookup = lookup_for(question);
-        if let Some(answer) = self.answers.get(&lookup) {
+    fn answer(&self, query: &Query) -> Answer {
+        if let Some(answer) = self.answers.get(query) {
             return answer.clone();
         }
         let mut misses = self.misses.borrow_mut();
         if self.answers.len() + misses.len() < MAX_LOOKUPS {
-            misses.insert(lookup);
-        } else if !misses.contains(&lookup) {
-            self.facts.note_failure(&lookup, &Unavailable::NotInTime);
+            misses.insert(query.clone());
+        } else if !misses.contains(query) {
+            self.facts.note_failure(query, &Unavailable::NotInTime);
         }
         Err(Unavailable::NotInTime)
     }
 
-    fn peek(&self, question: Question) -> Option<Arc<Summary>> {
-        let get = |group, kind, namespace, name, uid| {
-            (self.facts).cached(group, kind, |store| store.get(namespace, name, uid))
-        };
-        match question {
-            Question::Namespace(name) => get("", "Namespace", "", name, ""),
-            Question::Node(name) => get("", "Node", "", name, ""),
-            Question::Pod {
-                namespace,
-                name,
-                uid,
-            } => get("", "Pod", namespace, name, uid),
-            Question::StatefulSet { namespace, name } => {
-                get("apps", "StatefulSet", namespace, name, "")
-            }
-            Question::StorageClass(name) => get("storage.k8s.io", "StorageClass", "", name, ""),
-            Question::DefaultStorageClass => {
-                (self.facts).cached("storage.k8s.io", "StorageClass", |store| {
-                    Summary::default_class(store.all())
-                })
-            }
-            // The caches of these kinds hold too little for an owner.
-            Question::Owner { namespace, owner }
-                if !matches!(
-                    (owner.group(), &*owner.kind),
-                    ("", "Namespace" | "Node" | "Pod")
-                ) && !owner.uid.is_empty() =>
-            {
-                let in_scope = |namespace| {
-                    get(
-                        owner.group(),
-                        &owner.kind,
-                        namespace,
-                        &owner.name,
-                        &owner.uid,
-                    )
-                };
-                in_scope(namespace).or_else(|| in_scope(""))
-            }
-            Question::Owner { .. }
-            | Question::PodAnnotations { .. }
-            | Question::Volumes { .. }
-            | Question::StorageClasses
-            | Question::UserOfClaim { .. }
-            | Question::Autoscaler { .. } => None,
-        }
+    fn cached(&self, query: &Query) -> Found {
+        let caches = self.facts.caches();
+        let found = caches.iter().find_map(|cache| cache.answer(query));
+        found.unwrap_or_default()
     }
 }
 
@@ -105,69 +57,20 @@ impl Inquiry for ClusterInquiry<'_> {
             return None;
         }
         let (facts, answers) = (self.facts, &mut self.answers);
-        let look_up = move |lookup: Lookup| async move {
-            let answer =
-                tokio::time::timeout_at(deadline.into(), facts.lookups.look_up(&lookup)).await;
-            if let (Lookup::Owner { owner, .. }, Ok(Ok(Some(_)))) = (&lookup, &answer) {
-                facts.watch_kind_of(owner);
+        let look_up = move |query: Query| async move {
+            let answer = tokio::time::timeout_at(deadline.into(), facts.lookups.look_up(&query));
+            let answer = answer.await.unwrap_or(Err(Unavailable::NotInTime));
+            match &answer {
+                Ok(found) if is_for_owner(&query) && !found.is_empty() => {
+                    facts.watch_kind_of(&query.resource);
+                }
+                Ok(_) => {}
+                Err(why) => facts.note_failure(&query, why),
             }
-            let answer = answer.unwrap_or(Err(Unavailable::NotInTime));
-            if let Err(why) = &answer {
-                facts.note_failure(&lookup, why);
-            }
-            (lookup, answer)
+            (query, answer)
         };
         Some(Box::pin(async move {
             answers.extend(join_all(misses.into_iter().map(look_up)).await)
         }))
-    }
-}
-
-fn lookup_for(question: Question) -> Lookup {
-    match question {
-        Question::Namespace(name) => Lookup::Namespace(name.into()),
-        Question::Node(name) => Lookup::Node(name.into()),
-        Question::Pod {
-            namespace,
-            name,
-            uid,
-        }
-        | Question::PodAnnotations {
-            namespace,
-            name,
-            uid,
-        } => Lookup::Pod {
-            namespace: namespace.into(),
-            name: name.into(),
-            uid: uid.into(),
-        },
-        Question::Owner { namespace, owner } => Lookup::Owner {
-            namespace: namespace.into(),
-            owner: owner.clone(),
-        },
-        Question::StatefulSet { namespace, name } => Lookup::StatefulSet {
-            namespace: namespace.into(),
-            name: name.into(),
-        },
-        Question::Volumes { namespace, names } => Lookup::Volumes {
-            namespace: namespace.into(),
-            names: names.into(),
-        },
-        Question::StorageClass(name) => Lookup::StorageClass(name.into()),
-        Question::DefaultStorageClass => Lookup::DefaultStorageClass,
-        Question::StorageClasses => Lookup::StorageClasses,
-        Question::UserOfClaim { namespace, claim } => Lookup::UserOfClaim {
-            namespace: namespace.into(),
-            claim: claim.into(),
-        },
-        Question::Autoscaler {
-            kind,
-            namespace,
-            name,
-        } => Lookup::Autoscaler {
-            kind: Box::new(kind.clone()),
-            namespace: namespace.into(),
-            name: name.into(),
-        },
     }
 }

@@ -8,7 +8,6 @@ mod resource;
 mod store;
 #[cfg(test)]
 mod tests;
-mod volumes;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
@@ -17,14 +16,12 @@ use tokio::sync::mpsc;
 
 use self::cache::Cache;
 use self::inquiry::ClusterInquiry;
-use self::lookup::{Lookup, Lookups};
+use self::lookup::Lookups;
 use self::resource::CachedKind;
-use self::store::Store;
 use super::Cluster;
 use crate::diagnosis::CacheState;
 use crate::policy::Policy;
-use crate::rules::facts::{Departure, FactSource, Inquiry, Unavailable};
-use crate::rules::summary::OwnerRef;
+use crate::rules::facts::{Departure, FactSource, Inquiry, Query, Resource, Unavailable};
 
 /// The caches keep only what one policy reads, so another policy may need new ones.
 pub struct ClusterFacts {
@@ -54,7 +51,9 @@ impl ClusterFacts {
         departures: mpsc::Sender<Departure>,
     ) -> Arc<Self> {
         let facts = Self::new(cluster, policy, Some(departures));
-        facts.built_in_kinds().for_each(|kind| facts.watch(kind));
+        for kind in CachedKind::built_in(&facts.policy) {
+            facts.watch(kind);
+        }
         facts
     }
 
@@ -67,12 +66,10 @@ impl ClusterFacts {
     pub fn under(&self, policy: Arc<Policy>) -> Arc<Self> {
         let new = Self::new(&self.cluster, policy, self.departures.clone());
         let old = self.caches().clone();
-        let custom = old.iter().filter_map(|cache| {
-            let kind = &cache.kind().resource;
-            new.custom_kind(&kind.group, &kind.version, &kind.kind)
-        });
-        for kind in new.built_in_kinds().chain(custom) {
-            let is_it = |cache: &&Arc<Cache>| cache.kind().resource == kind.resource;
+        let resources = old.iter().map(|cache| &cache.kind().resource);
+        let custom = resources.flat_map(|resource| CachedKind::custom(&new.policy, resource));
+        for kind in CachedKind::built_in(&new.policy).into_iter().chain(custom) {
+            let is_it = |cache: &&Arc<Cache>| *cache.kind() == kind;
             match old.iter().find(is_it).filter(|it| it.serves(&new.policy)) {
                 Some(kept) => new.add(&kind, || kept.clone()),
                 None => new.watch(kind),
@@ -115,57 +112,28 @@ impl ClusterFacts {
         failed.clone()
     }
 
-    fn note_failure(&self, lookup: &Lookup, why: &Unavailable) {
+    fn note_failure(&self, query: &Query, why: &Unavailable) {
         if self.departures.is_none() {
-            let (kind, first) = lookup.subject();
+            let (kind, name) = (&query.resource.kind, query.name.as_deref());
+            let path = format!("{}/{}", query.namespace, name.unwrap_or("*"));
             let mut failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
             let new = || FailedLookups {
-                first,
+                first: format!("{kind} {}", path.trim_start_matches('/')),
                 why: why.clone(),
                 count: 0,
             };
-            failed.entry(kind).or_insert_with(new).count += 1;
+            failed.entry(kind.clone()).or_insert_with(new).count += 1;
         }
-    }
-
-    fn built_in_kinds(&self) -> impl Iterator<Item = CachedKind> {
-        let targets = self.policy.kinds.targets();
-        let workloads = targets.filter(|kind| kind.is_built_in() && !kind.pod_templates.is_empty());
-        let others = [
-            CachedKind::namespace(),
-            CachedKind::storage_class(),
-            CachedKind::node(),
-            CachedKind::pod(),
-        ];
-        (others.into_iter()).chain(workloads.map(|kind| CachedKind::owner(kind, "v1")))
-    }
-
-    fn custom_kind(&self, group: &str, version: &str, kind: &str) -> Option<CachedKind> {
-        let target = self.policy.kinds.target(group, kind)?;
-        Some(CachedKind::owner(target, version)).filter(|kind| kind.is_custom)
     }
 
     fn caches(&self) -> RwLockReadGuard<'_, Vec<Arc<Cache>>> {
         self.caches.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn cached<T>(
-        &self,
-        group: &str,
-        kind: &str,
-        read: impl FnOnce(&Store) -> Option<T>,
-    ) -> Option<T> {
-        let caches = self.caches();
-        let is_it = |cache: &&Arc<Cache>| cache.kind().is(group, kind) && !cache.has_ended();
-        caches.iter().find(is_it)?.read(read)
-    }
-
     /// A custom resource is watched from the first time that it owns something. So a CRD that
     /// comes later is picked up, and one that never comes costs nothing.
-    fn watch_kind_of(&self, owner: &OwnerRef) {
-        if let Some((group, version)) = owner.api_version.split_once('/')
-            && let Some(kind) = self.custom_kind(group, version, &owner.kind)
-        {
+    fn watch_kind_of(&self, owner: &Resource) {
+        for kind in CachedKind::custom(&self.policy, owner) {
             self.watch(kind);
         }
     }
@@ -184,12 +152,14 @@ impl ClusterFacts {
         }
     }
 
-    /// Unless no rule needs it, or there is one already.
+    /// Adds a cache unless there is one already, perhaps of another version.
     fn add(&self, kind: &CachedKind, cache: impl FnOnce() -> Arc<Cache>) {
         let mut caches = self.caches.write().unwrap_or_else(PoisonError::into_inner);
         caches.retain(|cache| !cache.has_ended());
-        let is_it = |cache: &Arc<Cache>| cache.kind().is(&kind.resource.group, &kind.resource.kind);
-        if self.policy.needs.of(kind.role).next().is_some() && !caches.iter().any(is_it) {
+        let is_it = |known: &CachedKind| {
+            known.resource.is_same_kind(&kind.resource) && known.facts == kind.facts
+        };
+        if !caches.iter().any(|cache| is_it(cache.kind())) {
             caches.push(cache());
         }
     }

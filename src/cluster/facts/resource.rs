@@ -1,73 +1,111 @@
-//! The kinds that are cached.
+//! Which resources are watched, and for which facts.
 
-use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
-use k8s_openapi::api::storage::v1::StorageClass;
-use kube::api::{ApiResource, GroupVersionKind};
+use kube::api::ApiResource;
 
 use crate::cluster::list::Collection;
 use crate::kinds::Kind;
-use crate::rules::Cached;
+use crate::object::selection::Selection;
+use crate::policy::Policy;
+use crate::rules::facts::{Caching, FactType, Resource};
 
-#[derive(Debug, Clone)]
+/// One watch fills the stores of all facts that are read from the same objects.
+#[derive(Debug, Clone, PartialEq)]
 pub struct CachedKind {
-    pub resource: ApiResource,
-    pub role: Cached,
+    pub resource: Resource,
+    field_selector: &'static str,
+    pub facts: Vec<FactType>,
     /// A CRD may go away.
     pub is_custom: bool,
 }
 
 impl CachedKind {
-    pub fn namespace() -> Self {
-        Self::built_in(ApiResource::erase::<Namespace>(&()), Cached::Namespaces)
+    /// Gives the watches that a policy needs from the start. Kubernetes' workloads are the owners among them.
+    pub fn built_in(policy: &Policy) -> Vec<Self> {
+        let targets = policy.kinds.targets();
+        let workloads = targets.filter(|kind| kind.is_built_in() && !kind.pod_templates.is_empty());
+        let workloads = Vec::from_iter(workloads.map(|kind| resource_of(kind, "v1")));
+        Self::watches(policy, false, |own| {
+            own.map_or_else(|| workloads.clone(), |own| vec![own])
+        })
     }
 
-    pub fn node() -> Self {
-        Self::built_in(ApiResource::erase::<Node>(&()), Cached::Nodes)
+    /// Gives the watches of a custom resource that has turned out to own something.
+    pub fn custom(policy: &Policy, owner: &Resource) -> Vec<Self> {
+        let target = policy.kinds.target(owner.group(), &owner.kind);
+        let target = target.filter(|kind| !kind.is_built_in());
+        let version = owner.api_version.rsplit('/').next().unwrap_or_default();
+        Self::watches(policy, true, |own| {
+            let target = target.filter(|_| own.is_none());
+            Vec::from_iter(target.map(|kind| resource_of(kind, version)))
+        })
     }
 
-    pub fn pod() -> Self {
-        Self::built_in(ApiResource::erase::<Pod>(&()), Cached::UnboundPods)
+    /// `resources` is given the resource that a fact has of its own, if any.
+    fn watches(
+        policy: &Policy,
+        is_custom: bool,
+        resources: impl Fn(Option<Resource>) -> Vec<Resource>,
+    ) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for fact in policy.needs.0.iter().map(|need| need.fact) {
+            let Caching::Watched(field_selector) = fact.caching else {
+                continue;
+            };
+            for resource in resources((fact.resource)()) {
+                let is_it = |known: &&mut Self| {
+                    known.resource == resource && known.field_selector == field_selector
+                };
+                match all.iter_mut().find(is_it) {
+                    Some(known) if known.facts.contains(&fact) => {}
+                    Some(known) => known.facts.push(fact),
+                    None => all.push(Self {
+                        resource,
+                        field_selector,
+                        facts: vec![fact],
+                        is_custom,
+                    }),
+                }
+            }
+        }
+        all
     }
 
-    pub fn storage_class() -> Self {
-        Self::built_in(
-            ApiResource::erase::<StorageClass>(&()),
-            Cached::StorageClasses,
-        )
-    }
-
-    pub fn owner(target: &Kind, version: &str) -> Self {
-        let kind = GroupVersionKind::gvk(&target.group, version, &target.name);
-        Self {
-            resource: ApiResource::from_gvk_with_plural(&kind, &target.resource),
-            role: Cached::Owners,
-            is_custom: !target.is_built_in(),
+    pub fn collection(&self) -> Collection {
+        let all = collection_of(&self.resource, None, &self.facts);
+        match self.field_selector {
+            "" => all,
+            selector => all.with_fields(selector),
         }
     }
+}
 
-    fn built_in(resource: ApiResource, role: Cached) -> Self {
-        Self {
-            resource,
-            role,
-            is_custom: false,
-        }
-    }
+fn resource_of(kind: &Kind, version: &str) -> Resource {
+    let api_version = format!("{}/{version}", kind.group);
+    Resource::named(
+        api_version.trim_start_matches('/'),
+        &kind.name,
+        &kind.resource,
+    )
+}
 
-    pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.resource.kind == kind && self.resource.group == group
-    }
+/// The API server sends only the metadata if `facts` read nothing else.
+pub fn collection_of(of: &Resource, namespace: Option<&str>, facts: &[FactType]) -> Collection {
+    let version = of.api_version.rsplit('/').next().unwrap_or_default();
+    let kind = ApiResource {
+        group: of.group().to_owned(),
+        version: version.to_owned(),
+        api_version: of.api_version.clone(),
+        kind: of.kind.clone(),
+        plural: of.plural.clone(),
+    };
+    let mut fields = facts.iter().flat_map(|fact| fact.fields);
+    let is_metadata_only = fields.all(|field| field.starts_with("metadata"));
+    Collection::of(&kind, namespace).metadata_only(is_metadata_only)
+}
 
-    /// The others are cluster-scoped, and only administrators write them.
-    pub fn is_workload(&self) -> bool {
-        matches!(self.role, Cached::Owners | Cached::UnboundPods)
-    }
-
-    pub fn collection(&self, namespace: Option<&str>) -> Collection {
-        let all = Collection::of(&self.resource, namespace);
-        match self.role {
-            Cached::Owners | Cached::StorageClasses => all,
-            Cached::Namespaces | Cached::Nodes => all.metadata_only(true),
-            Cached::UnboundPods => all.metadata_only(true).with_fields("spec.nodeName="),
-        }
-    }
+/// Selects what `facts` read, and what identifies an object.
+pub fn fields_of(facts: &[FactType]) -> Selection {
+    let mut fields = vec!["metadata.namespace", "metadata.name", "metadata.uid"];
+    fields.extend(facts.iter().flat_map(|fact| fact.fields));
+    Selection::of(&fields)
 }

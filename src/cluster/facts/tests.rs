@@ -20,6 +20,7 @@ use super::cache::Cache;
 use super::resource::CachedKind;
 use crate::cluster::Cluster;
 use crate::policy::Policy;
+use crate::rules::facts::{Node, Query};
 
 #[derive(Clone, Copy)]
 enum Answer {
@@ -84,8 +85,10 @@ impl Nodes {
         });
         let policy = Policy::parse(b"catalog: []", "own").unwrap();
         let (cluster, departures) = (Cluster::answered_by(api), mpsc::channel(1).0);
+        let mut kinds = CachedKind::built_in(&policy).into_iter();
+        let nodes = kinds.find(|kind| kind.resource.kind == "Node").unwrap();
         Self {
-            cache: Cache::start(cluster, CachedKind::node(), &policy, departures),
+            cache: Cache::start(cluster, nodes, &policy, departures),
             began: Instant::now(),
             requests,
         }
@@ -94,7 +97,11 @@ impl Nodes {
     /// Which of the nodes `a` and `b` the cache answers for, at this second.
     async fn known_at(&self, second: u64) -> String {
         sleep_until(self.began + Duration::from_secs(second)).await;
-        let is_known = |name: &&str| self.cache.read(|store| store.get("", name, "")).is_some();
+        let is_known = |name: &&str| {
+            let mut query = Query::all::<Node>("");
+            query.name = Some(name.to_string());
+            self.cache.answer(&query).is_some()
+        };
         String::from_iter(["a", "b"].into_iter().filter(is_known))
     }
 

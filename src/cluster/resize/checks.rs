@@ -6,10 +6,10 @@ use super::dependents::Ties;
 use super::handover::{FINALIZER, finalizers};
 use super::report::Check;
 use super::request::{Claim, Object, Request, is_being_deleted, name_of, templates};
-use crate::kinds::{CLAIM_SIZE, Changes, ClaimPath, Kinds, Shape, claim_name};
+use crate::kinds::{CLAIM_SIZE, ClaimPath, Kinds, Shape, claim_name};
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
-use crate::rules::summary::{OwnerRef, ordinals};
+use crate::rules::facts::{OwnerRef, ordinals};
 use crate::rules::volumes::{Expansion, VolumeNames};
 use crate::text::{clipped, counted, first_few, nearest, quoted, shell_word};
 
@@ -67,7 +67,7 @@ fn field_of_owner(set: &Object, owner: &OwnerRef, kinds: &Kinds) -> String {
     let paths = kinds
         .target(owner.group(), &owner.kind)
         .map_or(&[][..], |kind| &kind.claims);
-    let paths = Vec::from_iter(paths.iter().filter(|path| path.changes != Changes::Free));
+    let paths = Vec::from_iter(paths.iter().filter(|path| !path.on_change.is_free()));
     let makes_it = |path: &&ClaimPath| {
         let Some(pattern) = &path.stateful_set else {
             return false;

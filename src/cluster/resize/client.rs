@@ -12,7 +12,7 @@ use super::request::{Claim, Object, Request, name_of, uid_of};
 use crate::cluster::list::HttpRequest;
 use crate::cluster::{ApiError, Cluster};
 use crate::object::keys::RESIZE_MANAGER;
-use crate::rules::summary::Summary;
+use crate::rules::facts::Owner;
 
 pub const STATEFUL_SETS: Kind = ("apps/v1", "statefulsets");
 pub const REVISIONS: Kind = ("apps/v1", "controllerrevisions");
@@ -73,7 +73,7 @@ impl Client<'_> {
 
     /// The metadata of the objects that `set` selects, and that have its name and one more word.
     pub async fn named_after(&self, kind: Kind<'_>, set: &Object) -> Result<Vec<Object>, ApiError> {
-        let (mut all, summary) = (self.list_metadata(kind).await?, Summary::of(set));
+        let (mut all, summary) = (self.list_metadata(kind).await?, Owner::new(set));
         all.retain(|object| {
             let stem = name_of(object).rsplit_once('-').map(|(stem, _)| stem);
             stem == Some(name_of(set)) && summary.selects(object.at(&["metadata", "labels"]))

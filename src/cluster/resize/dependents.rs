@@ -10,7 +10,7 @@ use super::journal::Dependent;
 use super::request::{Object, name_of, uid_of};
 use crate::cluster::ApiError;
 use crate::kinds::{ClaimPath, Kind, Kinds};
-use crate::rules::summary::OwnerRef;
+use crate::rules::facts::OwnerRef;
 
 /// The controller adopts the first two again, and the third is large and owned by nothing.
 const PASSED_OVER: [&str; 3] = ["pods", "controllerrevisions", "events"];

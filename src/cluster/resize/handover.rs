@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::{Object, is_being_deleted};
 use crate::object::json::Json;
-use crate::rules::summary::{OwnerRef, ordinals};
+use crate::rules::facts::{OwnerRef, ordinals};
 
 /// It keeps the old StatefulSet until its last version is in the journal.
 pub const FINALIZER: &str = "doorward.dev/resize";

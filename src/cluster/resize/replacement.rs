@@ -11,7 +11,7 @@ use super::journal::{Dependent, Journal};
 use super::plan::is_over_quota;
 use super::request::{Object, is_being_deleted, is_owned_by, uid_of};
 use crate::cluster::ApiError;
-use crate::rules::summary::{OwnerRef, deletes_claims};
+use crate::rules::facts::{OwnerRef, deletes_claims};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 

@@ -8,7 +8,7 @@ use crate::kinds::{CLAIM_SIZE, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::CLASS_ANNOTATION;
 use crate::object::quantity::Quantity;
-use crate::rules::summary::{Summary, ordinals};
+use crate::rules::facts::{Owner, ordinals};
 use crate::rules::volumes::Expansion;
 
 const MOST_SCALED_DOWN: u32 = 100;
@@ -36,7 +36,7 @@ impl Request {
     pub fn claims_among(&self, all: &[Object], set: &Object) -> Vec<Claim> {
         // A number far past its Pods may be a date, unless the controller has labelled that claim.
         let (summary, near) = (
-            Summary::of(set),
+            Owner::new(set),
             ordinals(set).end.saturating_add(MOST_SCALED_DOWN),
         );
         let is_its_own = |claim: &Claim| {

@@ -1,6 +1,5 @@
 name: Elastic Cloud on Kubernetes
 source: elastic/cloud-on-k8s@7b93383d8
-fromTheStart: [Elasticsearch, Logstash, Agent, Kibana, Beat, ApmServer, EnterpriseSearch, ElasticMapsServer, PackageRegistry]
 targets:
   - group: elasticsearch.k8s.elastic.co
     kind: Elasticsearch

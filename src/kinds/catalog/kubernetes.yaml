@@ -1,6 +1,5 @@
 name: Kubernetes
 source: kubernetes/kubernetes@v1.34.3
-fromTheStart: [Pod, Deployment, ReplicaSet, DaemonSet, StatefulSet, Job, CronJob]
 targets:
   - {group: '', kind: Pod, resource: pods, versions: [v1]}
   - {group: '', kind: ReplicationController, resource: replicationcontrollers, versions: [v1], podTemplates: [spec.template]}

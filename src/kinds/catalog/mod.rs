@@ -65,21 +65,12 @@ pub struct Operator {
     name: String,
     /// The repository and the commit that the entries were checked against.
     source: String,
-    /// The kinds that the first release covered.
-    #[serde(default)]
-    from_the_start: Vec<String>,
     targets: Vec<Target>,
 }
 
 impl Operator {
     pub fn kinds(&self) -> Vec<Kind> {
-        let of = |target: &Target| {
-            Kind::of_catalog(
-                target,
-                self.from_the_start.iter().any(|kind| *kind == *target.kind),
-            )
-        };
-        self.targets.iter().map(of).collect()
+        self.targets.iter().map(Kind::of_catalog).collect()
     }
 }
 

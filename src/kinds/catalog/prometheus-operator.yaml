@@ -1,6 +1,5 @@
 name: prometheus-operator
 source: prometheus-operator/prometheus-operator@6adcebc507
-fromTheStart: [Prometheus, Alertmanager, ThanosRuler]
 targets:
   - group: monitoring.coreos.com
     kind: Prometheus

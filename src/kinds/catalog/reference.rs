@@ -6,7 +6,7 @@ use std::mem::take;
 use super::{FILES, Operator, operators};
 use crate::assert_generated;
 use crate::kinds::kind::unite;
-use crate::kinds::{Changes, ClaimPath, Kind, Outcome};
+use crate::kinds::{ClaimPath, Kind, Outcome};
 
 #[test]
 fn every_file_is_listed_and_sound() {
@@ -132,26 +132,21 @@ fn rows_of(kind: &Kind) -> Vec<String> {
 }
 
 fn cells(kind: &Kind, path: &ClaimPath) -> [String; 3] {
-    let Some(on) = &path.on_change else {
-        let cells = match path.changes {
-            Changes::Grow => ["checked", "refused", "refused"],
-            Changes::Fixed => ["refused"; 3],
-            Changes::Recreate => ["warns: the Pods restart"; 3],
-            Changes::Free => ["admitted"; 3],
-        };
-        return cells.map(str::to_owned);
-    };
+    let on = &path.on_change;
     let cell = |outcome, is_refused| {
         let why = match outcome {
             Outcome::Harmless => return "admitted".to_owned(),
             Outcome::Expanded => return "checked".to_owned(),
-            Outcome::Refused if kind.is_built_in() => return "refused".to_owned(),
+            Outcome::Refused if kind.is_built_in() || on.is_frozen() => {
+                return "refused".to_owned();
+            }
             Outcome::Refused => "so does its webhook",
             Outcome::Stalls => "it stalls the operator",
             Outcome::Reverted => "it is reverted",
             Outcome::Ignored => "it is ignored",
             Outcome::IgnoredWithAll => "all storage changes are ignored",
             Outcome::NewVolumes => "new volumes only",
+            Outcome::Recreates => "the Pods restart",
             Outcome::LeftBehind => "the data stays behind",
             Outcome::Deletes => "the volumes are deleted",
             Outcome::Unknown => "not established",

@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::namespaces::requires_labels;
 use super::settings::NodeLabels;
@@ -11,10 +10,9 @@ use crate::object::field::FieldPath;
 use crate::object::keys::{
     DELIVERED, DELIVERY_ANNOTATION, DELIVERY_ERROR_ANNOTATION, PENDING, REQUEST_ANNOTATIONS,
 };
-use crate::rules::facts::{Answer, Facts, Question, Unavailable};
+use crate::rules::facts::{AnnotatedPod, Facts, Node, Pod, Unavailable};
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
-use crate::rules::summary::Summary;
 use crate::rules::{Addition, Subject};
 use crate::text::{clipped, quoted};
 
@@ -74,7 +72,7 @@ impl Obstacle {
     }
 }
 
-/// For a Binding, whose annotations the API server copies to the Pod.
+/// Annotates a Binding, whose annotations the API server copies to the Pod.
 pub fn to_binding(
     settings: &NodeLabels,
     subject: &Subject,
@@ -82,11 +80,7 @@ pub fn to_binding(
 ) -> Vec<Addition> {
     let (namespace, name) = (subject.namespace, subject.name());
     let uid = subject.metadata("uid").text();
-    let answer = subject.facts.ask(Question::Pod {
-        namespace,
-        name,
-        uid,
-    });
+    let answer = subject.facts.get_with_uid::<Pod>(namespace, name, uid);
     let pod = match found("Pod", name, answer) {
         Ok(pod) => pod,
         // The API server refuses the binding by itself.
@@ -98,18 +92,16 @@ pub fn to_binding(
         }
     };
     let may_be_forged = |key: &str| {
-        let annotated = (subject.facts).ask(Question::PodAnnotations {
-            namespace,
-            name,
-            uid,
-        });
-        annotated.map_or(true, |pod| pod.is_some_and(|pod| pod.has_annotation(key)))
+        let pod = (subject.facts).get_with_uid::<AnnotatedPod>(namespace, name, uid);
+        pod.map_or(true, |pod| {
+            pod.is_some_and(|pod| pod.annotations.contains(key))
+        })
     };
     let node = subject.object.at(&["target", "name"]).text();
     deliver(settings, subject, &pod, node, may_be_forged, findings)
 }
 
-/// For a Pod that is created with its `nodeName`, and so is never bound.
+/// Annotates a Pod that is created with its `nodeName`, and so is never bound.
 pub fn to_placed_pod(
     settings: &NodeLabels,
     subject: &Subject,
@@ -120,7 +112,7 @@ pub fn to_placed_pod(
         node => deliver(
             settings,
             subject,
-            &Summary::of(subject.object),
+            &Pod::new(subject.object),
             node,
             |_| false,
             findings,
@@ -128,13 +120,13 @@ pub fn to_placed_pod(
     }
 }
 
-/// For a new Pod without a node, so that it shows if its binding never comes here.
+/// Marks a new Pod without a node, so that it shows if its binding never comes here.
 pub fn to_unbound_pod(subject: &Subject) -> Vec<Addition> {
     let mark = subject.metadata("annotations").get(DELIVERY_ANNOTATION);
     let is_new =
         subject.old.is_none() && subject.object.at(&["spec", "nodeName"]).text().is_empty();
     let asks = || {
-        !requests(subject.into(), &Summary::of(subject.object))
+        !requests(subject.into(), &Pod::new(subject.object))
             .0
             .is_empty()
     };
@@ -145,7 +137,7 @@ pub fn to_unbound_pod(subject: &Subject) -> Vec<Addition> {
 fn deliver(
     settings: &NodeLabels,
     subject: &Subject,
-    pod: &Summary,
+    pod: &Pod,
     node: &str,
     may_be_forged: impl Fn(&str) -> bool,
     findings: &mut Findings,
@@ -154,8 +146,8 @@ fn deliver(
     let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
     let mut labels = None;
     if keys.iter().any(|key| settings.exposes(key)) {
-        match found("node", node, subject.facts.ask(Question::Node(node))) {
-            Ok(summary) => labels = Some(summary),
+        match found("node", node, subject.facts.get::<Node>("", node)) {
+            Ok(node) => labels = Some(node.labels.clone()),
             Err(obstacle) => obstacles.push(obstacle),
         }
     }
@@ -167,7 +159,7 @@ fn deliver(
             // Not emptied: the key could be that of an annotation which another policy demands.
             obstacles.push(Obstacle::NotExposed(key));
             continue;
-        } else if let Some(value) = labels.as_ref().and_then(|labels| labels.label(&key)) {
+        } else if let Some(value) = labels.as_ref().and_then(|labels| labels.get(&key)) {
             annotations.push(Addition::new(key, value));
             continue;
         } else if labels.is_some() {
@@ -198,35 +190,38 @@ fn deliver(
     annotations
 }
 
-/// The annotations of delivery itself.
+/// Delivery itself uses these annotations.
 fn is_reserved(key: &str) -> bool {
     [DELIVERY_ANNOTATION, DELIVERY_ERROR_ANNOTATION].contains(&key)
         || REQUEST_ANNOTATIONS.contains(&key)
 }
 
 /// What the Pod and its owners ask for, and the owner whose request could not be read.
-pub fn requests(at: Surroundings, pod: &Summary) -> (BTreeSet<String>, Option<Gap>) {
-    let lineage = Lineage::trace(at.facts, at.kinds, at.namespace, pod.parent(at.kinds));
+pub fn requests(at: Surroundings, pod: &Pod) -> (BTreeSet<String>, Option<Gap>) {
+    let lineage = Lineage::trace(
+        at.facts,
+        at.kinds,
+        at.namespace,
+        pod.parents.nearest(at.kinds),
+    );
     let inherited = lineage.ancestors.iter().flat_map(|owner| &owner.requested);
     let keys = pod.requested.iter().chain(inherited).cloned().collect();
-    // Any other owner is read as a courtesy, and must not hold up its Pods. Nor must a kind that is
-    // newer than the replica's rights.
+    // An owner that is no target is read as a courtesy, and must not hold up its Pods.
     let gap = lineage.gap.filter(|gap| {
         let target = at.kinds.target(gap.owner.group(), &gap.owner.kind);
-        target.is_some_and(|kind| match &gap.cause {
-            GapCause::Unavailable(Unavailable::Forbidden { .. }) => {
-                kind.is_from_the_start || kind.is_declared
-            }
-            cause => matches!(cause, GapCause::Unavailable(_)),
-        })
+        target.is_some() && matches!(gap.cause, GapCause::Unavailable(_))
     });
     (keys, gap)
 }
 
-fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>, Obstacle> {
+fn found<T>(
+    kind: &'static str,
+    name: &str,
+    answer: Result<Option<T>, Unavailable>,
+) -> Result<T, Obstacle> {
     let name = || name.to_owned();
     match answer {
-        Ok(Some(summary)) => Ok(summary),
+        Ok(Some(fact)) => Ok(fact),
         Ok(None) => Err(Obstacle::NotFound { kind, name: name() }),
         Err(reason) => Err(Obstacle::Unreadable {
             kind,
@@ -236,7 +231,7 @@ fn found(kind: &'static str, name: &str, answer: Answer) -> Result<Arc<Summary>,
     }
 }
 
-/// Errors where the namespace requires its labels, else warnings.
+/// An obstacle is an error where the namespace requires its labels, and else a warning.
 fn report(subject: &Subject, obstacles: &[Obstacle], findings: &mut Findings) {
     let is_required = LazyCell::new(|| requires_labels(subject));
     let finding = |obstacle: &Obstacle| {

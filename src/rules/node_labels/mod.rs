@@ -11,8 +11,9 @@ mod settings;
 mod undelivered;
 
 pub use self::settings::NodeLabels;
+use super::facts::{AnnotatedPod, Namespace, Need, Node, Owner, Pod};
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Rule, Subject};
+use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
 use crate::cel::{Expr, Watch};
 use crate::kinds::Kind;
 use crate::object::keys::{REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL};
@@ -76,15 +77,13 @@ impl Rule for NodeLabels {
     }
 
     fn needs(&self) -> Vec<Need> {
-        let exposed = self.exposed.iter().cloned();
-        let mut needs =
-            Vec::from_iter(exposed.map(|pattern| Need::LabelsMatching(Cached::Nodes, pattern)));
-        needs.extend([
-            Need::Label(Cached::Namespaces, REQUIRE_NODE_LABELS_LABEL.to_owned()),
-            Need::Objects(Cached::UnboundPods),
-            Need::Objects(Cached::Owners),
-        ]);
-        needs
+        vec![
+            Need::of::<Namespace>().with_labels([REQUIRE_NODE_LABELS_LABEL]),
+            Need::of::<Node>().with_labels_matching(&self.exposed),
+            Need::of::<Pod>(),
+            Need::of::<AnnotatedPod>(),
+            Need::of::<Owner>(),
+        ]
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {

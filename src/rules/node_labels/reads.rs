@@ -10,8 +10,8 @@ use crate::cel::Watch;
 use crate::kinds::Kind;
 use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
+use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::summary::OwnerRef;
 use crate::rules::{Interest, Subject};
 use crate::text::quoted;
 

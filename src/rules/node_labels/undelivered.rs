@@ -6,14 +6,13 @@ use super::settings::NodeLabels;
 use crate::kinds::Kinds;
 use crate::object::field::FieldPath;
 use crate::object::keys::DELIVERY_ERROR_ANNOTATION;
-use crate::rules::facts::{Departure, Facts, Question, Unavailable};
+use crate::rules::facts::{AnnotatedPod, Departure, Facts, Pod, Unavailable};
 use crate::rules::finding::Finding;
 use crate::rules::lineage::GapCause;
-use crate::rules::summary::Summary;
 use crate::rules::{Action, Subject};
 use crate::text::quoted;
 
-/// One for each exposed label that a stored Pod lacks.
+/// Warns of each exposed label that a stored Pod lacks.
 pub fn findings(settings: &NodeLabels, subject: &Subject) -> Vec<Finding> {
     if subject.object.at(&["spec", "nodeName"]).text().is_empty() {
         return Vec::new();
@@ -25,7 +24,7 @@ pub fn findings(settings: &NodeLabels, subject: &Subject) -> Vec<Finding> {
             .entry(key)
             .is_none_or(|v| blanked && v.text().is_empty())
     };
-    let (keys, _) = requests(subject.into(), &Summary::of(subject.object));
+    let (keys, _) = requests(subject.into(), &Pod::new(subject.object));
     let missing = keys
         .iter()
         .filter(|key| settings.exposes(key) && is_missing(key));
@@ -54,22 +53,17 @@ impl NodeLabels {
             namespace,
             name,
             uid,
-            summary,
+            cached,
         } = pod;
         if self.action == Action::Off || !namespaces::delivers_in(self, facts, namespace) {
             return Ok(false);
         }
-        let as_it_is = || {
-            facts.ask(Question::PodAnnotations {
-                namespace,
-                name,
-                uid,
-            })
+        let as_it_is = || facts.get_with_uid::<AnnotatedPod>(namespace, name, uid);
+        let asking = match cached {
+            Some(cached) => Some(cached.clone()),
+            None => as_it_is()?.map(|found| found.pod.clone()),
         };
-        let Some(asking) = summary
-            .clone()
-            .map_or_else(as_it_is, |cached| Ok(Some(cached)))?
-        else {
+        let Some(asking) = asking else {
             return Ok(false);
         };
         let (mut keys, gap) = requests(
@@ -86,8 +80,8 @@ impl NodeLabels {
         keys.retain(|key| self.exposes(key));
         Ok(!keys.is_empty()
             && as_it_is()?.is_some_and(|bound| {
-                bound.has_annotation(DELIVERY_ERROR_ANNOTATION)
-                    || !keys.iter().all(|key| bound.has_annotation(key))
+                bound.annotations.contains(DELIVERY_ERROR_ANNOTATION)
+                    || !keys.iter().all(|key| bound.annotations.contains(key))
             }))
     }
 }

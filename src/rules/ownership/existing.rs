@@ -6,8 +6,8 @@ use super::labels::{field, missing};
 use super::selectors::Selectors;
 use super::settings::{LabelRule, LabelSource, Ownership};
 use super::sources::{Doubt, Sources};
+use crate::rules::facts::OwnerRef;
 use crate::rules::finding::Finding;
-use crate::rules::summary::OwnerRef;
 use crate::rules::{Addition, Subject};
 use crate::text::{quoted, shell_word};
 

@@ -20,8 +20,9 @@ pub use self::pruning::pruner;
 pub use self::selectors::Selectors;
 use self::settings::Enforcement;
 pub use self::settings::Ownership;
+use super::facts::{Namespace, Need, Owner, StatefulSet};
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Rule, Subject};
+use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
 use crate::cel::Expr;
 use crate::kinds::{Kind, Listed};
 use crate::object::keys::OWN_PREFIX;
@@ -109,11 +110,14 @@ impl Rule for Ownership {
     }
 
     fn needs(&self) -> Vec<Need> {
-        let keys = self.labels().map(|(key, _)| key);
-        let on_both = |key: &str| {
-            [Cached::Namespaces, Cached::Owners].map(|of| Need::Label(of, key.to_owned()))
-        };
-        keys.flat_map(on_both).collect()
+        let keys = || self.labels().map(|(key, _)| key);
+        let sources = [
+            Need::of::<Namespace>(),
+            Need::of::<Owner>(),
+            Need::of::<StatefulSet>(),
+        ];
+        let needed = sources.into_iter().filter(|_| keys().next().is_some());
+        needed.map(|need| need.with_labels(keys())).collect()
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {

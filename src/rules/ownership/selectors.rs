@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::kinds::selectors::{Reach, Selecting, SelectorPlace};
 use crate::object::json::Json;
 use crate::object::selection::Selection;
-use crate::rules::facts::Question;
+use crate::rules::facts::Namespace;
 use crate::rules::{Addition, Subject};
 
 /// The selectors of a cluster that name one of some keys. No other can change its matches.
@@ -161,8 +161,8 @@ impl Selector {
     fn may_reach(&self, subject: &Subject) -> bool {
         let chooses = |terms: &Vec<Term>| {
             terms.is_empty()
-                || match subject.facts.ask(Question::Namespace(subject.namespace)) {
-                    Ok(Some(namespace)) => matches(terms, |key| namespace.label(key)),
+                || match subject.facts.get::<Namespace>("", subject.namespace) {
+                    Ok(Some(namespace)) => matches(terms, |key| namespace.labels.get(key)),
                     _ => true,
                 }
         };

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::Listed;
+use crate::object::checked::or_default;
 use crate::object::checked::{LabelKey, LabelValue};
 use crate::object::keys::CREATED_BY_LABEL;
-use crate::rules::or_default;
 use crate::rules::pattern::Pattern;
 use crate::text::{clipped, quoted};
 

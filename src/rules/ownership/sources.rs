@@ -8,9 +8,8 @@ use super::value::label_value;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::rules::claim_lineage::lineage_of_claim;
-use crate::rules::facts::{Question, Unavailable};
+use crate::rules::facts::{Namespace, OwnerRef, Unavailable};
 use crate::rules::lineage::{GapCause, Lineage};
-use crate::rules::summary::OwnerRef;
 use crate::rules::{Origin, Subject};
 use crate::text::quoted;
 
@@ -37,9 +36,8 @@ impl Doubt {
 #[derive(Default)]
 pub struct Resolved {
     pub value: Option<String>,
-    /// From the sources that would have come before `value`.
+    /// These are about the sources that would have come before `value`.
     pub doubts: Vec<Doubt>,
-    /// Likewise.
     pub passed_over: Vec<PassedOver>,
 }
 
@@ -108,7 +106,7 @@ impl<'s> Sources<'s> {
     pub fn owner_allows(&self, key: &str) -> Result<bool, Doubt> {
         let Lineage { ancestors, gap } = self.lineage();
         if let Some(owner) = ancestors.first() {
-            return Ok(owner.selector.iter().all(|term| term.key != key));
+            return Ok(!owner.selects_by(key));
         }
         let may_select = gap.as_ref().is_some_and(|gap| {
             gap.cause != GapCause::Gone && BUILT_IN_GROUPS.contains(&gap.owner.group())
@@ -166,8 +164,8 @@ impl<'s> Sources<'s> {
             LabelSource::Namespace if namespace.is_empty() && origin != Origin::Manifest => {
                 Ok(None)
             }
-            LabelSource::Namespace => match facts.ask(Question::Namespace(namespace)) {
-                Ok(found) => Ok(found.and_then(|ns| value_of(ns.label(key)))),
+            LabelSource::Namespace => match facts.get::<Namespace>("", namespace) {
+                Ok(found) => Ok(found.and_then(|ns| value_of(ns.labels.get(key)))),
                 Err(reason) => Err(Doubt {
                     source,
                     reason: match namespace {

@@ -6,19 +6,19 @@ use super::labels;
 use super::required::unsound;
 use super::settings::{LabelRule, Ownership};
 use crate::cel::Watch;
-use crate::kinds::{ClaimPath, Kind, Shape, Slot};
+use crate::kinds::{ClaimPath, Kind, Outcome, Shape, Slot};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::rules::finding::Findings;
 use crate::rules::{Interest, Origin, Subject};
 
 pub fn interest(checked: &[(&str, &LabelRule)], kind: &Kind) -> Interest {
-    let claims = || kind.all_claims().filter(|claims| has_metadata(claims));
+    let claims = || kind.all_claims().filter(|claims| claims.has_templates());
     let of_claims = Vec::from_iter(claims().flat_map(ClaimPath::fields));
     let of_pods = kind.pod_labels.iter();
     let of_pods = of_pods.flat_map(|map| checked.iter().map(|(key, _)| map.then(key)));
     let interest = Interest::reading(of_pods.chain(of_claims));
-    if !kind.is_vouched_for() {
+    if !kind.has_builtin_schema() {
         // Whole maps keep the condition as short for many keys as for one.
         let maps = kind.pod_labels.iter().cloned();
         let templates = claims().map(|claims| claims.path.clone());
@@ -55,14 +55,14 @@ pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
         }
     }
     let slots = Slot::written(subject.kind, subject.object);
-    let is_copied = |slot: &&Slot| has_metadata(slot.options) && slot.overridden_by().is_none();
+    let is_copied = |slot: &&Slot| slot.options.has_templates() && slot.overridden_by().is_none();
     let exists = subject.old.is_some() || subject.origin == Origin::Stored;
     for claim in slots.iter().filter(is_copied).flat_map(Slot::claims) {
         let map = claim.template.at(&["metadata", "labels"]);
         findings.extend(
             refused_in(settings, subject.kind, map).map(|(key, rule, value)| {
                 let mut finding = unsound(claim.source_of(&labels::field(key)), rule, value);
-                if exists && claim.options.fixes_metadata() {
+                if exists && claim.options.outcome_for_metadata() != Outcome::Harmless {
                     finding.fix += " on the claims, and here when this object is next created, \
                                 since an existing claim template cannot change";
                 }
@@ -70,10 +70,6 @@ pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {
             }),
         );
     }
-}
-
-fn has_metadata(claims: &ClaimPath) -> bool {
-    matches!(claims.shape, Shape::List | Shape::Template)
 }
 
 fn refused_in<'a>(

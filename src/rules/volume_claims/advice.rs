@@ -3,22 +3,22 @@
 
 use super::commands::Commands;
 use super::update::Update;
-use crate::kinds::{ClaimPath, Migration, claim_name, claim_size};
+use crate::kinds::{ClaimPath, Migration, Outcome, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
-use crate::rules::summary::OwnerRef;
+use crate::rules::facts::OwnerRef;
 use crate::text::{clipped, quoted};
 
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
     Add,
     Remove,
-    /// With the name from before.
+    /// This holds the name from before.
     Rename(&'a str),
     Metadata,
-    /// With the claim's name.
+    /// This holds the claim's name.
     Spec(&'a str),
     /// A change outside the claims, with what is left to do afterwards.
     Other(&'a str),
@@ -53,14 +53,14 @@ pub fn way(update: &Update, goal: Goal) -> String {
     };
     // Of the lists that the catalog describes, only some take an item in another's place.
     let has_sets = update.slot.place.set_name().is_some()
-        && (options.on_change.is_none() || options.set_noun.is_some());
+        && (options.on_change.is_frozen() || options.set_noun.is_some());
     let otherwise = match (options.migration, goal) {
         (Some(Migration::NewSet), ..) => format!(
             "migrate: add a new {set} with the change, under another name, then remove this one, \
              whose data the operator moves first"
         ),
         (Some(Migration::OrphanDelete), _) => {
-            Recreation::of(update.subject, update.old).steps(goal)
+            OrphanDelete::of(update.subject, update.old).steps(goal)
         }
         (None, Goal::Grow { .. }) => {
             return format!(
@@ -81,15 +81,43 @@ pub fn way(update: &Update, goal: Goal) -> String {
     }
 }
 
+pub fn consequence(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Refused => "its operator refuses that",
+        Outcome::Stalls => "its operator would be stuck on that until it is undone",
+        Outcome::Reverted => "its operator would write the old size back",
+        Outcome::Ignored => "its operator would leave the volumes as they are",
+        Outcome::IgnoredWithAll => {
+            "its operator would ignore that, and every other change to this storage with it"
+        }
+        Outcome::NewVolumes => "only new volumes would get that",
+        Outcome::LeftBehind => "the data would stay behind in the old PersistentVolumeClaims",
+        Outcome::Deletes => "by default its operator then deletes the volumes, with their data",
+        Outcome::Recreates => "the operator will recreate its StatefulSet, so all its Pods restart",
+        Outcome::Unknown | Outcome::Harmless | Outcome::Expanded => {
+            "it is not established what its operator does with that"
+        }
+    }
+}
+
+pub fn remedy(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::LeftBehind => "undo it to keep using that data",
+        Outcome::Deletes => "undo it at once, unless you have a copy of that data",
+        Outcome::Unknown => "look at the PersistentVolumeClaims afterwards",
+        _ => "the PersistentVolumeClaims that exist stay as they are",
+    }
+}
+
 pub fn way_for_stateful_set(subject: &Subject, old: &Json, goal: Goal) -> String {
     format!(
         "undo it, or else {}",
-        Recreation::of(subject, old).steps(goal)
+        OrphanDelete::of(subject, old).steps(goal)
     )
 }
 
-/// Of a StatefulSet, whose Pods and claims outlive an orphan delete.
-struct Recreation<'a> {
+/// The steps that replace a StatefulSet, whose Pods and claims outlive an orphan delete.
+struct OrphanDelete<'a> {
     commands: Commands<'a>,
     resource: String,
     name: &'a str,
@@ -101,7 +129,7 @@ struct Recreation<'a> {
     resize: Option<String>,
 }
 
-impl<'a> Recreation<'a> {
+impl<'a> OrphanDelete<'a> {
     fn of(subject: &Subject<'a>, old: &Json) -> Self {
         let commands = Commands::for_object(subject);
         let first = match old.at(&["spec", "ordinals", "start"]) {

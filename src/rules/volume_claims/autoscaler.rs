@@ -1,21 +1,27 @@
 //! An autoscaler sets the sizes, both ways, and the operator waits for it to do so.
 
+use std::sync::Arc;
+
 use crate::kinds::Claim;
 use crate::rules::Subject;
-use crate::rules::facts::{Question, Unavailable};
+use crate::rules::facts::{Autoscaler, Query, Resource, Unavailable};
 use crate::rules::finding::Finding;
 
-/// `finding` is about the claim's size.
+/// Takes back a finding about the claim's size if an autoscaler sets that.
 pub fn unless_autoscaled(subject: &Subject, claim: &Claim, finding: Finding) -> Option<Finding> {
     let Some(kind) = &claim.options.autoscaler else {
         return Some(finding);
     };
-    let (namespace, name) = (subject.namespace, subject.name());
-    match subject.facts.ask(Question::Autoscaler {
-        kind,
-        namespace,
-        name,
-    }) {
+    let api_version = format!("{}/{}", &*kind.group, &*kind.version);
+    let query = Query {
+        resource: Resource::named(&api_version, &kind.kind, &kind.resource),
+        ..Query::all::<Autoscaler>(subject.namespace)
+    };
+    let names_it = |one: &Arc<Autoscaler>| {
+        let target = kind.target_name.fields().fold(&one.0, |at, key| &at[key]);
+        target == subject.name()
+    };
+    match (subject.facts).find(&query, |all| all.into_iter().find(names_it)) {
         Ok(Some(_)) => None,
         Ok(None) | Err(Unavailable::NoCluster) => Some(finding),
         Err(reason) => Some(finding.in_doubt(format!("unless an autoscaler sets it: {reason}"))),

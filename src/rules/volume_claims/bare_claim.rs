@@ -7,8 +7,9 @@ use crate::cel::{Expr, literal};
 use crate::kinds::{Kind, Slot};
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::path::PathPattern;
+use crate::rules::facts::Fact;
 use crate::rules::finding::Findings;
-use crate::rules::volumes::VOLUME_FIELDS;
+use crate::rules::volumes::NamedVolume;
 use crate::rules::{Origin, Subject};
 
 /// As the API server spells a whole number of bytes that is at least 1Mi. `1M` is less.
@@ -20,8 +21,9 @@ pub fn is(kind: &Kind) -> bool {
 }
 
 pub fn fields(kind: &Kind) -> impl Iterator<Item = PathPattern> {
-    VOLUME_FIELDS
-        .into_iter()
+    NamedVolume::FIELDS
+        .iter()
+        .copied()
         .filter(|_| is(kind))
         .map(PathPattern::of)
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::diff::differences;
 use super::settings::VolumeClaims;
 use super::update::Update;
-use super::{immutable, in_place, outcomes, recreate};
-use crate::kinds::{Changes, ClaimPath, Slot};
+use super::{immutable, judge};
+use crate::kinds::{ClaimPath, Slot};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::rules::finding::Findings;
@@ -20,15 +20,10 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
     if subject.origin == Origin::Manifest && subject.kind.is("apps", "StatefulSet") {
         immutable::check(subject, old, findings);
     }
-    for path in &subject.kind.claims {
-        let judge = match path.changes {
-            _ if path.on_change.is_some() => outcomes::check,
-            Changes::Grow | Changes::Fixed => in_place::check,
-            Changes::Recreate => recreate::check,
-            Changes::Free => continue,
-        };
+    let paths = subject.kind.claims.iter();
+    for path in paths.filter(|path| !path.on_change.is_free()) {
         let versions = [subject.object, old].map(|version| slots_to_compare(path, version));
-        outcomes::check_removed_sets(path, &versions[0], &versions[1], findings);
+        judge::check_removed_sets(path, &versions[0], &versions[1], findings);
         for (slot, old_slot) in changed_pairs(&versions[0], &versions[1]) {
             if [slot, old_slot]
                 .iter()
@@ -43,7 +38,7 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
                 let default_name = update.default_name();
                 let [claims, old_claims] =
                     [slot, old_slot].map(|slot| slot.claims_in_effect(default_name.as_deref()));
-                judge(
+                judge::check(
                     &update,
                     &differences(&claims, &old_claims, settings),
                     findings,
@@ -55,9 +50,8 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
 
 fn slots_to_compare<'a>(path: &'a ClaimPath, object: &'a Json<'a>) -> Vec<Slot<'a>> {
     let mut slots = Slot::all(path, object);
-    // For these, storage that comes or goes as a whole is a change too.
-    let minds_absence = path.changes == Changes::Recreate || path.on_change.is_some();
-    if slots.is_empty() && minds_absence && path.path.last_item().is_none() {
+    // Storage that comes or goes as a whole is a change too, but frozen templates go with their StatefulSet.
+    if slots.is_empty() && !path.on_change.is_frozen() && path.path.last_item().is_none() {
         slots.push(Slot::vacant(path, object));
     }
     slots

@@ -1,11 +1,13 @@
 //! Claims for which the cluster has no storage class. These only warn: the class may come with the
 //! same release, and volumes that are made by hand need none.
 
+use std::sync::Arc;
+
 use crate::kinds::{Claim, Filled, Slot};
 use crate::object::field::FieldPath;
 use crate::object::keys::CLASS_ANNOTATION;
 use crate::rules::Subject;
-use crate::rules::facts::Question;
+use crate::rules::facts::{Query, StorageClass, Unavailable};
 use crate::rules::finding::Finding;
 use crate::text::{clipped, nearest, quoted};
 
@@ -17,42 +19,41 @@ pub fn annotated<'a>(claim: &'a Claim) -> Option<&'a str> {
         .as_str()
 }
 
+/// Gives the class that a claim gets if it names this one, or none.
+pub fn find(
+    subject: &Subject,
+    named: Option<&str>,
+) -> Result<Option<Arc<StorageClass>>, Unavailable> {
+    let all = Query::all::<StorageClass>("");
+    (subject.facts).find(&all, |all| StorageClass::chosen(named, all))
+}
+
 /// Reports with a path that starts at the claim.
 pub fn check(subject: &Subject, claim: &Claim) -> Option<Finding> {
     let (spec, named) = (claim.template.get("spec"), class_of(claim));
     let picks_its_volume =
         !spec.get("volumeName").text().is_empty() || !spec.get("selector").is_null();
-    let question = match named {
-        _ if picks_its_volume || claim.options.in_other_cluster => return None,
-        Some(name) if name.is_empty() || subject.kind.has_placeholder_in(name) => return None,
-        Some(name) => Question::StorageClass(name),
+    let is_unknowable = match named {
+        Some(name) => name.is_empty() || subject.kind.has_placeholder_in(name),
         // What supplies the rest of such a claim may supply its class.
-        None if claim.options.may_lack(Filled::Size) => return None,
-        None => Question::DefaultStorageClass,
+        None => claim.options.may_lack(Filled::Size),
     };
-    if subject.facts.peek(question).is_some() {
+    let is_moot = is_unknowable || picks_its_volume || claim.options.in_other_cluster;
+    if is_moot || find(subject, named).ok()?.is_some() {
         return None;
     }
-    let classes = subject.facts.ask(Question::StorageClasses).ok()??;
-    let names = || classes.storage_classes.iter().map(|class| &*class.name);
+    let classes = subject.facts.list::<StorageClass>("").ok()?;
+    let names = || classes.iter().map(|class| &*class.name);
     let choice = match names().collect::<Vec<_>>().join(", ") {
         all if all.is_empty() => "create a StorageClass".to_owned(),
         all => format!("name one of {}", clipped(&all, 200)),
     };
     let (problem, fix) = match named {
-        Some(name) if names().any(|known| known == name) => return None,
         Some(name) => (
             format!("the storage class {} does not exist", quoted(name)),
             nearest(name, names())
                 .map_or(choice, |meant| format!("did you mean {}?", quoted(meant))),
         ),
-        None if classes
-            .storage_classes
-            .iter()
-            .any(|class| class.default_since.is_some()) =>
-        {
-            return None;
-        }
         None => (
             "no storage class is named, and the cluster has no default one".to_owned(),
             choice,

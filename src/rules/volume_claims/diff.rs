@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::settings::VolumeClaims;
 use super::{meaning, shape, size, values};
-use crate::kinds::{Changes, Claim, Kind, Shape, claim_size};
+use crate::kinds::{Claim, Kind, Outcome, Shape, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::names::is_dns_label;
 use crate::object::quantity::Quantity;
@@ -15,7 +15,7 @@ use crate::text::clipped;
 pub const UNSET: &str = "unset";
 
 pub struct Difference<'a> {
-    /// As it is now, or as it was if it is removed.
+    /// This is the old version's claim if it is removed, and else the new one's.
     pub claim: &'a Claim<'a>,
     pub change: Change,
     /// What it replaces was a mistake, so this may be its fix.
@@ -84,7 +84,7 @@ fn reordering<'a>(
             .all(|claim| old_by_name.contains_key(claim.name));
     let (position, claim) = claims.iter().enumerate().find(|(position, claim)| {
         is_same_set
-            && claim.options.changes == Changes::Recreate
+            && claim.options.on_change.rest == Some(Outcome::Recreates)
             && old_by_name.get(claim.name) != Some(position)
     })?;
     let [from, to] =

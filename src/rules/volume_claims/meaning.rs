@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::schema;
 use super::settings::VolumeClaims;
-use crate::kinds::{Changes, Claim, Filled};
+use crate::kinds::{Claim, Filled, Outcome};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
@@ -49,11 +49,13 @@ pub fn of(view: &Claim, settings: &VolumeClaims) -> Meaning {
         let is_unset =
             value.is_vacant() || value.as_str() == Some("") && name != "storageClassName";
         // To the API server an empty selector is one, and so is another order of the access modes.
-        let counts_as_written = !value.is_null()
-            && matches!(
-                (options.changes, &**name),
-                (Changes::Recreate, "accessModes" | "selector") | (Changes::Fixed, "selector")
-            );
+        let is_recreated = options.on_change.other() == Outcome::Recreates;
+        let counts_as_written = match &**name {
+            _ if value.is_null() => false,
+            "selector" => is_recreated || options.on_change.is_immutable(),
+            "accessModes" => is_recreated,
+            _ => false,
+        };
         if counts_as_written {
             set(field, serde_json::to_string(value).unwrap_or_default());
         } else if is_known && !is_unset && name != "resources" {

@@ -9,20 +9,19 @@ mod claims;
 mod classes;
 mod commands;
 mod diff;
+mod expansion;
 mod forewarning;
 mod guard;
 mod immutable;
-mod in_place;
+mod judge;
 mod last_applied;
 mod meaning;
 mod misplaced;
 mod mounts;
-mod outcomes;
 mod pending;
 mod plain_set;
-mod recreate;
+mod recreation;
 mod report;
-mod resize;
 mod schema;
 mod selector;
 mod settings;
@@ -34,8 +33,10 @@ mod values;
 mod watches;
 
 pub use self::settings::VolumeClaims;
+use super::facts::{Autoscaler, Need, PodClaims, StatefulSet, StorageClass};
 use super::finding::Findings;
-use super::{Action, Additions, Cached, Guard, Hook, Interest, Need, Origin, Rule, Subject};
+use super::volumes::NamedVolume;
+use super::{Action, Additions, Guard, Hook, Interest, Origin, Rule, Subject};
 use crate::cel::Expr;
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
@@ -74,9 +75,13 @@ impl Rule for VolumeClaims {
     }
 
     fn needs(&self) -> Vec<Need> {
-        [Cached::StorageClasses, Cached::Owners]
-            .map(Need::Objects)
-            .into()
+        vec![
+            Need::of::<StorageClass>(),
+            Need::of::<StatefulSet>(),
+            Need::of::<NamedVolume>(),
+            Need::of::<PodClaims>(),
+            Need::of::<Autoscaler>(),
+        ]
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
@@ -115,7 +120,7 @@ fn checked_fields(kind: &Kind) -> Vec<PathPattern> {
             path.fields(),
             mounts::fields(path),
             pending::fields(path),
-            recreate::fields(path),
+            recreation::fields(path),
             advice::fields(path),
         ]
         .concat()

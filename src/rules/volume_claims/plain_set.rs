@@ -5,7 +5,7 @@ use super::bare_claim::PLAIN_SIZE;
 use super::values::{ACCESS_MODES, VOLUME_MODES};
 use crate::cel::{Expr, literal};
 use crate::rules::Subject;
-use crate::rules::summary::OwnerRef;
+use crate::rules::facts::OwnerRef;
 
 const TEMPLATES: &str = "object.spec.volumeClaimTemplates";
 

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::Claim;
+use crate::object::checked::or_default;
 use crate::object::field::FieldPath;
 use crate::object::path::PathPattern;
-use crate::rules::{Action, or_default};
+use crate::rules::Action;
 
 /// Checks on volume claim templates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

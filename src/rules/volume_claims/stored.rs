@@ -10,10 +10,9 @@ use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
 use crate::rules::claim_lineage::readings;
-use crate::rules::facts::Question;
+use crate::rules::facts::{OwnerRef, PodClaims, StatefulSet, StorageClass};
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::summary::OwnerRef;
-use crate::rules::volumes::Expansion;
+use crate::rules::volumes::{Expansion, Volumes};
 use crate::text::quoted;
 
 const SELECTED_NODE_ANNOTATION: &str = "volume.kubernetes.io/selected-node";
@@ -48,15 +47,8 @@ pub fn check_stateful_set(subject: &Subject, findings: &mut Findings) {
 fn drift(subject: &Subject, claim: &Claim) -> Vec<Finding> {
     let (namespace, name) = (subject.namespace, subject.name());
     let names = &format!("{}-{name}-#", claim.name);
-    let found = subject
-        .facts
-        .ask(Question::Volumes { namespace, names })
-        .ok()
-        .flatten();
-    let (Some(volumes), Some(size)) = (
-        found.as_ref().and_then(|found| found.volumes.as_ref()),
-        claim_size(&claim.template),
-    ) else {
+    let volumes = Volumes::named(subject.facts, namespace, names);
+    let (Ok(Some(volumes)), Some(size)) = (volumes, claim_size(&claim.template)) else {
         return Vec::new();
     };
     let mut found = Vec::new();
@@ -157,20 +149,13 @@ pub fn check_claim(subject: &Subject, findings: &mut Findings) {
 /// Some classes make a volume only for a claim that a Pod uses.
 fn waits_for_a_pod(subject: &Subject) -> bool {
     let class = subject.object.at(&["spec", "storageClassName"]).text();
-    let class = subject
-        .facts
-        .ask(Question::StorageClass(class))
+    let class = subject.facts.get::<StorageClass>("", class);
+    let annotations = subject.metadata("annotations");
+    class
         .ok()
-        .flatten();
-    class.is_some_and(|found| {
-        found
-            .storage_classes
-            .iter()
-            .any(|class| class.waits_for_pod)
-    }) && subject
-        .metadata("annotations")
-        .entry(SELECTED_NODE_ANNOTATION)
-        .is_none()
+        .flatten()
+        .is_some_and(|class| class.waits_for_pod)
+        && annotations.entry(SELECTED_NODE_ANNOTATION).is_none()
         && is_unused(subject)
 }
 
@@ -181,25 +166,19 @@ fn left_behind(subject: &Subject) -> Option<String> {
     let mut why = None;
     for (template, name) in readings(subject.name()) {
         // Where that cannot be read, nothing is claimed.
-        let Some(set) = subject
-            .facts
-            .ask(Question::StatefulSet { namespace, name })
-            .ok()?
-        else {
+        let Some(set) = subject.facts.get::<StatefulSet>(namespace, name).ok()? else {
             continue;
         };
-        why = Some(
-            match set.claims.iter().any(|(known, _)| known == template) {
-                true if set.ordinals.contains(&ordinal) => return None,
-                true => format!("the StatefulSet {} is scaled down", quoted(name)),
-                false if set.selects(labels) => format!(
-                    "the StatefulSet {} no longer has the template {}",
-                    quoted(name),
-                    quoted(template)
-                ),
-                false => continue,
-            },
-        );
+        why = Some(match set.has_template(template) {
+            true if set.ordinals.contains(&ordinal) => return None,
+            true => format!("the StatefulSet {} is scaled down", quoted(name)),
+            false if set.as_owner.selects(labels) => format!(
+                "the StatefulSet {} no longer has the template {}",
+                quoted(name),
+                quoted(template)
+            ),
+            false => continue,
+        });
     }
     // The controller copies its selector's labels to each claim.
     let is_selected = |(key, _): (&str, &str)| !key.starts_with(OWN_PREFIX);
@@ -215,9 +194,7 @@ fn left_behind(subject: &Subject) -> Option<String> {
 }
 
 fn is_unused(subject: &Subject) -> bool {
-    let (namespace, claim) = (subject.namespace, subject.name());
-    subject
-        .facts
-        .ask(Question::UserOfClaim { namespace, claim })
-        == Ok(None)
+    let uses_it = |pod: &PodClaims| pod.0.iter().any(|claim| claim == subject.name());
+    let pods = subject.facts.list::<PodClaims>(subject.namespace);
+    pods.is_ok_and(|pods| !pods.iter().any(|pod| uses_it(pod)))
 }

@@ -9,8 +9,7 @@ use crate::object::json::Json;
 use crate::object::names::{MAX_NAME_LENGTH, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
-use crate::rules::facts::{Question, Unavailable};
-use crate::rules::summary::Summary;
+use crate::rules::facts::{StatefulSet, Unavailable};
 use crate::rules::volumes::Volumes;
 
 pub struct Update<'a> {
@@ -21,7 +20,7 @@ pub struct Update<'a> {
 }
 
 impl Update<'_> {
-    /// Of a template that has no name.
+    /// Gives the name of a template that has none.
     pub fn default_name(&self) -> Option<String> {
         self.name_from(self.slot.options.default_name.as_ref()?)
     }
@@ -30,25 +29,24 @@ impl Update<'_> {
         self.name_from(self.slot.options.stateful_set.as_ref()?)
     }
 
-    /// The StatefulSet that the operator has made, if it can be had.
-    pub fn live(&self) -> Option<Arc<Summary>> {
-        let (namespace, name) = (self.subject.namespace, &self.stateful_set_name()?);
-        self.subject
-            .facts
-            .ask(Question::StatefulSet { namespace, name })
-            .ok()?
+    /// Gives the StatefulSet that the operator has made. Without a cluster there is none.
+    pub fn live(&self) -> Result<Option<Arc<StatefulSet>>, Unavailable> {
+        let Some(name) = self.stateful_set_name() else {
+            return Ok(None);
+        };
+        match self.subject.facts.get(self.subject.namespace, &name) {
+            Err(Unavailable::NoCluster) => Ok(None),
+            answer => answer,
+        }
     }
 
-    /// In the template of that StatefulSet.
+    /// Gives the size in the template of that StatefulSet.
     pub fn live_size(&self, claim: &Claim) -> Option<Quantity> {
-        self.live()?
-            .claims
-            .iter()
-            .find(|(name, _)| name == claim.name)?
-            .1
+        let live = self.live().ok()??;
+        live.claims.iter().find(|(name, _)| name == claim.name)?.1
     }
 
-    /// The volumes that were made from `claim`. None if there are none, or their names are not known.
+    /// Sums up the volumes that were made from `claim`, if there are any and their names are known.
     pub fn volumes(&self, claim: &Claim) -> Result<Option<Volumes>, Unavailable> {
         if bare_claim::is(self.subject.kind) {
             return Ok(Volumes::of(self.old));
@@ -56,12 +54,7 @@ impl Update<'_> {
         let Some(names) = &self.volume_names(claim) else {
             return Ok(None);
         };
-        let namespace = self.subject.namespace;
-        let found = self
-            .subject
-            .facts
-            .ask(Question::Volumes { namespace, names })?;
-        Ok(found.and_then(|found| found.volumes.as_deref().cloned()))
+        Volumes::named(self.subject.facts, self.subject.namespace, names)
     }
 
     fn volume_names(&self, claim: &Claim) -> Option<String> {

@@ -1,7 +1,7 @@
 //! Values of the right type that Kubernetes cannot use, or that will hurt later.
 
 use super::{selector, size};
-use crate::kinds::{Changes, Claim, ClaimPath, Filled, Kind};
+use crate::kinds::{Claim, ClaimPath, Filled, Kind, Outcome};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
 use crate::object::names::is_dns_label;
@@ -60,13 +60,14 @@ pub fn check(view: &Claim, kind: &Kind, report: &mut dyn FnMut(Finding)) {
         );
     }
     selector::check(spec.get("selector"), report);
+    let outcome = options.outcome_for_metadata();
     let labels = metadata
         .get("labels")
         .entries()
         .iter()
-        .filter(|_| options.fixes_metadata());
+        .filter(|_| outcome != Outcome::Harmless);
     for (key, _) in labels.filter(|(key, value)| changes_with_each_release(key, value.text())) {
-        let problem = match options.changes == Changes::Recreate {
+        let problem = match outcome == Outcome::Recreates {
             true => "changes with each release, and each change recreates the StatefulSet",
             false => "changes with each release, but a claim template can never be edited",
         };

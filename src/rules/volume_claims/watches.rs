@@ -12,7 +12,7 @@ pub fn interest(kind: &Kind, fields: Vec<PathPattern>) -> Interest {
     let is_mainly_storage = kind
         .claims
         .iter()
-        .any(|path| path.on_change.is_some() || !path.default_sizes.is_empty());
+        .any(|path| path.on_change.rest.is_none() || !path.default_sizes.is_empty());
     let has_unwritten_claims =
         is_mainly_storage || kind.claims.iter().any(|path| path.default_claim.is_some());
     let lasting = kind.claims.iter().flat_map(context);

@@ -121,7 +121,6 @@ fn source(claims: &ClaimPath) -> Option<Source> {
 /// Of the claim `it`.
 fn flags(claims: &ClaimPath) -> String {
     let has_default = |name: &str| claims.default_sizes.contains_key(name);
-    let is_named = matches!(claims.shape, Shape::List | Shape::Template);
     let may_lack = claims.may_lack(Filled::Size)
         || claims.autoscaler.is_some()
         || has_default(claims.default_name.as_deref().unwrap_or_default());
@@ -136,7 +135,7 @@ fn flags(claims: &ClaimPath) -> String {
         ""
     };
     let flags = literal([need, zero].concat());
-    if !is_named || claims.default_sizes.is_empty() {
+    if !claims.has_templates() || claims.default_sizes.is_empty() {
         return flags;
     }
     let name = value_at("it", claims.name_in_claim().fields());
