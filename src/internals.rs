@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::FutureExt;
 
 use crate::admission::mode::Modes;
-use crate::admission::{Gate, Stage, response};
+use crate::admission::{Gate, Route, response};
 use crate::manifest::{Applier, Explanation, Source};
 use crate::object::quantity::Quantity;
 pub use crate::pki::crypto_provider;
@@ -25,15 +25,15 @@ impl Offline {
     }
 
     pub fn parses(&self, review: &[u8]) -> bool {
-        self.0.parse(Stage::Validate, review).is_ok()
+        self.0.parse(Route::VALIDATE, review).is_ok()
     }
 
     pub fn validate(&self, review: &[u8]) -> Option<Vec<u8>> {
-        self.answer(Stage::Validate, review)
+        self.answer(Route::VALIDATE, review)
     }
 
     pub fn mutate(&self, review: &[u8]) -> Option<Vec<u8>> {
-        self.answer(Stage::Mutate, review)
+        self.answer(Route::MUTATE, review)
     }
 
     /// How many objects the manifests hold.
@@ -54,12 +54,12 @@ impl Offline {
             .now_or_never()
     }
 
-    fn answer(&self, stage: Stage, review: &[u8]) -> Option<Vec<u8>> {
-        let review = self.0.parse(stage, review).ok()?;
+    fn answer(&self, route: Route, review: &[u8]) -> Option<Vec<u8>> {
+        let review = self.0.parse(route, review).ok()?;
         let request = review.request();
         let verdict = self
             .0
-            .decide(stage, &request, Modes::default(), Instant::now())
+            .decide(route, &request, Modes::default(), Instant::now())
             .now_or_never()?;
         Some(response(&request, &verdict))
     }

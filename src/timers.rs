@@ -26,7 +26,7 @@ pub struct Timers {
     pub warm_up: Duration,
     /// Past this, a new policy is more urgent than its caches.
     pub refill: Duration,
-    /// A pass this often makes up for a missed event, and finds a new CRD's versions and new rights.
+    /// A pass this often makes up for a missed event, and finds new CRDs and new rights.
     pub resync: Duration,
     /// Discovery is large and only feeds a note, so it is repeated this seldom.
     pub discovery: Duration,

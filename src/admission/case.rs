@@ -4,13 +4,11 @@ use super::patch;
 use super::verdict::Verdict;
 use crate::kinds::Kind;
 use crate::object::json::Json;
-use crate::object::path::PathPattern;
 use crate::policy::{Coverage, Policy};
 use crate::rules::facts::Facts;
-use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Findings, Severity};
 use crate::rules::user::User;
-use crate::rules::{Action, Additions, Hook, Origin, Rule, Subject, Terms};
+use crate::rules::{Action, Additions, DeliveryMode, Hook, Operation, Origin, Rule, Subject};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -20,7 +18,7 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The create of `object` in its own namespace. Callers change what they know better.
+    /// Makes the create of `object` in its own namespace. Callers change what they know better.
     pub fn new(
         policy: &'a Policy,
         (kind, coverage): (&'a Kind, &'a Coverage),
@@ -37,8 +35,10 @@ impl<'a> Case<'a> {
             facts,
             origin,
             user,
-            field_manager: "",
-            terms: Terms::default(),
+            operation: Operation::Create,
+            subresource: "",
+            options: &Json::Null,
+            delivery: DeliveryMode::default(),
             namespace: object.at(&["metadata", "namespace"]).text(),
             object,
             old: None,
@@ -50,13 +50,13 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// What `/validate`, `check` and `audit` say of the object.
+    /// Gives what `/validate`, `check` and `audit` say of the object.
     pub fn validate(&self) -> Vec<Finding> {
         let rules = self.rules_at(Hook::Check).filter(|_| self.may_be_refused());
         rules.flat_map(|rule| self.check(rule)).collect()
     }
 
-    /// What `/mutate` adds.
+    /// Gives what `/mutate` adds.
     pub fn mutate(&self) -> Verdict {
         let (mut verdict, mut all) = (Verdict::default(), Additions::default());
         for hook in [Hook::Placement, Hook::Add] {
@@ -79,36 +79,31 @@ impl<'a> Case<'a> {
         verdict
     }
 
-    /// What a stored object would have been given, and lacks.
-    pub fn missed(&self) -> Vec<Finding> {
-        let mut all = Vec::new();
-        for hook in [Hook::Placement, Hook::Add] {
-            for rule in self
-                .rules_at(hook)
-                .filter(|_| !self.subject.is_being_deleted())
-            {
-                let mut findings = Findings::of(rule.name());
-                rule.missed(hook, &self.subject, &mut findings);
-                all.extend(findings.into_vec());
-            }
-        }
-        all
+    /// Gives what `audit` says of a stored object besides.
+    pub fn audit(&self) -> Vec<Finding> {
+        let rules = self.rules_at(Hook::Audit);
+        let rules = rules.filter(|_| !self.subject.is_being_deleted());
+        let findings = rules.flat_map(|rule| {
+            let mut findings = Findings::of(rule.name());
+            rule.audit(&self.subject, &mut findings);
+            findings.into_vec()
+        });
+        findings.collect()
     }
 
     /// The validating entries' `matchConditions` say the same to the API server. They also keep
     /// operators' objects back, which takes its authorizer.
     pub fn may_be_refused(&self) -> bool {
-        self.coverage.is_of_stored_objects()
+        self.rules_at(Hook::Check).next().is_some()
             && !self.is_exempt()
             && !self.subject.user.is_kubernetes_itself()
             && !self.subject.is_being_deleted()
-            && !self.is_routine_pod_update()
     }
 
     fn rules_at(&self, hook: Hook) -> impl Iterator<Item = &'a dyn Rule> {
         self.policy
             .rules()
-            .filter(move |rule| self.coverage.runs(hook, *rule))
+            .filter(move |rule| self.coverage.runs(*rule, hook, &self.subject))
     }
 
     fn check(&self, rule: &dyn Rule) -> Vec<Finding> {
@@ -140,29 +135,13 @@ impl<'a> Case<'a> {
 
     fn takes_additions(&self, hook: Hook) -> bool {
         match hook {
-            Hook::Placement => {
-                self.subject.old.is_none() && !self.policy.exempts_namespace(self.subject.namespace)
-            }
-            Hook::Check | Hook::Add => !self.is_exempt(),
+            Hook::Placement => !self.policy.exempts_namespace(self.subject.namespace),
+            _ => !self.is_exempt(),
         }
     }
 
     pub fn is_exempt(&self) -> bool {
         self.policy.exempts_namespace(self.subject.namespace)
             || self.policy.exempts_user(self.subject.user)
-    }
-
-    /// Network plugins and their like annotate controllers' Pods, and must never wait for doorward.
-    fn is_routine_pod_update(&self) -> bool {
-        let Some(old) = self.subject.old.filter(|_| self.subject.is_core("Pod")) else {
-            return false;
-        };
-        let mut checked = self
-            .coverage
-            .checked_paths
-            .iter()
-            .map(PathPattern::outermost_value);
-        OwnerRef::controller_of(old).is_some()
-            && checked.all(|path| path.value_in(old) == path.value_in(self.subject.object))
     }
 }

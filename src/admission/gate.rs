@@ -7,28 +7,19 @@ use std::time::Instant;
 use super::case::Case;
 use super::mode::{FailureMode, Modes};
 use super::review::{NotAReview, Request, Review, ReviewFields};
+use super::route::{Route, Stage};
 use super::verdict::Verdict;
+use crate::kinds::Kind;
+use crate::object::json::Json;
 use crate::object::keys::OWN_PREFIX;
-use crate::policy::Policy;
+use crate::object::selection::Selection;
+use crate::policy::{Coverage, Policy};
 use crate::rules::facts::OwnerRef;
 use crate::rules::facts::{FactSource, Facts, with_facts};
-use crate::rules::{Origin, Terms};
+use crate::rules::{DeliveryMode, Operation, Origin};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Validate,
-    Mutate,
-}
-
-impl Stage {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Validate => "validate",
-            Self::Mutate => "mutate",
-        }
-    }
-}
+/// The subresource `scale` of every resource has this kind, whose objects are tiny.
+const SCALE: &str = "Scale";
 
 pub struct Gate {
     pub policy: Arc<Policy>,
@@ -40,10 +31,14 @@ impl Gate {
         Self { policy, facts }
     }
 
-    pub fn parse<'a>(&self, stage: Stage, body: &'a [u8]) -> Result<Review<'a>, NotAReview> {
-        let of_kind = |group: &str, kind: &str, resource: &str| {
-            let (_, coverage) = self.policy.coverage_as(group, kind, resource)?;
-            Some(match stage {
+    pub fn parse<'a>(&self, route: Route, body: &'a [u8]) -> Result<Review<'a>, NotAReview> {
+        let of_kind = |kind: &Json, resource: &Json| {
+            if kind.get("kind").text() == SCALE {
+                return Some(&Selection::All);
+            }
+            let (_, coverage) = self.coverage([kind, resource])?;
+            Some(match route.stage {
+                _ if route.validates_too => &coverage.all_fields,
                 Stage::Validate => coverage.fields_to_validate(body),
                 Stage::Mutate => &coverage.mutate_fields,
             })
@@ -54,23 +49,35 @@ impl Gate {
     /// Lookups that are not done by `deadline` count as facts that cannot be had.
     pub async fn decide(
         &self,
-        stage: Stage,
+        route: Route,
         request: &Request<'_>,
         modes: Modes,
         deadline: Instant,
     ) -> Verdict {
-        let is_write = matches!(request.operation, "CREATE" | "UPDATE");
-        if !is_write || !matches!(request.subresource, "" | "binding") {
-            return Verdict::default();
-        }
-        let terms = Terms {
-            is_required: request.requires_node_labels,
+        let delivery = DeliveryMode {
+            is_required: route.requires_node_labels,
             is_emergency: modes.is_emergency(),
         };
+        let run = |stage| self.run(stage, request, delivery, modes.in_force, deadline);
+        let verdict = run(route.stage).await;
+        match route.validates_too && self.checks_pod_update(request) {
+            true => verdict.followed_by(run(Stage::Validate).await),
+            false => verdict,
+        }
+    }
+
+    async fn run(
+        &self,
+        stage: Stage,
+        request: &Request<'_>,
+        delivery: DeliveryMode,
+        in_force: FailureMode,
+        deadline: Instant,
+    ) -> Verdict {
         // Apart from that, adding labels always fails open.
-        let holds_pod = terms.is_required && !terms.is_emergency;
+        let holds_pod = delivery.is_required && !delivery.is_emergency;
         with_facts(&*self.facts, deadline, |facts| {
-            let case = self.case(request, terms, facts);
+            let case = self.case(request, delivery, facts);
             let can_refuse =
                 || stage == Stage::Validate && case.is_some_and(|case| case.may_be_refused());
             if let Some(limit) = request.unreadable {
@@ -84,7 +91,7 @@ impl Gate {
             };
             // The rules hold no state, so nothing is left half done.
             catch_unwind(AssertUnwindSafe(|| apply(stage, case))).unwrap_or_else(|_| {
-                let refuses = holds_pod || modes.in_force == FailureMode::Closed && can_refuse();
+                let refuses = holds_pod || in_force == FailureMode::Closed && can_refuse();
                 let outcome = if refuses {
                     "fails closed"
                 } else {
@@ -101,22 +108,31 @@ impl Gate {
 
     /// Whether to validate a Pod's update in the call that mutates it. The API server
     /// makes that call for a dropped label without asking whether the user is the Pod's operator.
-    pub fn checks_pod_update(&self, request: &Request) -> bool {
+    fn checks_pod_update(&self, request: &Request) -> bool {
         let may_be_operator = request.user.service_account().is_some()
             && OwnerRef::controller_of(request.object).is_some();
         let is_unasked = may_be_operator && drops_own_label(request);
         self.policy.has_one_call_for_pod_updates() && !is_unasked
     }
 
+    fn coverage(&self, [kind, resource]: [&Json; 2]) -> Option<(&Kind, &Coverage)> {
+        let (group, name) = (kind.get("group").text(), kind.get("kind").text());
+        let plural = resource.get("resource").text();
+        match name {
+            SCALE => (self.policy).coverage_of_resource(resource.get("group").text(), plural),
+            _ => self.policy.coverage_as(group, name, plural),
+        }
+    }
+
     fn case<'a>(
         &'a self,
         request: &'a Request<'a>,
-        terms: Terms,
+        delivery: DeliveryMode,
         facts: &'a dyn Facts,
     ) -> Option<Case<'a>> {
-        let covered = self
-            .policy
-            .coverage_as(request.group, request.kind, request.resource)?;
+        let mut operations = Operation::ALL.into_iter();
+        let operation = operations.find(|one| one.name() == request.operation)?;
+        let covered = self.coverage(request.addressed)?;
         let mut case = Case::new(
             &self.policy,
             covered,
@@ -125,8 +141,10 @@ impl Gate {
             request.object,
             facts,
         );
-        case.subject.field_manager = request.field_manager;
-        case.subject.terms = terms;
+        case.subject.operation = operation;
+        case.subject.subresource = request.subresource;
+        case.subject.options = request.options;
+        case.subject.delivery = delivery;
         case.subject.namespace = request.namespace;
         case.subject.old = request.old;
         Some(case)

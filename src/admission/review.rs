@@ -28,7 +28,7 @@ pub enum NotAReview {
 const REQUEST_FIELDS: [&str; 11] = [
     "uid",
     "kind",
-    "resource.resource",
+    "resource",
     "subResource",
     "name",
     "namespace",
@@ -36,7 +36,7 @@ const REQUEST_FIELDS: [&str; 11] = [
     "userInfo.username",
     "userInfo.groups",
     "dryRun",
-    "options.fieldManager",
+    "options",
 ];
 
 static REQUEST: LazyLock<Selection> = LazyLock::new(|| Selection::of(&REQUEST_FIELDS));
@@ -47,8 +47,8 @@ static ENVELOPE: LazyLock<Selection> = LazyLock::new(|| {
 });
 static OF_UNCOVERED_KINDS: LazyLock<Selection> = LazyLock::new(common_fields);
 
-/// The fields to read of an object of some group, kind and resource, if the policy covers that.
-type FieldsOfKind<'f, 'p> = &'f dyn Fn(&str, &str, &str) -> Option<&'p Selection>;
+/// Gives the fields to read of an object, from its request's `kind` and `resource`.
+type FieldsOfKind<'f, 'p> = &'f dyn Fn(&Json, &Json) -> Option<&'p Selection>;
 
 /// Reads a review in one pass, and of its objects only what is needed of their kind.
 pub struct ReviewFields<'f, 'p>(RequestFields<'f, 'p>);
@@ -77,8 +77,7 @@ impl Select for RequestFields<'_, '_> {
         match (key, kind.flatten()) {
             ("object" | "oldObject", Some((_, kind))) => {
                 let resource = before.iter().find(|(name, _)| name == "resource");
-                let resource = resource.map_or("", |(_, of)| of.get("resource").text());
-                let fields = self.0(kind.get("group").text(), kind.get("kind").text(), resource);
+                let fields = self.0(kind, resource.map_or(&Json::Null, |(_, of)| of));
                 Some(fields.unwrap_or(&OF_UNCOVERED_KINDS))
             }
             // The API server names the kind first, and once. Other callers may not.
@@ -92,24 +91,23 @@ impl Select for RequestFields<'_, '_> {
 /// The selected fields of a review, borrowed from its body.
 pub struct Review<'a> {
     tree: Json<'a>,
-    /// Set if the objects were past a limit and so left out.
+    /// This is set if the objects were past a limit and so left out.
     unreadable: Option<serde_json::Error>,
 }
 
 pub struct Request<'a> {
     pub uid: &'a str,
     pub operation: &'a str,
-    pub group: &'a str,
     pub kind: &'a str,
-    pub resource: &'a str,
+    /// These are the request's `kind` and `resource`, each with its group.
+    pub(super) addressed: [&'a Json<'a>; 2],
     pub subresource: &'a str,
     pub namespace: &'a str,
     pub name: &'a str,
     pub user: User<'a>,
-    pub field_manager: &'a str,
+    pub options: &'a Json<'a>,
     pub dry_run: bool,
-    /// It came by the route of the namespaces that require node labels.
-    pub requires_node_labels: bool,
+    /// On a delete, this is the object that would go.
     pub object: &'a Json<'a>,
     pub old: Option<&'a Json<'a>>,
     pub unreadable: Option<&'a serde_json::Error>,
@@ -171,8 +169,11 @@ impl<'a> Review<'a> {
 
     pub fn request(&self) -> Request<'_> {
         let request = self.tree.get("request");
-        let (object, old) = (request.get("object"), request.get("oldObject"));
-        let operation = request.get("operation").text();
+        let (operation, old) = (request.get("operation").text(), request.get("oldObject"));
+        let object = match operation {
+            "DELETE" => old,
+            _ => request.get("object"),
+        };
         let metadata = |field| object.get("metadata").get(field).text();
         let namespaces = [request.get("namespace").text(), metadata("namespace")];
         let names = [
@@ -184,9 +185,8 @@ impl<'a> Review<'a> {
         Request {
             uid: request.get("uid").text(),
             operation,
-            group: request.at(&["kind", "group"]).text(),
             kind: request.at(&["kind", "kind"]).text(),
-            resource: request.at(&["resource", "resource"]).text(),
+            addressed: [request.get("kind"), request.get("resource")],
             subresource: request.get("subResource").text(),
             namespace: first_set(&namespaces),
             name: first_set(&names),
@@ -194,9 +194,8 @@ impl<'a> Review<'a> {
                 name: request.at(&["userInfo", "username"]).text(),
                 groups: groups.map(Json::text).collect(),
             },
-            field_manager: request.at(&["options", "fieldManager"]).text(),
+            options: request.get("options"),
             dry_run: request.get("dryRun").is_true(),
-            requires_node_labels: false,
             object,
             old: (operation == "UPDATE").then_some(old),
             unreadable: self.unreadable.as_ref(),

@@ -76,7 +76,7 @@ impl Gate {
                     true => Vec::new(),
                     false => validate_unattributed(&by(&nobody)),
                 };
-            findings.extend(by(&creator).missed());
+            findings.extend(by(&creator).audit());
             findings
         })
         .await

@@ -7,15 +7,13 @@ use std::ops::Not;
 pub enum Expr {
     Text(String),
     Not(Box<Expr>),
-    /// The call up to its test, and that test.
-    Exists(String, Box<Expr>),
-    /// True if empty.
+    /// This holds if it is empty.
     All(Vec<Expr>),
-    /// False if empty.
+    /// This fails if it is empty.
     Any(Vec<Expr>),
 }
 
-/// A string, or a list or a map of them. JSON's escapes are CEL's too, so text stays text.
+/// Spells a string, or a list or a map of them. JSON's escapes are CEL's too, so text stays text.
 pub fn literal(value: impl serde::Serialize) -> String {
     serde_json::json!(value).to_string()
 }
@@ -42,56 +40,15 @@ impl Expr {
             Self::Any(inner) => inner,
             other => vec![other],
         });
-        Self::simplest(Self::factored(terms), Self::Any, Self::ALWAYS)
-    }
-
-    /// Turns `a && b || a && c` into `a && (b || c)`, and two walks over a list into one. Paths into an object share most of their steps.
-    fn factored(alternatives: impl Iterator<Item = Self>) -> Vec<Self> {
-        let mut groups: Vec<(Self, Vec<Self>)> = Vec::new();
-        for alternative in alternatives {
-            let (first, rest) = match alternative {
-                Self::All(mut terms) if !terms.is_empty() => (terms.remove(0), Self::all(terms)),
-                other => (other, Self::ALWAYS),
-            };
-            let is_alone = rest == Self::ALWAYS;
-            let joins = |(known, rests): &&mut (Self, Vec<Self>)| match (known, &first) {
-                (Self::Exists(known, _), Self::Exists(call, _))
-                    if is_alone && rests[..] == [Self::ALWAYS] =>
-                {
-                    known == call
-                }
-                (known, first) => known == first,
-            };
-            match (groups.iter_mut().find(joins), first) {
-                (Some((Self::Exists(_, known), _)), Self::Exists(_, test)) if *known != test => {
-                    **known = Self::any([(**known).clone(), *test]);
-                }
-                (Some((_, rests)), _) => rests.push(rest),
-                (None, first) => groups.push((first, vec![rest])),
-            }
-        }
-        let joined = |(first, mut rests): (Self, Vec<Self>)| match rests.len() {
-            1 => first.and(rests.remove(0)),
-            _ if rests.contains(&Self::ALWAYS) => first,
-            _ => first.and(Self::any(rests)),
-        };
-        groups.into_iter().map(joined).collect()
+        Self::simplest(terms.collect(), Self::Any, Self::ALWAYS)
     }
 
     /// Whether `test` holds for an item of `list`, which it knows as `item`.
     pub fn exists(list: &str, item: &str, test: Self) -> Self {
-        Self::Exists(format!("{list}.exists({item}"), Box::new(test))
+        Self::new(format!("{list}.exists({item}, {test})"))
     }
 
-    /// As text, which takes a fraction of the memory but is not simplified any further.
-    pub fn finished(self) -> Self {
-        match self {
-            _ if self == Self::ALWAYS || self == Self::NEVER => self,
-            _ => Self::new(format!("({self})")),
-        }
-    }
-
-    /// The value `then` if this holds, else `otherwise`.
+    /// Gives the value `then` if this holds, else `otherwise`.
     pub fn choose(&self, then: &str, otherwise: &str) -> String {
         match *self == Self::ALWAYS {
             true => then.to_owned(),
@@ -144,7 +101,6 @@ impl fmt::Display for Expr {
             |terms: &[Self], operator| terms.iter().map(operand).collect::<Vec<_>>().join(operator);
         match self {
             Self::Text(text) => formatter.write_str(text),
-            Self::Exists(call, test) => write!(formatter, "{call}, {test})"),
             Self::Not(inner) => write!(formatter, "!({inner})"),
             Self::All(terms) if terms.is_empty() => formatter.write_str("true"),
             Self::Any(terms) if terms.is_empty() => formatter.write_str("false"),
@@ -168,25 +124,11 @@ mod tests {
         assert_eq!(expr.to_string(), "(a ||\nb) && !(c) ||\na && b && c");
     }
 
-    #[test]
-    fn a_common_start_is_written_once() {
-        let [a, b, c, d] = ["a", "b", "c", "d"].map(Expr::new);
-        let start = a.and(b);
-        let expr = Expr::any([
-            start.clone().and(c.clone()),
-            d.clone(),
-            start.and(d.clone()),
-            d.and(c),
-        ]);
-        assert_eq!(expr.to_string(), "a && b && (c ||\nd) ||\nd");
-    }
-
-    /// Bit `n` of `bits` is the value of the term `n`. A walk is over two items: these bits, and their inverse.
+    /// Bit `n` of `bits` is the value of the term `n`.
     fn holds(expr: &Expr, bits: u8) -> bool {
         match expr {
             Expr::Text(term) => bits >> term.parse::<u8>().unwrap() & 1 == 1,
             Expr::Not(inner) => !holds(inner, bits),
-            Expr::Exists(_, test) => holds(test, bits) || holds(test, !bits),
             Expr::All(terms) => terms.iter().all(|term| holds(term, bits)),
             Expr::Any(terms) => terms.iter().any(|term| holds(term, bits)),
         }
@@ -196,7 +138,6 @@ mod tests {
         match expr {
             Expr::Text(_) => expr,
             Expr::Not(inner) => !rebuilt(*inner),
-            Expr::Exists(call, test) => Expr::Exists(call, Box::new(rebuilt(*test))),
             Expr::All(terms) => Expr::all(terms.into_iter().map(rebuilt)),
             Expr::Any(terms) => Expr::any(terms.into_iter().map(rebuilt)),
         }
@@ -208,7 +149,6 @@ mod tests {
             .prop_recursive(4, 48, 4, |inner| {
                 prop_oneof![
                     1 => inner.clone().prop_map(|test| Expr::Not(Box::new(test))),
-                    2 => inner.clone().prop_map(|test| Expr::exists("list", "item", test)),
                     3 => vec(inner.clone(), 0..4).prop_map(Expr::All),
                     3 => vec(inner, 0..5).prop_map(Expr::Any),
                 ]

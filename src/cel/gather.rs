@@ -1,217 +1,145 @@
-//! Collects values from all the places where several kinds keep them, so that the test of one
-//! value is written once.
+//! Collects the values at some places of several kinds, so that a guard spells its test once.
 
+use super::changes::changes;
 use super::expr::Expr;
-use super::table::{self, EACH_ENTRY, EACH_ITEM, Numbered, STAY};
+use super::level::{Level, items, value};
+use super::request::is_among;
 use crate::kinds::Kind;
-use crate::object::path::{PathPattern, Segment};
+use crate::object::path::PathPattern;
 
-/// Stands in for the values of a list that is too long to look at, or is no list.
+/// This stands in for the values below a list that is too long, or below a value of the wrong type.
 pub const UNSURE: &str = "false";
 
 /// The API server lets a condition cost 1,000,000. Each version gets this, and the guard the rest.
 const BUDGET: usize = 400_000;
-/// What following a path for one list item costs at most, and testing one value.
-const ITEM_COST: usize = 1000;
-const VALUE_COST: usize = 400;
+/// Finding and testing one value costs up to this.
+const VALUE_COST: usize = 600;
 const MOST_ITEMS: usize = 64;
-const MOST_STEPS: usize = 12;
-const USUAL_REST: usize = 3;
-/// The first words of a row: the number of its `values`, its longest list, and a field that the end
-/// of its way must have.
-const HEAD: usize = 3;
-/// The first words of each path from there: `value` or the number of its test, and where it starts.
-const PATH_HEAD: usize = 2;
 
 /// A place in a kind.
 pub struct Source {
     pub path: PathPattern,
     /// The place counts if each of these fields passes its test, which knows it as `x`, and `old`.
     pub only_if: Vec<(PathPattern, Expr)>,
-    /// A list, made from the value `it` at the place.
+    /// This makes a list of the value `it` at the place.
     pub values: String,
     /// Then `values` has one for each item of `it`, if that has no more than `most`.
     pub is_list: bool,
 }
 
 pub struct Gathered<'k> {
-    /// Those that have a source.
+    /// These are the kinds that have a source.
     pub kinds: Vec<&'k Kind>,
-    rows: String,
-    /// Of the way.
-    steps: Vec<String>,
-    /// Of the paths from there.
-    length: usize,
-    tests: Numbered,
-    values: Numbered,
-}
-
-/// A source, as a way that leads through all its lists, and the paths from there or from the top.
-struct Row<'a> {
-    source: &'a Source,
-    way: &'a [Segment],
-    rest: &'a [Segment],
-    tests: Vec<(&'static str, &'a [Segment], &'a Expr)>,
-}
-
-impl<'a> Row<'a> {
-    /// None for a source that is out of reach, and so is not guarded.
-    fn of(source: &'a Source) -> Option<Self> {
-        let steps = source.path.segments();
-        let in_list = source
-            .path
-            .last_item()
-            .map_or(0, |item| item.segments().len());
-        // A step of the way is no dearer than one from there, and most ways are short.
-        let fields = source.only_if.iter().map(|(field, _)| field);
-        let shared = fields
-            .filter(|field| field.last_item().is_some())
-            .map(|field| source.path.shared_steps(field));
-        let end = shared.fold(steps.len().saturating_sub(USUAL_REST), usize::min);
-        let (way, rest) = steps.split_at(end.max(in_list));
-        let tests =
-            source
-                .only_if
-                .iter()
-                .map(|(field, test)| match field.segments().strip_prefix(way) {
-                    Some(rest) => Some(("item", rest, test)),
-                    None => field
-                        .last_item()
-                        .is_none()
-                        .then_some(("top", field.segments(), test)),
-                });
-        let row = Self {
-            source,
-            way,
-            rest,
-            tests: tests.collect::<Option<_>>()?,
-        };
-        row.lengths()
-            .iter()
-            .all(|length| *length <= MOST_STEPS)
-            .then_some(row)
-    }
-
-    fn lengths(&self) -> [usize; 2] {
-        let tests = self.tests.iter().map(|(_, path, _)| path.len());
-        [self.way.len(), tests.fold(self.rest.len(), usize::max)]
-    }
-
-    /// The longest that its lists may all be within `budget`.
-    fn most_items(&self, budget: usize) -> usize {
-        let lists = self.source.path.items().count() as u32;
-        let cost = |most: usize| {
-            let values = if self.source.is_list { most } else { 1 };
-            let item = ITEM_COST + (self.tests.len() + values) * VALUE_COST;
-            most.saturating_pow(lists).saturating_mul(item)
-        };
-        (1..=MOST_ITEMS)
-            .take_while(|most| cost(*most) <= budget)
-            .count()
-    }
+    /// This quick test fails if the write leaves the places alone. A custom resource is not worth it.
+    pub is_touched: Expr,
+    /// The values of the object `v0`, in lists that are nested `depth` deep, since CEL cannot flatten.
+    values: String,
+    depth: usize,
 }
 
 impl<'k> Gathered<'k> {
     pub fn from(kinds: &[&'k Kind], sources: impl Fn(&Kind) -> Vec<Source>) -> Option<Self> {
-        let sources = Vec::from_iter(kinds.iter().map(|kind| sources(kind)));
-        let all = kinds.iter().zip(&sources);
-        let all =
-            all.map(|(kind, sources)| (*kind, Vec::from_iter(sources.iter().filter_map(Row::of))));
-        let all = Vec::from_iter(all.filter(|(_, rows)| !rows.is_empty()));
-        let every_row = || all.iter().flat_map(|(_, rows)| rows);
-        let lengths = every_row()
-            .map(Row::lengths)
-            .reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])])?;
-        let width = (HEAD + lengths[0]).max(PATH_HEAD + lengths[1]);
-        let (mut tests, mut values) = (Numbered::default(), Numbered::default());
-        let mut spell = |row: &Row, budget| {
-            let number = values.number(format!("dyn({})", row.source.values));
-            let (most, first) = (row.most_items(budget), table::words(row.rest, 1));
-            let path = |steps| table::words(steps, width - PATH_HEAD);
-            let way = table::words(row.way, width - HEAD);
-            let mut parts = vec![
-                format!("{number} {most} {first} {way}"),
-                format!("value item {}", path(row.rest)),
-            ];
-            for (start, steps, test) in &row.tests {
-                let number = tests.number(test.to_string());
-                parts.push(format!("{number} {start} {}", path(steps)));
-            }
-            parts.join(",")
-        };
-        let rows = all.iter().map(|(kind, rows)| {
+        let all = kinds.iter().map(|kind| (*kind, sources(kind)));
+        let all = Vec::from_iter(all.filter(|(_, sources)| !sources.is_empty()));
+        let every_source = all.iter().flat_map(|(_, sources)| sources);
+        let lists = every_source.map(|one| one.path.items().count()).max()?;
+        let values = all.iter().map(|(kind, sources)| {
+            let places = sources.iter().map(|one| (one.path.segments(), Some(one)));
+            let tested = sources.iter().flat_map(|one| &one.only_if);
+            let level = Level::of(places.chain(tested.map(|(field, _)| (field.segments(), None))));
+            let values = gather(&level, 0, lists, kind.has_builtin_schema());
             (
                 *kind,
-                rows.iter()
-                    .map(|row| spell(row, BUDGET / rows.len()))
-                    .collect(),
+                format!("[{}].map(most, {values})", most_items(sources)),
             )
         });
+        let is_touched = all.iter().map(|(kind, sources)| {
+            let always = Expr::ALWAYS;
+            let fields = sources.iter().map(|one| (&one.path, &always));
+            (*kind, Expr::any(changes(kind, fields)).to_string())
+        });
+        let is_touched = match kinds.iter().all(|kind| kind.is_built_in()) {
+            true => Expr::new(by_kind(is_touched)),
+            false => Expr::ALWAYS,
+        };
         Some(Self {
             kinds: all.iter().map(|(kind, _)| *kind).collect(),
-            rows: format!(
-                "{}.map(row, row.split(',').map(part, part.split(' ')).map(part, {}))",
-                table::rows(rows),
-                table::named_words("part", 0..width)
-            ),
-            steps: steps(&Vec::from_iter(every_row().map(|row| row.way)), lengths[0]),
-            length: lengths[1],
-            tests,
-            values,
+            is_touched,
+            values: by_kind(values),
+            depth: lists + 3,
         })
     }
 
-    /// A list that holds a list of two: for the object and for its old version, the list method
+    /// Gives a list that holds a list of two: for the object and for its old version, the list method
     /// `combine` of `each`. That knows a value as `it`, and whether it is the `old` version's.
     pub fn in_both_versions(&self, each: &str, combine: &str) -> String {
-        let of_item = format!("{}.map(it, {each}).{combine}", self.values_of_item());
-        let all = self.steps.iter().rev().fold(of_item, |inner, step| {
-            format!("{step}.map(v, {inner}).{combine}")
-        });
+        let nested = |inner, _| format!("it.map(it, {inner}).{combine}");
+        let all = (0..self.depth).fold(each.to_owned(), nested);
+        let values = &self.values;
         format!(
-            "[{}].map(rows,\n\
-             [false, true].map(old, [old ? oldObject : object].map(top, rows.map(row, top != null,\n\
-             [row[0]].map(p, [int(p.at1)].map(most, [top].map(v, {all}).{combine}).{combine}).{combine}).{combine}).{combine}))",
-            self.rows
-        )
-    }
-
-    /// Those at the end `v` of a way.
-    fn values_of_item(&self) -> String {
-        let steps = (PATH_HEAD..PATH_HEAD + self.length).map(|at| {
-            format!(".map(x, q.at{at} == '{STAY}' ? x : type(x) == map && q.at{at} in x ? x[q.at{at}] : null)")
-        });
-        // The value comes first, in a list of its own, and then each test that fails.
-        let found = format!(
-            "row.map(q, q != row[0], [q.at1 == 'top' ? top : v]{}\n\
-             .map(x, q.at0 == 'value' ? dyn([x]) : dyn({}))[0])",
-            String::from_iter(steps),
-            self.tests.chosen_by("q.at0")
-        );
-        format!(
-            "\n(v == {UNSURE} ? [v] : p.at2 != '{STAY}' && !(type(v) == map && p.at2 in v) ? [] :\n\
-             [{found}].map(found, found[0][0] == null || false in found ? [] :\n\
-             [found[0][0]].map(it, {})[0])[0])",
-            self.values.chosen_by("p.at0")
+            "[[false, true].map(old, [old ? oldObject : object].map(v0, {values})\n.map(it, {all})[0])]"
         )
     }
 }
 
-/// What is unsure stays so to the end of the way.
-fn steps(ways: &[&[Segment]], length: usize) -> Vec<String> {
-    let each =
-        |name, all| format!("(type(v) == {name} && size(v) <= most ? {all} : [dyn({UNSURE})])");
-    let (items, entries) = (each("list", "v"), each("map", "v.map(k, v[k])"));
-    let others = [(STAY, "[v]"), (EACH_ITEM, &items), (EACH_ENTRY, &entries)];
-    let steps = (0..length).map(|at| {
-        let step = table::step(&format!("p.at{}", HEAD + at), at, ways, &others);
-        let is_after_list = ways
-            .iter()
-            .any(|way| way.iter().take(at).any(|step| step.name().is_none()));
-        match is_after_list {
-            true => format!("(v == {UNSURE} ? [v] : {step})"),
-            false => step,
+/// Chooses the text of the object's kind, which is one of these.
+fn by_kind<'k>(texts: impl Iterator<Item = (&'k Kind, String)>) -> String {
+    let mut alike: Vec<(String, Vec<&Kind>)> = Vec::new();
+    for (kind, text) in texts {
+        match alike.iter_mut().find(|(known, _)| *known == text) {
+            Some((_, kinds)) => kinds.push(kind),
+            None => alike.push((text, vec![kind])),
         }
+    }
+    let last = alike.pop().unwrap_or_default().0;
+    let others = alike.iter();
+    let others = others.map(|(text, kinds)| format!("{} ? ({text}) :\n", is_among(kinds)));
+    format!("({}({last}))", String::from_iter(others))
+}
+
+/// Gives the values below the variable `v{at}`, in lists that are nested as deep as `lists` more
+/// lists on the way would make them.
+fn gather(level: &Level<Option<&Source>>, at: usize, lists: usize, has_schema: bool) -> String {
+    let variable = &format!("v{at}");
+    let nested = |values: &str| format!("{}{values}{}", "[".repeat(lists), "]".repeat(lists));
+    let mut alike: Vec<(String, Vec<String>)> = Vec::new();
+    for (path, source) in &level.ends {
+        let Some(source) = source else { continue };
+        let tests = source.only_if.iter().map(|(field, test)| {
+            let item = field.last_item().unwrap_or_default();
+            let rest = &field.segments()[item.segments().len()..];
+            let found = value(&format!("v{}", field.items().count()), rest);
+            Expr::exists(&format!("[dyn({found}.orValue(null))]"), "x", test.clone())
+        });
+        let counts = Expr::new("it != null").and(Expr::all(tests));
+        let (step, place) = (
+            format!("{counts}, {}", source.values),
+            value(variable, path),
+        );
+        match alike.iter_mut().find(|(known, _)| *known == step) {
+            Some((_, places)) => places.push(place),
+            None => alike.push((step, vec![place])),
+        }
+    }
+    let ends = alike.iter();
+    let ends = ends.map(|(step, places)| format!("[?{}].map(it, {step})", places.join(", ?")));
+    let ends = ends.map(|values| nested(&values));
+    let below = level.lists.iter().map(|(path, below)| {
+        let values = gather(below, at + 1, lists.saturating_sub(1), has_schema);
+        format!("{}.map(v{}, {values})", items(variable, path), at + 1)
     });
-    steps.collect()
+    let all = Vec::from_iter(ends.chain(below).map(|part| format!("dyn({part})")));
+    let can_be_walked = level.can_be_walked(variable, "most", has_schema);
+    can_be_walked.choose(&all.join(" +\n"), &nested(&format!("[[{UNSURE}]]")))
+}
+
+/// Gives the longest that all lists on the way may be within the budget.
+fn most_items(sources: &[Source]) -> usize {
+    let fits = |most: &usize| {
+        let lists = sources.iter();
+        let lists = lists.map(|one| one.path.items().count() as u32 + u32::from(one.is_list));
+        let values = lists.map(|lists| most.saturating_pow(lists));
+        values.fold(0, usize::saturating_add) <= BUDGET / VALUE_COST
+    };
+    (1..=MOST_ITEMS).take_while(fits).count()
 }

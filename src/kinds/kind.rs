@@ -84,6 +84,10 @@ impl Kind {
         self.name == name && self.group == group
     }
 
+    pub fn is_claim(&self) -> bool {
+        self.is("", "PersistentVolumeClaim")
+    }
+
     /// Kubernetes itself serves it.
     pub fn is_built_in(&self) -> bool {
         BUILT_IN_GROUPS.contains(&&*self.group)

@@ -17,7 +17,7 @@ impl Kind {
     }
 
     /// The maps that a line ends up in when it is indented too far.
-    pub fn maps_in_pod_templates(&self) -> impl Iterator<Item = PathPattern> {
+    fn maps_in_pod_templates(&self) -> impl Iterator<Item = PathPattern> {
         self.pod_templates.iter().flat_map(|template| {
             let containers = template.join(&PathPattern::of("spec.containers[]"));
             [template.clone(), template.then("spec"), containers]

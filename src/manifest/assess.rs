@@ -12,10 +12,10 @@ use crate::admission::validate_unattributed;
 use crate::kinds::Slot;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
-use crate::rules::Origin;
 use crate::rules::facts::with_facts;
 use crate::rules::finding::Finding;
 use crate::rules::user::User;
+use crate::rules::{Operation, Origin};
 
 /// Twice what the API server takes in one request, for an object and its old version.
 pub const MAX_EXPLAIN_BYTES: usize = 6 << 20;
@@ -132,7 +132,9 @@ impl Gate {
                 &object,
                 &facts,
             );
-            case.subject.old = old.as_ref();
+            if old.is_some() {
+                (case.subject.operation, case.subject.old) = (Operation::Update, old.as_ref());
+            }
             case.subject.namespace = match manifest.namespace() {
                 "" => applier.namespace,
                 named => named,

@@ -5,9 +5,9 @@ use memchr::memmem;
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
 use crate::object::selection::Selection;
-use crate::rules::{Hook, Rule};
+use crate::rules::{Field, Hook, Operation, Rule, Subject};
 
-/// What every rule gets.
+/// Every rule is given these fields. They cause a call only for a rule that names them too.
 pub fn common_fields() -> Selection {
     Selection::of(&[
         "metadata.name",
@@ -23,51 +23,60 @@ pub fn common_fields() -> Selection {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Coverage {
-    /// Each hook with the name of a rule that runs there.
-    runs: Vec<(Hook, &'static str)>,
-    /// What the checks read, as they named it.
-    pub checked_paths: Vec<PathPattern>,
+    runs: Vec<Run>,
+    /// Some check reads the object's own labels.
+    pub checks_labels: bool,
     pub wrong_places: Vec<PathPattern>,
     pub validate_fields: Selection,
-    /// Those that are enough for a review which holds none of `marks`.
+    /// These fields are enough for a review that holds none of `marks`.
     unmarked_fields: Selection,
     marks: Vec<&'static str>,
     pub mutate_fields: Selection,
-    /// Both, for manifests and stored objects.
+    /// Manifests and stored objects are read with the fields of every hook.
     pub all_fields: Selection,
+}
+
+/// One interest of a rule, without its fields.
+#[derive(Debug, Clone, PartialEq)]
+struct Run {
+    rule: &'static str,
+    hook: Hook,
+    operations: &'static [Operation],
+    subresource: &'static str,
 }
 
 impl Coverage {
     pub fn new<'a>(kind: &Kind, rules: impl Iterator<Item = &'a dyn Rule>) -> Self {
-        let (mut runs, mut checked, mut added) = (Vec::new(), Vec::new(), Vec::new());
-        let mut marks = Vec::new();
+        let (mut runs, mut fields) = (Vec::new(), Vec::new());
         for rule in rules {
-            marks.extend(rule.marks(kind));
-            for hook in [Hook::Check, Hook::Add, Hook::Placement] {
-                if let Some(interest) = rule.interest(hook, kind) {
-                    runs.push((hook, rule.name()));
-                    let paths = if hook == Hook::Check {
-                        &mut checked
-                    } else {
-                        &mut added
-                    };
-                    paths.extend(interest.fields);
-                }
+            for interest in rule.interests(kind) {
+                let hook = interest.hook;
+                runs.push(Run {
+                    rule: rule.name(),
+                    hook,
+                    operations: interest.operations,
+                    subresource: interest.subresource,
+                });
+                fields.extend(interest.fields.into_iter().map(|field| (hook, field)));
             }
         }
-        let is_unmarked = |path: &&PathPattern| !marks.iter().any(|(list, _)| path.is_within(list));
-        let unmarked_fields = selection(checked.iter().filter(is_unmarked));
-        let mut marks = Vec::from_iter(marks.iter().map(|(_, mark)| *mark));
+        let at = |hooks: &'static [Hook]| {
+            let wanted = fields.iter().filter(|(hook, _)| hooks.contains(hook));
+            wanted.map(|(_, field)| field)
+        };
+        let checked = || at(&[Hook::Check]);
+        let labels = PathPattern::of("metadata.labels");
+        let mut marks = Vec::from_iter(checked().filter_map(|field| field.mark));
         marks.dedup();
         Self {
             runs,
+            checks_labels: checked().any(|field| field.path.is_within(&labels)),
             wrong_places: kind.wrong_places(),
-            validate_fields: selection(&checked),
-            unmarked_fields,
+            validate_fields: selection(checked()),
+            unmarked_fields: selection(checked().filter(|field| field.mark.is_none())),
             marks,
-            mutate_fields: selection(&added),
-            all_fields: selection(checked.iter().chain(&added)),
-            checked_paths: checked,
+            mutate_fields: selection(at(&[Hook::Add, Hook::Placement])),
+            all_fields: selection(fields.iter().map(|(_, field)| field)),
         }
     }
 
@@ -79,13 +88,20 @@ impl Coverage {
         }
     }
 
-    pub fn runs(&self, hook: Hook, rule: &dyn Rule) -> bool {
-        self.runs.contains(&(hook, rule.name()))
+    pub fn runs(&self, rule: &dyn Rule, hook: Hook, subject: &Subject) -> bool {
+        self.runs.iter().any(|run| {
+            (run.rule, run.hook, run.subresource) == (rule.name(), hook, subject.subresource)
+                && (hook == Hook::Audit || run.operations.contains(&subject.operation))
+        })
     }
 
-    /// Otherwise it is a step in a Pod's life, such as a Binding.
+    /// Whether a rule has a use for its stored objects. A Binding, for one, is only a step in a Pod's life.
     pub fn is_of_stored_objects(&self) -> bool {
-        self.runs.iter().any(|(hook, _)| *hook != Hook::Placement)
+        self.runs.iter().any(|run| {
+            let judges_creates =
+                run.subresource.is_empty() && run.operations.contains(&Operation::Create);
+            run.hook == Hook::Audit || run.hook == Hook::Check && judges_creates
+        })
     }
 }
 
@@ -96,10 +112,10 @@ fn may_hold(json: &[u8], mark: &str) -> bool {
     holds(mark) || holds(r"\u") && mark.bytes().any(is_escaped)
 }
 
-/// With the name of every list item on the way, which tells it in the old version.
-fn selection<'a>(paths: impl IntoIterator<Item = &'a PathPattern>) -> Selection {
+/// Selects the name of every list item on the way too, which tells it in the old version.
+fn selection<'a>(fields: impl Iterator<Item = &'a Field>) -> Selection {
     let mut selection = common_fields();
-    for path in paths {
+    for Field { path, .. } in fields {
         path.items()
             .for_each(|item| selection.keep(item.then("name").fixed_fields()));
         selection.keep(path.fixed_fields());

@@ -15,7 +15,6 @@ pub use file::PolicyFile;
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
 
 use crate::kinds::{Kind, Kinds};
-use crate::object::path::PathPattern;
 use crate::rules::facts::Needs;
 use crate::rules::user::User;
 use crate::rules::{Action, Rule};
@@ -27,10 +26,10 @@ pub const DEFAULT_NAMESPACE: &str = "doorward-system";
 pub struct Policy {
     pub file: PolicyFile,
     pub kinds: Kinds,
-    /// Of each of `kinds`, from when it is first met. Most never are.
+    /// Each of `kinds` gets its coverage when it is first met. Most never are.
     coverage: Vec<OnceLock<Coverage>>,
     pub needs: Needs,
-    /// Sorted; kube-system and doorward's own namespace are among them.
+    /// These are sorted. kube-system and doorward's own namespace are among them.
     pub exempt_namespaces: Vec<String>,
 }
 
@@ -70,7 +69,13 @@ impl Policy {
         self.coverage_as(group, kind, "")
     }
 
-    /// For those who know the kind's resource too.
+    /// A subresource such as `scale` has a kind of its own, so its resource tells what it belongs to.
+    pub fn coverage_of_resource(&self, group: &str, resource: &str) -> Option<(&Kind, &Coverage)> {
+        let mut kinds = self.kinds.all().iter();
+        self.coverage_at(kinds.position(|kind| kind.group == group && kind.resource == resource)?)
+    }
+
+    /// A listed kind is told by its `resource`, if the caller knows that.
     pub fn coverage_as(
         &self,
         group: &str,
@@ -97,11 +102,7 @@ impl Policy {
     /// Whether the call that puts a Pod's dropped labels back checks the update as well. A rule about
     /// labels must see them last of all, after every mutating webhook.
     pub fn has_one_call_for_pod_updates(&self) -> bool {
-        let labels = PathPattern::of("metadata.labels");
-        self.coverage("", "Pod").is_some_and(|(_, coverage)| {
-            let mut checked = coverage.checked_paths.iter();
-            checked.all(|path| !path.is_within(&labels))
-        })
+        (self.coverage("", "Pod")).is_some_and(|(_, coverage)| !coverage.checks_labels)
     }
 
     pub fn exempts_namespace(&self, namespace: &str) -> bool {
@@ -148,5 +149,14 @@ impl PartialEq for Policy {
 }
 
 fn rules_in_force(file: &PolicyFile) -> impl Iterator<Item = &dyn Rule> {
-    file.rules().filter(|rule| rule.action() != Action::Off)
+    let rules = file.rules();
+    #[cfg(test)]
+    let rules = rules.chain(TEST_RULE.get());
+    rules.filter(|rule| rule.action() != Action::Off)
+}
+
+#[cfg(test)]
+thread_local! {
+    /// A unit test may add a rule of its own.
+    pub static TEST_RULE: std::cell::Cell<Option<&'static dyn Rule>> = const { std::cell::Cell::new(None) };
 }

@@ -4,62 +4,62 @@
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 
 use super::operators;
-use super::sent::{Sent, has_reason, is_exempt};
+use super::writes::{MatchedWrites, has_reason, is_exempt};
 use crate::cel::{Expr, USER, literal};
 use crate::policy::Policy;
-use crate::rules::Operations;
+use crate::rules::Operation;
 use crate::rules::user::{
     CONTROL_PLANE_USERS, CONTROLLER_ACCOUNTS, KUBE_SYSTEM_ACCOUNT_PREFIX, NODE_PREFIX,
 };
 
-pub fn checks(policy: &Policy, kinds: &[Sent]) -> Vec<MatchCondition> {
-    finish(of_checks(policy, kinds))
-}
-
-pub fn checks_or_additions(
+/// The kinds of `checked` are all made by controllers, or none is. A write is sent for `added_to` too.
+pub fn checks(
     policy: &Policy,
-    checked: &[Sent],
-    added_to: &[Sent],
+    checked: &[MatchedWrites],
+    added_to: &[MatchedWrites],
 ) -> Vec<MatchCondition> {
-    let all = of_checks(policy, checked).into_iter();
-    finish(all.map(|(name, holds)| (name, holds.or(has_reason(added_to)))))
-}
-
-/// `kinds` are all made by controllers, or none is.
-fn of_checks(policy: &Policy, kinds: &[Sent]) -> Vec<(String, Expr)> {
-    let has_something = has_reason(kinds);
+    let are_all = |operation| checked.iter().all(|writes| writes.operation == operation);
+    let has_something = has_reason(checked);
     let mut is_sent = has_something.clone().and(is_judged(policy));
     let mut conditions = Vec::new();
-    // Its controllers change nothing that a rule reads of a custom resource.
-    if kinds.iter().any(|sent| sent.kind.is_made_by_controllers()) {
+    // Its controllers change nothing that a rule reads of a custom resource, but they do delete one.
+    let is_owned = checked.iter().any(|it| it.kind.is_made_by_controllers());
+    if is_owned || are_all(Operation::Delete) {
         is_sent = is_sent.and(!is_kubernetes_itself());
+    }
+    if is_owned {
         // The authorizer is slow, and network plugins update every Pod.
-        let is_worth_asking = match kinds
-            .iter()
-            .all(|sent| sent.operations == Operations::Update)
-        {
-            true => has_something,
-            false => Expr::ALWAYS,
+        let (object, is_worth_asking) = match are_all(Operation::Delete) {
+            true => ("oldObject", Expr::ALWAYS),
+            false if are_all(Operation::Update) => ("object", has_something),
+            false => ("object", Expr::ALWAYS),
         };
-        conditions.extend(operators::not_an_operator(policy, is_worth_asking));
+        conditions.extend(operators::not_an_operator(policy, object, is_worth_asking));
         // Each condition costs a write some time, but a long one is slow to compile.
-        if kinds.iter().all(|sent| sent.kind.is("", "Pod")) {
+        if checked.iter().all(|writes| writes.kind.is("", "Pod")) {
             is_sent = is_sent.and(conditions.remove(0).1);
         }
     }
     conditions.insert(0, ("has-something-new-to-check".to_owned(), is_sent));
-    conditions
+    let conditions = conditions.into_iter();
+    finish(conditions.map(|(name, holds)| (name, holds.or(has_reason(added_to)))))
 }
 
-pub fn additions(kinds: &[Sent]) -> Vec<MatchCondition> {
-    finish([("has-something-to-add".to_owned(), has_reason(kinds))])
+pub fn additions(writes: &[MatchedWrites]) -> Vec<MatchCondition> {
+    finish([("has-something-to-add".to_owned(), has_reason(writes))])
 }
 
-pub fn placement(kinds: &[Sent]) -> Vec<MatchCondition> {
-    finish([("names-a-node".to_owned(), has_reason(kinds))])
+pub fn placement(pods: &[MatchedWrites]) -> Vec<MatchCondition> {
+    let is_binding = Expr::new("request.kind.kind == 'Binding'");
+    finish([("names-a-node".to_owned(), is_binding.or(has_reason(pods)))])
 }
 
-/// Neither exempt nor being deleted.
+pub fn longest(conditions: &[MatchCondition]) -> usize {
+    let lengths = conditions.iter().map(|one| one.expression.len());
+    lengths.max().unwrap_or_default()
+}
+
+/// Whether the user is not exempt, and the object is not being deleted.
 pub fn is_judged(policy: &Policy) -> Expr {
     let is_being_deleted =
         Expr::new("oldObject != null").and(Expr::new("has(oldObject.metadata.deletionTimestamp)"));

@@ -2,34 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::admissionregistration::v1::{ServiceReference, WebhookClientConfig};
+use k8s_openapi::api::admissionregistration::v1::{
+    MatchCondition, ServiceReference, WebhookClientConfig,
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 
 use super::conditions;
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
-use super::groups::{self, POD_UPDATES, groups};
+use super::groups::{self, LONGEST_CONDITION, POD_UPDATES, groups, in_parts};
 use super::guards;
 use super::names::{
     DELIVERY_ENTRY, OWNERSHIP_ENTRY, POD_UPDATE_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY,
     VALIDATING_ENTRY, guard_name, name_for, number_repeats,
 };
 use super::scope::{rule, rules, selector, strings, term};
-use super::sent::Sent;
+use super::writes::MatchedWrites;
+use crate::admission::Route;
 use crate::admission::mode::FailureMode;
+use crate::kinds::Kind;
 use crate::object::Labels;
 use crate::object::keys::{PROBE_LABEL, REQUIRE_NODE_LABELS_LABEL};
 use crate::policy::Policy;
 use crate::rules::Hook;
 use crate::text::short_digest;
 
-/// As `/validate`, but it keeps no record: the same write comes to both.
-pub const GUARD_ROUTE: &str = "/validate/guard";
-/// As `/mutate` and then `/validate`. Each entry that an update meets costs it about 7%.
-pub const POD_UPDATE_ROUTE: &str = "/mutate/pod-updates";
-/// Where the API server sends the Pods and bindings of a Namespace that requires node labels.
-pub const REQUIRE_NODE_LABELS_ROUTE: &str = "/mutate/require-node-labels";
-
-/// On the probe's ConfigMap, for two installations that share a namespace.
+/// This label on the probe's ConfigMap tells apart two installations that share a namespace.
 pub const INSTANCE_LABEL: &str = "doorward.dev/instance";
 pub const PROBE_SECONDS: u8 = 2;
 const ADDITION_SECONDS: u8 = 2;
@@ -37,19 +34,14 @@ const CHECK_SECONDS: u8 = 3;
 /// In a burst the API server itself takes seconds to make its call. The scheduler binds Pods side by
 /// side, so no other Pod waits for this one.
 const BINDING_SECONDS: u8 = 10;
-/// The API server takes no condition with more characters.
-const LONGEST_CONDITION: usize = 100_000;
 /// The API server sets this label, so a namespace's owner cannot.
 const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-/// The name and the kinds of one entry.
-type Group<'a> = (&'static str, Vec<Sent<'a>>);
 
 /// Where the API server should call.
 #[derive(Debug, Clone)]
 pub enum Destination {
     Service,
-    /// Without a slash at its end.
+    /// This has no slash at its end.
     Url(http::Uri),
 }
 
@@ -61,16 +53,16 @@ pub struct RegistrationInputs<'a> {
     pub destination: &'a Destination,
     pub failure_mode: FailureMode,
     pub object_labels: &'a Labels,
-    /// By API group.
+    /// The served versions are found by their API group.
     pub served_versions: &'a BTreeMap<String, Vec<String>>,
 }
 
-/// Without `caBundle` and the switchable failure policies, which all replicas agree on.
+/// The entries without `caBundle` and the switchable failure policies, which all replicas agree on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DesiredWebhooks {
     mutating: Vec<WebhookEntry>,
     validating: Vec<WebhookEntry>,
-    /// In the mode `closed`, these join the validating entries, in place of any of the same name.
+    /// In the mode `closed`, these join the validating entries.
     closed: Vec<WebhookEntry>,
     /// In the mode `guarded`, these follow the validating entries.
     pub guards: Vec<WebhookEntry>,
@@ -81,28 +73,29 @@ pub struct DesiredWebhooks {
 
 impl DesiredWebhooks {
     pub fn new(inputs: &RegistrationInputs) -> Self {
-        let mut checked = inputs.checked(false);
-        let pod_updates = checked
-            .iter()
-            .position(|(group, _)| *group == POD_UPDATES)
-            .filter(|_| inputs.policy.has_one_call_for_pod_updates())
-            .map(|position| checked.remove(position).1);
+        let checked = MatchedWrites::all(inputs.policy, Hook::Check);
+        // Most clusters have few of the catalog's operators, and the others' conditions would take
+        // the API server a second to compile. So a new CRD's writes are all sent at first.
+        let (checked, mut unserved): (Vec<_>, _) =
+            (checked.into_iter()).partition(|writes| inputs.is_spelt_out(writes.kind));
+        unserved.iter_mut().for_each(MatchedWrites::send_all);
+        let mut checked = groups(checked, groups::for_checks);
+        let has_one_call = inputs.policy.has_one_call_for_pod_updates();
+        let pod_updates = has_one_call.then(|| checked.remove(POD_UPDATES)).flatten();
         let mut mutating = vec![inputs.probe()];
         mutating.extend(inputs.deliveries());
         mutating.extend(inputs.additions(pod_updates.as_deref()));
         for entry in &mut mutating {
             entry.reinvocation_policy = Some("Never".to_owned());
         }
-        let mut closed = inputs.checked(true);
-        closed.retain(|group| !checked.contains(group));
-        let (mut validating, closed) = (inputs.checks(&checked), inputs.checks(&closed));
         // The mode is read from the entries and new ones start from this one, so it is always there.
-        if checked.first().is_none_or(|(group, _)| !group.is_empty()) {
-            validating.insert(
-                0,
-                inputs.entry(VALIDATING_ENTRY, "/validate", CHECK_SECONDS),
-            );
-        }
+        checked.entry("").or_default();
+        let validating = inputs.checks(
+            checked
+                .into_iter()
+                .chain(groups(unserved, groups::for_checks)),
+        );
+        let closed = inputs.checks(pod_updates.map(|writes| (POD_UPDATES, writes)));
         let guards = inputs.guards();
         // With the version in the digest, two releases never both count as the stamp's writer.
         let all = (
@@ -126,21 +119,21 @@ impl DesiredWebhooks {
     }
 
     pub fn entries(&self, kind: ConfigurationKind, mode: FailureMode) -> Vec<WebhookEntry> {
-        let is_replaced =
-            |entry: &&WebhookEntry| self.closed.iter().any(|closed| closed.name == entry.name);
         match (kind, mode) {
             (ConfigurationKind::Mutating, _) => self.mutating.clone(),
             (_, FailureMode::Open) => self.validating.clone(),
             (_, FailureMode::Guarded) => [&self.validating[..], &self.guards].concat(),
-            (_, FailureMode::Closed) => {
-                let others = self.validating.iter().filter(|entry| !is_replaced(entry));
-                self.closed.iter().chain(others).cloned().collect()
-            }
+            (_, FailureMode::Closed) => [&self.validating[..], &self.closed].concat(),
         }
     }
 }
 
 impl RegistrationInputs<'_> {
+    fn is_spelt_out(&self, kind: &Kind) -> bool {
+        let is_of_catalog = kind.is_target && !kind.is_declared && !kind.is_built_in();
+        !is_of_catalog || self.served_versions.contains_key(&kind.group)
+    }
+
     fn probe(&self) -> WebhookEntry {
         WebhookEntry {
             rules: vec![rule(&["CREATE"], "", &["v1"], &["configmaps"])],
@@ -154,106 +147,97 @@ impl RegistrationInputs<'_> {
         }
     }
 
-    fn checked(&self, is_closed: bool) -> Vec<Group<'_>> {
-        groups(Sent::all(self.policy, Hook::Check, is_closed), |sent| {
-            groups::for_checks(sent.kind, sent.operations)
+    fn checks<'k>(
+        &self,
+        groups: impl IntoIterator<Item = (&'static str, Vec<MatchedWrites<'k>>)>,
+    ) -> Vec<WebhookEntry> {
+        let entries = groups.into_iter().flat_map(|(group, writes)| {
+            let name = name_for(group, VALIDATING_ENTRY);
+            let entry = self.entry(&name, Route::VALIDATE.path, CHECK_SECONDS);
+            self.entries_for(&writes, &entry, &|writes| {
+                conditions::checks(self.policy, writes, &[])
+            })
+        });
+        number_repeats(entries)
+    }
+
+    /// Gives one entry, or several if a condition would be long.
+    fn entries_for(
+        &self,
+        writes: &[MatchedWrites],
+        entry: &WebhookEntry,
+        conditions: &dyn Fn(&[MatchedWrites]) -> Vec<MatchCondition>,
+    ) -> Vec<WebhookEntry> {
+        let kinds = Vec::from_iter(writes.chunk_by(|a, b| std::ptr::eq(a.kind, b.kind)));
+        in_parts(&kinds, &|kinds| {
+            let mut writes = kinds.concat();
+            let mut match_conditions = conditions(&writes);
+            let length = conditions::longest(&match_conditions);
+            if length > LONGEST_CONDITION {
+                writes.iter_mut().for_each(MatchedWrites::send_all);
+                match_conditions = conditions(&writes);
+            }
+            let writes = writes
+                .iter()
+                .map(|it| (it.kind, it.subresource, it.operation));
+            let entry = WebhookEntry {
+                rules: rules(self.served_versions, writes),
+                match_conditions,
+                ..entry.clone()
+            };
+            (length, entry)
         })
-    }
-
-    fn checks(&self, groups: &[Group]) -> Vec<WebhookEntry> {
-        let entries = groups
-            .iter()
-            .flat_map(|(group, kinds)| self.checks_of(group, kinds));
-        let mut entries = Vec::from_iter(entries);
-        number_repeats(&mut entries);
-        entries
-    }
-
-    /// One entry, or more if a condition would be too long for the API server.
-    fn checks_of(&self, group: &'static str, kinds: &[Sent]) -> Vec<WebhookEntry> {
-        let match_conditions = conditions::checks(self.policy, kinds);
-        let mut lengths = match_conditions.iter().map(|one| one.expression.len());
-        if kinds.len() > 1 && lengths.any(|length| length > LONGEST_CONDITION) {
-            let halves = kinds.chunks(kinds.len().div_ceil(2));
-            return halves
-                .flat_map(|half| self.checks_of(group, half))
-                .collect();
-        }
-        vec![WebhookEntry {
-            rules: rules(
-                self.served_versions,
-                kinds.iter().map(|sent| (sent.kind, sent.operations)),
-            ),
-            match_conditions,
-            ..self.entry(
-                &name_for(group, VALIDATING_ENTRY),
-                "/validate",
-                CHECK_SECONDS,
-            )
-        }]
     }
 
     fn guards(&self) -> Vec<WebhookEntry> {
         let lacking = |key: &Option<String>| {
             Vec::from_iter(key.iter().map(|key| term(key, "DoesNotExist", &[])))
         };
-        let entry = |name: String| self.entry(&name, GUARD_ROUTE, CHECK_SECONDS);
-        let entries = guards::all(self.policy)
-            .into_iter()
-            .map(|(group, guard)| WebhookEntry {
-                rules: rules(self.served_versions, guard.kinds.iter().copied()),
-                match_conditions: guards::conditions(self.policy, &guard),
-                namespace_selector: selector(
-                    [vec![self.not_exempt()], lacking(&guard.namespace_lacks)].concat(),
-                ),
-                object_selector: selector(lacking(&guard.object_lacks)),
-                ..entry(guard_name(&guard.mistake, group))
-            });
+        let entry = |name: String| self.entry(&name, Route::GUARD.path, CHECK_SECONDS);
+        let entries =
+            guards::all(self.policy)
+                .into_iter()
+                .map(|(group, guard, match_conditions)| WebhookEntry {
+                    rules: rules(self.served_versions, guard.writes()),
+                    match_conditions,
+                    namespace_selector: selector(
+                        [vec![self.not_exempt()], lacking(&guard.namespace_lacks)].concat(),
+                    ),
+                    object_selector: selector(lacking(&guard.object_lacks)),
+                    ..entry(guard_name(&guard.mistake, group))
+                });
         let mut entries = Vec::from_iter(entries);
         // The mode is read from the entries, so there must be one even if no rule refuses.
         if entries.is_empty() {
             entries.push(entry(guard_name("nothing", "")));
         }
-        number_repeats(&mut entries);
-        entries
+        number_repeats(entries)
     }
 
     /// `pod_updates` are those that no validating entry checks.
-    fn additions(&self, pod_updates: Option<&[Sent]>) -> Vec<WebhookEntry> {
-        let groups = groups(Sent::for_additions(self.policy), |sent| {
-            groups::for_additions(sent.kind, sent.operations)
-        });
-        let entries = groups.iter().map(|(group, kinds)| {
-            let (name, path, match_conditions) = match pod_updates {
-                Some(checked) if *group == POD_UPDATES => (
-                    POD_UPDATE_ENTRY.to_owned(),
-                    POD_UPDATE_ROUTE,
-                    conditions::checks_or_additions(self.policy, checked, kinds),
-                ),
-                _ => (
-                    name_for(group, OWNERSHIP_ENTRY),
-                    "/mutate",
-                    conditions::additions(kinds),
-                ),
-            };
-            WebhookEntry {
-                rules: rules(
-                    self.served_versions,
-                    kinds.iter().map(|sent| (sent.kind, sent.operations)),
-                ),
-                match_conditions,
-                ..self.entry(&name, path, ADDITION_SECONDS)
+    fn additions(&self, pod_updates: Option<&[MatchedWrites]>) -> Vec<WebhookEntry> {
+        let added_to = MatchedWrites::for_additions(self.policy);
+        let entries = groups(added_to, groups::for_additions).into_iter();
+        number_repeats(entries.flat_map(|(group, writes)| match pod_updates {
+            Some(checked) if group == POD_UPDATES => {
+                let entry = self.entry(POD_UPDATE_ENTRY, Route::POD_UPDATES.path, ADDITION_SECONDS);
+                self.entries_for(&writes, &entry, &|added_to| {
+                    conditions::checks(self.policy, checked, added_to)
+                })
             }
-        });
-        let mut entries = Vec::from_iter(entries);
-        number_repeats(&mut entries);
-        entries
+            _ => {
+                let name = name_for(group, OWNERSHIP_ENTRY);
+                let entry = self.entry(&name, Route::MUTATE.path, ADDITION_SECONDS);
+                self.entries_for(&writes, &entry, &conditions::additions)
+            }
+        }))
     }
 
-    /// They have no `objectSelector`: a Binding has no labels to select.
+    /// These entries have no `objectSelector`: a Binding has no labels to select.
     fn deliveries(&self) -> Vec<WebhookEntry> {
-        let kinds = Sent::all(self.policy, Hook::Placement, false);
-        if kinds.is_empty() {
+        let mut pods = MatchedWrites::all(self.policy, Hook::Placement);
+        pods.retain(|writes| writes.kind.is("", "Pod"));
+        if pods.is_empty() {
             return Vec::new();
         }
         let creates = |resources| vec![rule(&["CREATE"], "", &["v1"], resources)];
@@ -266,22 +250,22 @@ impl RegistrationInputs<'_> {
         let usual = self.with_delivery().map(|namespaces| WebhookEntry {
             rules: creates(&["pods/binding", "bindings"]),
             namespace_selector: among(namespaces, "NotIn"),
-            ..self.entry(DELIVERY_ENTRY, "/mutate", BINDING_SECONDS)
+            ..self.entry(DELIVERY_ENTRY, Route::MUTATE.path, BINDING_SECONDS)
         });
         let required = WebhookEntry {
             rules: creates(&["pods", "pods/binding", "bindings"]),
             namespace_selector: among(self.not_exempt(), "In"),
-            match_conditions: conditions::placement(&kinds),
+            match_conditions: conditions::placement(&pods),
             ..self.entry(
                 REQUIRED_DELIVERY_ENTRY,
-                REQUIRE_NODE_LABELS_ROUTE,
+                Route::REQUIRE_NODE_LABELS.path,
                 CHECK_SECONDS,
             )
         };
         usual.into_iter().chain([required]).collect()
     }
 
-    /// None if the policy leaves no namespace.
+    /// Gives nothing if the policy leaves no namespace.
     fn with_delivery(&self) -> Option<LabelSelectorRequirement> {
         let Some(named) = &self.policy.file.node_labels.namespaces else {
             return Some(self.not_exempt());

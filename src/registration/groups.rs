@@ -1,75 +1,87 @@
 //! Which kinds share an entry.
 //!
 //! The API server evaluates every condition of each entry whose `rules` match, and converts the
-//! object anew for each such entry. So a kind has one entry, and that holds little for other kinds.
+//! object anew for each such entry. So a write meets one entry, and that holds little for other kinds.
 
 use std::collections::BTreeMap;
 
+use super::writes::MatchedWrites;
 use crate::kinds::Kind;
-use crate::rules::Operations;
+use crate::rules::Operation;
 
-/// The API server takes no condition of over 100,000 characters, so many targets get more entries.
-const MOST_TARGETS: usize = 30;
-const TARGETS: &str = "targets";
+/// Twice the length takes over twice as long to compile, so kinds with a longer condition are split.
+pub const USUAL_CONDITION: usize = 10_000;
+/// A single kind's condition may be this long. Past that, it gets a coarser one.
+pub const LONGEST_CONDITION: usize = 30_000;
+
 pub const PODS: &str = "pods";
 pub const POD_UPDATES: &str = "pod-updates";
 
-/// By name, several of which may be the same. The one without a name comes first.
+/// Sorts `members` by the name of their group. The group without a name comes first.
 pub fn groups<T>(
     members: impl IntoIterator<Item = T>,
     name_of: impl Fn(&T) -> &'static str,
-) -> Vec<(&'static str, Vec<T>)> {
-    let mut named: BTreeMap<_, Vec<Vec<T>>> = BTreeMap::new();
+) -> BTreeMap<&'static str, Vec<T>> {
+    let mut named = BTreeMap::<_, Vec<T>>::new();
     for member in members {
-        let name = name_of(&member);
-        let parts = named.entry(name).or_default();
-        match parts.last_mut() {
-            Some(part) if name != TARGETS || part.len() < MOST_TARGETS => part.push(member),
-            _ => parts.push(vec![member]),
-        }
+        named.entry(name_of(&member)).or_default().push(member);
     }
-    let parts = |(name, parts): (_, Vec<_>)| parts.into_iter().map(move |part| (name, part));
-    named.into_iter().flat_map(parts).collect()
+    named
 }
 
-pub fn for_checks(kind: &Kind, operations: Operations) -> &'static str {
+/// Halves `members` until the conditions that `build` makes for each part are short.
+pub fn in_parts<T, U>(members: &[T], build: &dyn Fn(&[T]) -> (usize, U)) -> Vec<U> {
+    match build(members) {
+        (length, _) if length > USUAL_CONDITION && members.len() > 1 => {
+            let halves = members.chunks(members.len().div_ceil(2));
+            halves.flat_map(|half| in_parts(half, build)).collect()
+        }
+        (_, built) => vec![built],
+    }
+}
+
+pub fn for_checks(writes: &MatchedWrites) -> &'static str {
+    let kind = writes.kind;
     match &*kind.name {
+        _ if !writes.subresource.is_empty() => "subresources",
+        // The object is null, so these share no condition with other writes.
+        _ if writes.operation == Operation::Delete && kind.is_made_by_controllers() => "deletions",
+        _ if writes.operation == Operation::Delete => "custom-deletions",
         _ if kind.is_listed() => "listed",
-        _ if !kind.is_built_in() && kind.is_declared => TARGETS,
+        _ if !kind.is_built_in() && kind.is_declared => "targets",
         _ if !kind.is_built_in() => "custom",
         "StatefulSet" => "",
-        "Pod" => of_pods(operations),
+        "Pod" => of_pods(writes.operation),
         "PersistentVolumeClaim" => "claims",
         _ if kind.is_declared => "built-in-targets",
-        // Its paths are its own, and a condition of twice the length takes four times as long to compile.
         "CronJob" => "cron-jobs",
         _ if kind.is_target => "workloads",
         _ => "others",
     }
 }
 
-/// Nearly all kinds have the same condition here.
-pub fn for_additions(kind: &Kind, operations: Operations) -> &'static str {
-    match (&*kind.group, &*kind.name) {
-        ("", "Pod") => of_pods(operations),
-        ("apps", "StatefulSet") if operations == Operations::Update => "statefulset-updates",
-        ("apps", "StatefulSet") => "statefulsets",
+/// An entry without conditions is much the cheapest, so some creates have one of their own.
+pub fn for_additions(writes: &MatchedWrites) -> &'static str {
+    match (&*writes.kind.group, &*writes.kind.name, writes.operation) {
+        ("", "Pod", operation) => of_pods(operation),
+        ("apps", "StatefulSet", Operation::Update) => "statefulset-updates",
+        ("apps", "StatefulSet", _) => "statefulsets",
         _ => "",
     }
 }
 
-/// A guard's test takes long to compile, so most kinds share it. Its table keeps them apart.
 pub fn for_guards(kind: &Kind) -> &'static str {
     match kind.is_declared {
         _ if kind.is("", "Pod") => PODS,
-        true => TARGETS,
-        false => "",
+        true => "targets",
+        false if kind.is_made_by_controllers() => "",
+        false => "custom",
     }
 }
 
-fn of_pods(operations: Operations) -> &'static str {
-    match operations {
-        Operations::Update => POD_UPDATES,
-        Operations::Create | Operations::Both => PODS,
+fn of_pods(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Update => POD_UPDATES,
+        Operation::Create | Operation::Delete => PODS,
     }
 }

@@ -3,32 +3,43 @@
 
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 
-use super::conditions::{finish, is_judged, is_kubernetes_itself};
-use super::groups::{PODS, for_guards, groups};
+use super::conditions::{finish, is_judged, is_kubernetes_itself, longest};
+use super::groups::{LONGEST_CONDITION, PODS, for_guards, groups, in_parts};
 use super::operators;
-use crate::cel::{Expr, is_among};
+use crate::cel::{Expr, is_among, is_named_like};
+use crate::kinds::Kind;
 use crate::object::keys::CREATED_BY_LABEL;
 use crate::policy::Policy;
 use crate::rules::{Action, Guard, Hook, Rule};
 
-/// Each with the name of its group of kinds.
-pub fn all(policy: &Policy) -> Vec<(&'static str, Guard<'_>)> {
-    let of_rule = |rule: &dyn Rule| {
-        let kinds = policy.kinds.all().iter();
-        let kinds = kinds.filter(|kind| rule.interest(Hook::Check, kind).is_some());
-        let mut guards = Vec::new();
+/// Gives each guard with the name of its group of kinds, and its conditions.
+pub fn all(policy: &Policy) -> Vec<(&'static str, Guard<'_>, Vec<MatchCondition>)> {
+    let mut all = Vec::new();
+    for rule in refusing(policy) {
+        let checks = |kind: &&Kind| rule.interests(kind).iter().any(|it| it.hook == Hook::Check);
+        let kinds = policy.kinds.all().iter().filter(checks);
         for (group, kinds) in groups(kinds, |kind| for_guards(kind)) {
-            guards.extend(rule.guards(&kinds).into_iter().map(|guard| (group, guard)));
+            for whole in rule.guards(&kinds) {
+                let kinds = Vec::from_iter(whole.kinds.iter().map(|(kind, _)| *kind));
+                let parts = in_parts(&kinds, &|kinds| {
+                    let mut guards = rule.guards(kinds).into_iter();
+                    let guard = guards.find(|guard| guard.mistake == whole.mistake);
+                    let conditions = guard.iter().flat_map(|guard| conditions(policy, guard));
+                    let conditions = Vec::from_iter(conditions);
+                    (longest(&conditions), guard.map(|guard| (guard, conditions)))
+                });
+                // A guard may miss a mistake, so one that is too long for a single kind is left out.
+                let parts = parts.into_iter().flatten().filter(|(guard, conditions)| {
+                    !guard.kinds.is_empty() && longest(conditions) <= LONGEST_CONDITION
+                });
+                all.extend(parts.map(|(guard, conditions)| match group {
+                    PODS => (group, while_dead(policy, guard), conditions),
+                    _ => (group, guard, conditions),
+                }));
+            }
         }
-        guards
-    };
-    let all = refusing(policy).flat_map(of_rule);
-    all.filter(|(_, guard)| !guard.kinds.is_empty())
-        .map(|(group, guard)| match group {
-            PODS => (group, while_dead(policy, guard)),
-            _ => (group, guard),
-        })
-        .collect()
+    }
+    all
 }
 
 /// Even a condition that is false costs a Pod 4%. A Pod that doorward has just labelled needs no
@@ -42,11 +53,11 @@ fn while_dead<'k>(policy: &Policy, guard: Guard<'k>) -> Guard<'k> {
     }
 }
 
-pub fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
+fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
     let kinds = Vec::from_iter(guard.kinds.iter().map(|(kind, _)| *kind));
     // No rule knows a kind that the policy misspells.
     let is_known = match kinds.iter().any(|kind| kind.is_declared) {
-        true => is_among(&kinds),
+        true => is_named_like(&kinds),
         false => Expr::ALWAYS,
     };
     let owned = Vec::from_iter(
@@ -66,7 +77,7 @@ pub fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
         !is_kubernetes_itself(),
         !is_operators,
     ]);
-    // Two small conditions compile faster than a large one.
+    // Each condition has a budget of its own, and the authorizer takes most of one.
     let conditions = [
         ("is-surely-wrong", guard.is_made.clone()),
         ("is-judged", is_judged),

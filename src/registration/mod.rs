@@ -11,11 +11,11 @@ mod names;
 mod operators;
 mod plan;
 mod scope;
-mod sent;
 mod stamp;
 mod switch;
 #[cfg(test)]
 mod tests;
+mod writes;
 
 pub use address::Address;
 pub use configuration::{
@@ -23,8 +23,8 @@ pub use configuration::{
     WebhookEntry,
 };
 pub use entries::{
-    DesiredWebhooks, Destination, GUARD_ROUTE, INSTANCE_LABEL, POD_UPDATE_ROUTE, PROBE_SECONDS,
-    REQUIRE_NODE_LABELS_ROUTE, RegistrationInputs, probed_namespace,
+    DesiredWebhooks, Destination, INSTANCE_LABEL, PROBE_SECONDS, RegistrationInputs,
+    probed_namespace,
 };
 pub use guards::warnings as guard_warnings;
 pub use last_good_policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};

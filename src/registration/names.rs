@@ -1,5 +1,7 @@
 //! The entries' names. The API server shows one when a call fails, so each says what it is for.
 
+use std::collections::HashMap;
+
 use super::configuration::WebhookEntry;
 
 pub const PROBE_ENTRY: &str = "probe.doorward.dev";
@@ -9,7 +11,7 @@ pub const POD_UPDATE_ENTRY: &str = "pod-updates.doorward.dev";
 /// Each of these stands alone, and after the name of a group of kinds.
 pub const OWNERSHIP_ENTRY: &str = "ownership.doorward.dev";
 pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
-/// After a mistake and a group of kinds.
+/// This follows a mistake and a group of kinds.
 const GUARD_ENTRY: &str = "guard.doorward.dev";
 
 /// `group` may be empty.
@@ -40,13 +42,16 @@ impl WebhookEntry {
     }
 }
 
-/// Numbers those that would share a name.
-pub fn number_repeats(entries: &mut [WebhookEntry]) {
-    let wanted = Vec::from_iter(entries.iter().map(|entry| entry.name.clone()));
-    for (position, (entry, name)) in entries.iter_mut().zip(&wanted).enumerate() {
-        let before = wanted[..position].iter().filter(|other| *other == name);
-        if let (repeats @ 1.., Some((start, rest))) = (before.count(), name.split_once('.')) {
-            entry.name = format!("{start}.part-{}.{rest}", repeats + 1);
+/// Numbers the entries that would share a name.
+pub fn number_repeats(entries: impl IntoIterator<Item = WebhookEntry>) -> Vec<WebhookEntry> {
+    let mut counts = HashMap::new();
+    let numbered = entries.into_iter().map(|mut entry| {
+        let count = counts.entry(entry.name.clone()).or_insert(0);
+        *count += 1;
+        if let (2.., Some((start, rest))) = (*count, entry.name.split_once('.')) {
+            entry.name = format!("{start}.part-{count}.{rest}");
         }
-    }
+        entry
+    });
+    numbered.collect()
 }

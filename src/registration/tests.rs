@@ -19,14 +19,27 @@ fn wanted_at(
     policy: &str,
     failure_mode: FailureMode,
 ) -> DesiredWebhooks {
+    wanted_with(destination, policy, failure_mode, |_| true)
+}
+
+/// The cluster serves the API groups that pass `is_served`.
+fn wanted_with(
+    destination: &Destination,
+    policy: &str,
+    failure_mode: FailureMode,
+    is_served: fn(&str) -> bool,
+) -> DesiredWebhooks {
+    let policy = &Policy::parse(policy.as_bytes(), "own").unwrap();
+    let groups = policy.kinds.all().iter().map(|kind| kind.group.clone());
+    let served = groups.filter(|group| is_served(group));
     DesiredWebhooks::new(&RegistrationInputs {
-        policy: &Policy::parse(policy.as_bytes(), "own").unwrap(),
+        policy,
         namespace: "own",
         name: "doorward",
         destination,
         failure_mode,
         object_labels: &BTreeMap::new(),
-        served_versions: &BTreeMap::new(),
+        served_versions: &served.map(|group| (group, Vec::new())).collect(),
     })
 }
 
@@ -453,17 +466,61 @@ fn a_stamp_that_was_stored_beside_guards_tells_its_writers_flag() {
 }
 
 #[test]
-fn many_labels_and_allowed_values_fit_into_a_condition() {
-    let rule = |values| serde_json::json!({"allowed": Vec::from_iter((0..values).map(|n| format!("team-{n}")))});
-    for (keys, values) in [(1, 500), (12, 10)] {
-        let labels =
-            BTreeMap::from_iter((0..keys).map(|n| (format!("example.com/key-{n}"), rule(values))));
-        let policy = serde_json::json!({"ownership": {"labels": labels}}).to_string();
-        for entry in desired(&policy, Closed).entries(ConfigurationKind::Validating, Closed) {
-            for condition in entry.match_conditions {
-                let length = condition.expression.len();
-                assert!(length <= 100_000, "{}: {length}", entry.name);
-            }
+fn no_condition_is_long_whatever_the_policy_adds() {
+    use serde_json::json;
+
+    let labels = |keys, values| {
+        let rule = json!({"allowed": Vec::from_iter((0..values).map(|n| format!("team-{n}")))});
+        let labels = (0..keys).map(|n| (format!("example.com/key-{n}"), rule.clone()));
+        json!({"ownership": {"labels": BTreeMap::from_iter(labels)}})
+    };
+    let targets = |kinds, paths| {
+        let targets = (0..kinds).map(|kind| {
+            let paths = |name| Vec::from_iter((0..paths).map(|n| format!("spec.{name}{kind}x{n}")));
+            json!({"group": "many.example", "kind": format!("Kind{kind}"), "resource": format!("irregular{kind}"),
+                   "claimTemplates": paths("claims"), "podTemplates": paths("pod")})
+        });
+        json!({"targets": Vec::from_iter(targets)})
+    };
+    for policy in [
+        json!({}),
+        labels(1, 5000),
+        labels(12, 10),
+        targets(300, 1),
+        targets(1, 200),
+    ] {
+        let desired = desired(&policy.to_string(), Closed);
+        let all = [Guarded, Closed]
+            .map(|mode| ConfigurationKind::BOTH.map(|kind| desired.entries(kind, mode)));
+        for entry in all.iter().flatten().flatten() {
+            let length = super::conditions::longest(&entry.match_conditions);
+            assert!(length <= 30_000, "{}: {length}", entry.name);
         }
     }
+}
+
+#[test]
+fn no_kind_of_the_catalog_falls_back_to_a_call_for_every_write() {
+    for entry in desired("", Closed).entries(ConfigurationKind::Validating, Closed) {
+        let reason = &entry.match_conditions[0].expression;
+        assert!(reason.contains("both[0] != both[1]"), "{}", entry.name);
+    }
+}
+
+#[test]
+fn an_operator_that_is_not_installed_has_all_its_writes_sent_and_costs_no_condition() {
+    let is_served = |group: &str| group == "postgresql.cnpg.io";
+    let desired = wanted_with(&Destination::Service, "", Open, is_served);
+    let entries = desired.entries(ConfigurationKind::Validating, Open);
+    let is_filtered = |resource: &str| {
+        let has_it = |entry: &&WebhookEntry| {
+            serde_json::json!(entry.rules)
+                .to_string()
+                .contains(resource)
+        };
+        let conditions = &entries.iter().find(has_it).unwrap().match_conditions;
+        conditions[0].expression.contains("both[0] != both[1]")
+    };
+    assert_eq!(["poolers", "kafkas"].map(is_filtered), [true, false]);
+    assert!(entries.len() < 10);
 }

@@ -1,33 +1,27 @@
 //! A mistake that the API server can prove without doorward, and so refuse while that is dead.
 
+use super::interest::Operation;
 use crate::cel::Expr;
 use crate::kinds::Kind;
 
 pub struct Guard<'k> {
-    /// In the letters of a DNS name. It is all that people see while doorward is dead.
+    /// This is spelt in the letters of a DNS name. It is all that people see while doorward is dead.
     pub mistake: String,
-    /// Each with the operations in which it can be made.
-    pub kinds: Vec<(&'k Kind, Operations)>,
-    /// A quick test that most sound objects fail.
+    /// Each kind has the operations in which the mistake can be made.
+    pub kinds: Vec<(&'k Kind, &'static [Operation])>,
+    /// Most sound objects fail this quick test.
     pub is_possible: Expr,
     /// It may miss a mistake, but must never hold for a write that the rule would admit.
     pub is_made: Expr,
-    /// A label that the object must lack for that, which the API server tells without CEL.
+    /// The object must lack this label too, which the API server tells without CEL.
     pub object_lacks: Option<String>,
     pub namespace_lacks: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Operations {
-    Create,
-    Update,
-    Both,
 }
 
 impl<'k> Guard<'k> {
     pub fn new(
         mistake: impl Into<String>,
-        kinds: impl IntoIterator<Item = (&'k Kind, Operations)>,
+        kinds: impl IntoIterator<Item = (&'k Kind, &'static [Operation])>,
         is_made: Expr,
     ) -> Self {
         Self {
@@ -39,14 +33,10 @@ impl<'k> Guard<'k> {
             namespace_lacks: None,
         }
     }
-}
 
-impl Operations {
-    pub fn names(self) -> &'static [&'static str] {
-        match self {
-            Self::Create => &["CREATE"],
-            Self::Update => &["UPDATE"],
-            Self::Both => &["CREATE", "UPDATE"],
-        }
+    /// Gives each kind, subresource and operation that it is for.
+    pub fn writes(&self) -> impl Iterator<Item = (&'k Kind, &'k str, Operation)> {
+        let kinds = self.kinds.iter();
+        kinds.flat_map(|(kind, operations)| operations.iter().map(|one| (*kind, "", *one)))
     }
 }

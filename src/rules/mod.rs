@@ -5,6 +5,7 @@ pub mod claim_lineage;
 pub mod facts;
 pub mod finding;
 mod guard;
+mod interest;
 pub mod lineage;
 pub mod node_labels;
 pub mod ownership;
@@ -16,9 +17,10 @@ pub mod user;
 pub mod volume_claims;
 pub mod volumes;
 
-pub use guard::{Guard, Operations};
-pub use rule::{Action, Addition, Additions, Hook, Interest, Rule};
-pub use subject::{Origin, Subject, Terms};
+pub use guard::Guard;
+pub use interest::{Field, Hook, Interest, Operation, reasons_to_call};
+pub use rule::{Action, Addition, Additions, Rule};
+pub use subject::{DeliveryMode, Origin, Subject};
 
 /// The one list of rules, in the order in which they run. It is handed to the macro `$consumer`,
 /// since a rule's type is also its section of the policy file, under its module's name.

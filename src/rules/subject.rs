@@ -1,6 +1,7 @@
 //! An object under review, with all that a rule may know about it.
 
 use super::facts::Facts;
+use super::interest::Operation;
 use super::user::User;
 use crate::kinds::{Kind, Kinds};
 use crate::object::json::Json;
@@ -20,7 +21,7 @@ pub enum Origin {
 
 /// What decides whether a Pod waits for its labels.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Terms {
+pub struct DeliveryMode {
     /// The API server has matched the namespace's label, so no lookup can cast doubt on it.
     pub is_required: bool,
     /// The switch says `open`.
@@ -33,17 +34,20 @@ pub struct Subject<'a> {
     pub kind: &'a Kind,
     /// What is read of an object of this kind.
     pub fields: &'a Selection,
-    /// [`Kind::wrong_places`], worked out once.
+    /// These are [`Kind::wrong_places`], worked out once.
     pub wrong_places: &'a [PathPattern],
     pub facts: &'a dyn Facts,
     pub origin: Origin,
     pub user: &'a User<'a>,
-    /// The one that the request names, if any.
-    pub field_manager: &'a str,
-    pub terms: Terms,
+    pub operation: Operation,
+    pub subresource: &'a str,
+    /// The request's options, such as `fieldManager` and `propagationPolicy`.
+    pub options: &'a Json<'a>,
+    pub delivery: DeliveryMode,
     pub namespace: &'a str,
+    /// On a delete, this is the object that would go.
     pub object: &'a Json<'a>,
-    /// The object as it was, on an update.
+    /// On an update, this is the object as it was.
     pub old: Option<&'a Json<'a>>,
 }
 
@@ -56,6 +60,10 @@ impl<'a> Subject<'a> {
         self.object.get("metadata").get(field)
     }
 
+    pub fn field_manager(&self) -> &'a str {
+        self.options.get("fieldManager").text()
+    }
+
     pub fn name(&self) -> &'a str {
         self.metadata("name").text()
     }
@@ -64,6 +72,7 @@ impl<'a> Subject<'a> {
     pub fn is_being_deleted(&self) -> bool {
         let is_marked = |version: &Json| !version.at(&["metadata", "deletionTimestamp"]).is_null();
         match self.origin {
+            _ if self.operation == Operation::Delete => is_marked(self.object),
             Origin::Stored => is_marked(self.object),
             Origin::Review => self.old.is_some_and(is_marked),
             // Without the mark, the manifest may be meant for when the old object is gone.

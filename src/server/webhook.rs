@@ -15,8 +15,7 @@ use super::body::MAX_BODY_BYTES;
 use super::listener::Peer;
 use super::{Server, closing, json_response, text_response};
 use crate::admission::probe::Echo;
-use crate::admission::{self, Stage};
-use crate::registration::{GUARD_ROUTE, POD_UPDATE_ROUTE, REQUIRE_NODE_LABELS_ROUTE};
+use crate::admission::{self, Route, Stage};
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(1);
 const LONGEST_FOR_BINDING: Duration = Duration::from_secs(6);
@@ -26,8 +25,8 @@ const LIGHT_BYTES: usize = 64 << 10;
 type Rejection = (StatusCode, String);
 
 struct Call {
-    /// None for the probe.
-    stage: Option<Stage>,
+    /// The probe has no route, since it runs no rule.
+    route: Option<Route>,
     uri: Uri,
     peer: Peer,
     began: Instant,
@@ -44,13 +43,13 @@ impl Call {
 }
 
 pub fn routes(server: &Arc<Server>) -> Router {
-    let route = |stage| {
+    let handler = |route| {
         post(move |State(server), Extension(peer), uri, body| {
             let began = Instant::now();
             answer(
                 server,
                 Call {
-                    stage,
+                    route,
                     uri,
                     peer,
                     began,
@@ -59,13 +58,9 @@ pub fn routes(server: &Arc<Server>) -> Router {
             )
         })
     };
-    Router::new()
-        .route("/validate", route(Some(Stage::Validate)))
-        .route(GUARD_ROUTE, route(Some(Stage::Validate)))
-        .route("/mutate", route(Some(Stage::Mutate)))
-        .route(REQUIRE_NODE_LABELS_ROUTE, route(Some(Stage::Mutate)))
-        .route(POD_UPDATE_ROUTE, route(Some(Stage::Mutate)))
-        .route("/probe", route(None))
+    let add = |router: Router<_>, route: Route| router.route(route.path, handler(Some(route)));
+    (Route::ALL.into_iter().fold(Router::new(), add))
+        .route("/probe", handler(None))
         .route("/ping", get(ping))
         .with_state(server.clone())
 }
@@ -73,7 +68,7 @@ pub fn routes(server: &Arc<Server>) -> Router {
 async fn answer(server: Arc<Server>, call: Call, body: Body) -> Response {
     let mut unanswered = Unanswered {
         server: &server,
-        stage: call.stage,
+        stage: call.route.map(|route| route.stage),
         since: call.arrived(),
     };
     let outcome = review(&server, call, body).await;
@@ -123,14 +118,10 @@ async fn review(server: &Arc<Server>, call: Call, body: Body) -> Result<Vec<u8>,
 
 async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rejection> {
     let gate = server.gate.load_full();
-    let parse = |stage| {
-        let review = gate.parse(stage, body);
-        review.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))
-    };
-    let review = parse(call.stage.unwrap_or(Stage::Mutate))?;
-    let mut request = review.request();
-    request.requires_node_labels = call.uri.path() == REQUIRE_NODE_LABELS_ROUTE;
-    let Some(stage) = call.stage else {
+    let review = gate.parse(call.route.unwrap_or(Route::MUTATE), body);
+    let review = review.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+    let request = review.request();
+    let Some(route) = call.route else {
         let echo = Echo {
             nonce: request.probe_nonce(),
             connection_age: call.peer.connected.elapsed(),
@@ -141,23 +132,18 @@ async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rej
 
     let modes = server.status.modes();
     let deadline = call.began + lookup_time(call.uri.query(), request.kind == "Binding");
-    let mut verdict = gate.decide(stage, &request, modes, deadline).await;
-    if call.uri.path() == POD_UPDATE_ROUTE && gate.checks_pod_update(&request) {
-        let review = parse(Stage::Validate)?;
-        let request = review.request();
-        verdict = verdict.followed_by(
-            gate.decide(Stage::Validate, &request, modes, deadline)
-                .await,
-        );
-    }
+    let verdict = gate.decide(route, &request, modes, deadline).await;
     let response = admission::response(&request, &verdict);
-    if call.uri.path() != GUARD_ROUTE {
-        server
-            .decisions
-            .record(stage, &request, &verdict, server.settings.debug_routes);
+    if route.is_recorded {
+        server.decisions.record(
+            route.stage,
+            &request,
+            &verdict,
+            server.settings.debug_routes,
+        );
         server
             .metrics
-            .count_decision(stage, &verdict, call.arrived().elapsed());
+            .count_decision(route.stage, &verdict, call.arrived().elapsed());
     }
     Ok(response)
 }

@@ -15,12 +15,6 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name | quote }}]
     verbs: [get, list, watch, patch]
-  - apiGroups: [""]
-    resources: [namespaces, nodes]
-    verbs: [get, list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
-    verbs: [get, list, watch]
   {{- $only := (.Values.policy | default dict).catalog }}
   {{- range $operator, $rights := .Files.Get "catalog.yaml" | fromYaml }}
   {{- if or (kindIs "invalid" $only) (eq $operator "kubernetes") (has $operator $only) }}

@@ -128,8 +128,8 @@ fn a_class_that_does_not_exist_warns_once_with_the_nearest_name() {
 
     let bare = object("v1", "PersistentVolumeClaim", "data")
         .with("spec", of_class(json!("fsat"))["spec"].take());
-    webhook.mutate(&bare).assert_warns("did you mean \"fast\"?");
-    webhook.create(&bare).assert_silent();
+    webhook.create(&bare).assert_warns("did you mean \"fast\"?");
+    assert!(webhook.mutate(&bare).warnings().is_empty());
 
     let default = class("usual").annotated("storageclass.kubernetes.io/is-default-class", "true");
     webhook

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::admission::mode::{FailureMode, Modes};
 use crate::admission::review::{Review, ReviewFields};
-use crate::admission::{Gate, Stage, StoredObject, response};
+use crate::admission::{Gate, Route, Stage, StoredObject, response};
 use crate::kinds::selectors::Selecting;
 use crate::object::json::Json;
 use crate::object::names::api_group;
@@ -218,18 +218,22 @@ impl Webhook {
 
     pub fn send(&self, stage: Stage, body: &str) -> Reply {
         let gate = self.gate();
+        let route = Route::ALL
+            .into_iter()
+            .find(|route| route.stage == stage)
+            .unwrap();
         let answer = |gate: &Gate, review: &Review| {
             let request = review.request();
-            let verdict = gate.decide(stage, &request, self.modes, Instant::now());
+            let verdict = gate.decide(route, &request, self.modes, Instant::now());
             response(&request, &verdict.now_or_never().unwrap())
         };
-        let selected = gate.parse(stage, body.as_bytes()).unwrap();
+        let selected = gate.parse(route, body.as_bytes()).unwrap();
         let reply = Reply::checked(&answer(&gate, &selected));
 
         // A field or a label that a rule reads and does not ask for would read as absent.
         let whole = Review::parse(
             body.as_bytes(),
-            &ReviewFields::new(&|_, _, _| Some(&Selection::All)),
+            &ReviewFields::new(&|_, _| Some(&Selection::All)),
         )
         .unwrap();
         if whole.request().unreadable.is_none() {

@@ -16,6 +16,7 @@ mod mounts;
 mod node_label_reads;
 mod node_labels;
 mod objects;
+mod operations;
 mod operators;
 mod outcomes;
 mod ownership;

@@ -40,7 +40,7 @@ fn what_is_no_review_is_rejected_with_its_cause() {
     ] {
         let error = webhook
             .gate()
-            .parse(Stage::Validate, body.as_bytes())
+            .parse(crate::admission::Route::VALIDATE, body.as_bytes())
             .err()
             .unwrap()
             .to_string();

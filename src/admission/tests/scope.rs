@@ -180,12 +180,12 @@ fn naming_an_owner_changes_no_verdict() {
 }
 
 #[test]
-fn an_update_of_a_controllers_pod_is_judged_only_if_it_changes_what_rules_read() {
+fn an_update_of_a_controllers_pod_is_refused_only_for_what_it_changes() {
     let old = pod()
         .annotated(REQUEST, HOSTNAME)
         .owned_by(&object("apps/v1", "ReplicaSet", "web"));
     let update = |key, value| Webhook::default().update(&old, &old.clone().annotated(key, value));
-    update("k8s.v1.cni.cncf.io/network-status", "[]").assert_silent();
+    update("k8s.v1.cni.cncf.io/network-status", "[]").assert_warns("as before this update");
     assert!(!update(REQUEST, "billing/code").is_allowed());
 }
 

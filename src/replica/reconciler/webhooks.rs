@@ -244,7 +244,7 @@ impl WebhookReconciler {
                 served_versions: &served_versions,
             });
             if !may_guard {
-                // They are a third of all the conditions.
+                // The guards take more memory than all other conditions.
                 desired.guards = Vec::new();
             }
             release_free_memory();
@@ -261,7 +261,7 @@ impl WebhookReconciler {
         if policy
             .kinds
             .targets()
-            .any(|target| target.versions.is_empty())
+            .any(|target| !target.is_built_in() || target.versions.is_empty())
             && let Ok(versions) = reconciler.cluster.served_versions().await
             && versions != self.served_versions
         {

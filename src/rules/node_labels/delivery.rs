@@ -236,7 +236,7 @@ fn report(subject: &Subject, obstacles: &[Obstacle], findings: &mut Findings) {
     let is_required = LazyCell::new(|| requires_labels(subject));
     let finding = |obstacle: &Obstacle| {
         let field = FieldPath::new("metadata.annotations");
-        if *is_required && !(subject.terms.is_emergency && obstacle.is_failure()) {
+        if *is_required && !(subject.delivery.is_emergency && obstacle.is_failure()) {
             let problem = format!("{obstacle}, and the namespace requires its Pods' node labels");
             Finding::error(field, problem, obstacle.fix())
         } else {

@@ -1,21 +1,21 @@
 //! What the API server can refuse alone: a request for a label that is not exposed.
 
-use super::maps_of;
-use super::requests::ZONE_LABEL;
+use super::requests::{ZONE_LABEL, maps_of};
 use super::settings::NodeLabels;
-use crate::cel::{Expr, Gathered, Source, UNSURE, has_type, literal, may_have, value_at};
+use crate::cel::{Expr, Gathered, Source, UNSURE, has_type, literal, value_at};
 use crate::kinds::Kind;
 use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
-use crate::rules::{Guard, Operations};
+use crate::rules::Guard;
+use crate::rules::Operation::{Create, Update};
 use crate::text::quoted;
 
 /// Every label key matches this.
 const LIKE_A_KEY: &str = "^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$";
-/// Of all the requests in one object. Each new key is looked for among the old ones.
+/// These bound all the requests in one object. Each new key is looked for among the old ones.
 const MOST_BYTES: usize = 2048;
 const MOST_KEYS: usize = 128;
-/// Stands for requests that were not looked at.
+/// This stands for requests that were not looked at.
 const UNSEEN: &str = "(too many)";
 
 pub fn unexposed<'k>(settings: &NodeLabels, kinds: &[&'k Kind]) -> Option<Guard<'k>> {
@@ -43,16 +43,12 @@ pub fn unexposed<'k>(settings: &NodeLabels, kinds: &[&'k Kind]) -> Option<Guard<
     ]);
     // A request that an update adds to a Pod is not worth a second entry: delivery refuses it.
     let operations = |kind: &Kind| match kind.is("", "Pod") {
-        true => Operations::Create,
-        false => Operations::Both,
+        true => &[Create][..],
+        false => &[Create, Update],
     };
     let kinds = maps.kinds.iter().map(|kind| (*kind, operations(kind)));
     Some(Guard {
-        is_possible: may_have(&maps.kinds, |kind| {
-            let requests =
-                maps_of(kind).flat_map(|map| REQUEST_ANNOTATIONS.map(|key| map.then(key)));
-            requests.map(|path| (Expr::ALWAYS, path)).collect()
-        }),
+        is_possible: maps.is_touched.clone(),
         ..Guard::new(
             "node-label-is-not-exposed",
             kinds,
@@ -77,7 +73,7 @@ pub fn warnings(settings: &NodeLabels) -> Vec<String> {
     warnings.collect()
 }
 
-/// Each gives a map of annotations.
+/// Each source gives a map of annotations.
 fn sources(settings: &NodeLabels, kind: &Kind) -> Vec<Source> {
     let source = |path: &PathPattern, only_if, values| Source {
         path: path.clone(),

@@ -11,13 +11,13 @@ mod settings;
 mod undelivered;
 
 pub use self::settings::NodeLabels;
+use super::Operation::{Create, Update};
 use super::facts::{AnnotatedPod, Namespace, Need, Node, Owner, Pod};
 use super::finding::Findings;
 use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
-use crate::cel::{Expr, Watch};
+use crate::cel::Expr;
 use crate::kinds::Kind;
 use crate::object::keys::{REQUEST_ANNOTATIONS, REQUIRE_NODE_LABELS_LABEL};
-use crate::object::path::PathPattern;
 use crate::text::quoted;
 
 impl Rule for NodeLabels {
@@ -45,23 +45,28 @@ impl Rule for NodeLabels {
         vec![Kind::other("", "Binding", "bindings")]
     }
 
-    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let node_in =
-            |field, when| Some(Interest::reading([PathPattern::of(field)]).on_create(when));
-        match hook {
-            Hook::Check if kind.is_target => {
-                let (requests, reads) = (requests_of(kind), reads::interest(self, kind));
-                let both = Interest::reading([requests.fields, reads.fields].concat());
-                Some(both.watching(requests.watches).watching(reads.watches))
-            }
-            Hook::Placement if kind.is("", "Binding") => node_in("target.name", Expr::ALWAYS),
-            Hook::Placement if kind.is("", "Pod") => node_in(
-                "spec.nodeName",
-                Expr::new("object.spec.?nodeName.orValue('') != ''"),
-            ),
-            Hook::Add if kind.is("", "Pod") => node_in("spec.nodeName", may_ask()),
-            _ => None,
+    fn interests(&self, kind: &Kind) -> Vec<Interest> {
+        let node_in = |hook, field| Interest::new(hook, &[Create]).reading([field]);
+        let mut all = Vec::from_iter(kind.is_target.then(|| {
+            Interest::new(Hook::Check, &[Create, Update])
+                .reading(requests::fields(kind))
+                .reading(reads::fields(self, kind))
+        }));
+        if kind.is_target {
+            all.push(reads::labels_of_pods(kind));
         }
+        if kind.is("", "Binding") {
+            let binding = || node_in(Hook::Placement, "target.name").only_when(Expr::ALWAYS);
+            all.extend([binding(), binding().of_subresource("binding")]);
+        } else if kind.is("", "Pod") {
+            let names_a_node = Expr::new("object.spec.?nodeName.orValue('') != ''");
+            all.extend([
+                node_in(Hook::Placement, "spec.nodeName").only_when(names_a_node),
+                node_in(Hook::Add, "spec.nodeName").only_when(may_ask()),
+                node_in(Hook::Audit, "spec.nodeName"),
+            ]);
+        }
+        all
     }
 
     fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
@@ -70,10 +75,6 @@ impl Rule for NodeLabels {
 
     fn guard_warnings(&self) -> Vec<String> {
         guard::warnings(self)
-    }
-
-    fn marks(&self, kind: &Kind) -> Vec<(PathPattern, &'static str)> {
-        reads::marks(kind)
     }
 
     fn needs(&self) -> Vec<Need> {
@@ -104,8 +105,8 @@ impl Rule for NodeLabels {
         }
     }
 
-    fn missed(&self, hook: Hook, subject: &Subject, findings: &mut Findings) {
-        if hook == Hook::Placement && namespaces::delivers(self, subject) {
+    fn audit(&self, subject: &Subject, findings: &mut Findings) {
+        if namespaces::delivers(self, subject) {
             findings.extend(undelivered::findings(self, subject));
         }
     }
@@ -115,29 +116,8 @@ impl Rule for NodeLabels {
     }
 }
 
-/// Of a Pod: by itself, or through an owner.
+/// Whether a Pod may ask for node labels, by itself or through an owner.
 fn may_ask() -> Expr {
     let has = |key| Expr::new(format!("object.metadata.?annotations[?'{key}'].hasValue()"));
     Expr::new("has(object.metadata.ownerReferences)").or(Expr::any(REQUEST_ANNOTATIONS.map(has)))
-}
-
-/// The annotations that may hold a request.
-fn maps_of(kind: &Kind) -> impl Iterator<Item = PathPattern> {
-    let own = PathPattern::of("metadata.annotations");
-    [own].into_iter().chain(kind.pod_annotations.clone())
-}
-
-fn requests_of(kind: &Kind) -> Interest {
-    let own = PathPattern::of("metadata.annotations");
-    // Not the object's own annotations as a whole, which network plugins change on every Pod.
-    let requests = REQUEST_ANNOTATIONS
-        .map(|key| own.then(key))
-        .into_iter()
-        .chain(kind.pod_annotations.clone());
-    let zones = kind.zone_awareness.iter();
-    let watches = maps_of(kind)
-        .map(|map| Watch::of(map).only_entries(&REQUEST_ANNOTATIONS, misspelt::MAY_BE_ONE))
-        .chain(zones.clone().cloned().map(Watch::of));
-    let fields = requests.chain(zones.map(|path| path.then("topologyKey")));
-    Interest::reading(fields).watching(watches)
 }

@@ -10,7 +10,7 @@ use crate::text::quoted;
 
 /// A manifest may not name its namespace, and a cluster-scoped object's Pods may run in any.
 pub fn delivers(settings: &NodeLabels, subject: &Subject) -> bool {
-    subject.terms.is_required
+    subject.delivery.is_required
         || subject.namespace.is_empty()
         || delivers_in(settings, subject.facts, subject.namespace)
 }
@@ -23,7 +23,7 @@ pub fn delivers_in(settings: &NodeLabels, facts: &dyn Facts, namespace: &str) ->
 
 /// The Namespace is read for `check --server`, and for a call that came by `/mutate`.
 pub fn requires_labels(subject: &Subject) -> bool {
-    subject.terms.is_required || is_labelled_as_requiring(subject.facts, subject.namespace)
+    subject.delivery.is_required || is_labelled_as_requiring(subject.facts, subject.namespace)
 }
 
 fn is_labelled_as_requiring(facts: &dyn Facts, namespace: &str) -> bool {
@@ -31,7 +31,7 @@ fn is_labelled_as_requiring(facts: &dyn Facts, namespace: &str) -> bool {
     namespace.is_some_and(|ns| ns.labels.get(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
 }
 
-/// For a request at `field`.
+/// Warns of a request at `field` that would not be delivered.
 pub fn warning(
     settings: &NodeLabels,
     subject: &Subject,

@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 
 use super::requests::{for_all_pods, requested_in};
 use super::settings::NodeLabels;
-use crate::cel::Watch;
+use crate::cel::{Expr, has_type, literal};
 use crate::kinds::Kind;
 use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
 use crate::rules::facts::OwnerRef;
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::{Interest, Subject};
+use crate::rules::{Field, Hook, Interest, Operation, Subject};
 use crate::text::quoted;
 
 const COPIED_BY_KUBERNETES: [&str; 2] = [
@@ -31,30 +31,27 @@ static READS: LazyLock<[PathPattern; 4]> = LazyLock::new(|| {
 });
 static ITSELF: LazyLock<[PathPattern; 1]> = LazyLock::new(Default::default);
 
-pub fn interest(settings: &NodeLabels, kind: &Kind) -> Interest {
+/// A container may have thousands of variables, and few read a node label.
+pub fn fields(settings: &NodeLabels, kind: &Kind) -> Vec<Field> {
     let prefixes = settings.known_prefixes();
     let prefixes = Vec::from_iter(prefixes.map(|prefix| prefix.replace('.', "[.]")));
+    let pattern = literal(format!("'({})", prefixes.join("|")));
+    let names_one = has_type("x", "string").and(Expr::new(format!("x.matches({pattern})")));
     let pods = pods_of(kind).iter().filter(|_| !prefixes.is_empty());
-    let reads: Vec<_> = pods
-        .flat_map(|pod| READS.iter().map(|read| pod.join(read)))
-        .collect();
-    let of_node_label = format!("'({})", prefixes.join("|"));
-    let watches = reads
-        .iter()
-        .map(|read| Watch::of(read.clone()).only_text_matching(of_node_label.clone()));
-    let labels = kind
-        .pod_templates
-        .iter()
-        .map(|pod| pod.then("metadata").then("labels"));
-    Interest::reading(reads.iter().cloned().chain(labels)).watching(watches)
+    let reads = pods.flat_map(|pod| READS.iter().map(|read| pod.join(read)));
+    let fields = reads.map(|read| Field {
+        mark: Some("['"),
+        ..Field::only_if(read, names_one.clone())
+    });
+    fields.collect()
 }
 
-/// A container may have thousands of variables, and few read a label or an annotation.
-pub fn marks(kind: &Kind) -> Vec<(PathPattern, &'static str)> {
-    let lists = ["spec.containers[].env", "spec.initContainers[].env"].map(PathPattern::of);
-    let pods = pods_of(kind).iter();
-    pods.flat_map(|pod| lists.iter().map(|list| (pod.join(list), "['")))
-        .collect()
+/// A Pod's own label of that key only takes a warning back, so it is worth no call.
+pub fn labels_of_pods(kind: &Kind) -> Interest {
+    let labels = kind.pod_templates.iter();
+    Interest::new(Hook::Check, &[Operation::Create, Operation::Update])
+        .reading(labels.map(|pod| pod.then("metadata").then("labels")))
+        .only_when(Expr::NEVER)
 }
 
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
@@ -97,14 +94,14 @@ fn pods_of(kind: &Kind) -> &[PathPattern] {
     }
 }
 
-/// `labels` and `key`, from `metadata.labels['key']`.
+/// Gives `labels` and `key` for `metadata.labels['key']`.
 fn subscript(path: &str) -> Option<(&str, &str)> {
     path.strip_prefix("metadata.")?
         .strip_suffix("']")?
         .split_once("['")
 }
 
-/// The problem and its fix.
+/// Gives the problem and its fix.
 fn advice(map: &str, key: &str, is_requested: bool, has_request: bool) -> Option<(String, String)> {
     let request = match has_request {
         true => format!("add {key} to the downward-node-labels annotation, after a comma"),

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::settings::NodeLabels;
 use super::{misspelt, namespaces};
+use crate::kinds::Kind;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
 use crate::object::json::Json;
@@ -11,11 +12,26 @@ use crate::object::keys::{REQUEST_ANNOTATIONS, requested_keys};
 use crate::object::names::is_label_key;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
-use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
+use crate::rules::{Field, Subject};
 use crate::text::{clipped, quoted};
 
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
+/// Gives the maps of annotations that may hold a request.
+pub fn maps_of(kind: &Kind) -> impl Iterator<Item = PathPattern> {
+    let own = PathPattern::of("metadata.annotations");
+    [own].into_iter().chain(kind.pod_annotations.clone())
+}
+
+/// Other annotations change with each restart, and network plugins change them on every Pod.
+pub fn fields(kind: &Kind) -> impl Iterator<Item = Field> {
+    let of_maps = maps_of(kind).flat_map(|map| {
+        let requests = REQUEST_ANNOTATIONS.map(|key| Field::from(map.then(key)));
+        requests.into_iter().chain([misspelt::field(map)])
+    });
+    of_maps.chain(kind.zone_awareness.iter().cloned().map(Field::from))
+}
 
 pub fn check(settings: &NodeLabels, subject: &Subject, findings: &mut Findings) {
     check_requests(

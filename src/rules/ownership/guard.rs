@@ -6,9 +6,9 @@ use super::settings::{LabelRule, LabelSource};
 use crate::cel::{Expr, LABELS, USER, is_among, literal};
 use crate::kinds::Kind;
 use crate::rules::user::SERVICE_ACCOUNT_PREFIX;
-use crate::rules::{Guard, Operations};
+use crate::rules::{Guard, Operation};
 
-/// Of a key, in the name of an entry.
+/// The name of an entry holds up to this much of a key.
 const MOST_LETTERS: usize = 100;
 
 pub fn missing<'k>(key: &str, rule: &LabelRule, kinds: &[&'k Kind]) -> Option<Guard<'k>> {
@@ -40,7 +40,7 @@ pub fn missing<'k>(key: &str, rule: &LabelRule, kinds: &[&'k Kind]) -> Option<Gu
         namespace_lacks: is_from(LabelSource::Namespace).then(|| key.to_owned()),
         ..Guard::new(
             format!("required-label-{words}-is-missing"),
-            kinds.iter().map(|kind| (*kind, Operations::Create)),
+            kinds.iter().map(|kind| (*kind, &[Operation::Create][..])),
             !has_it.or(may_get_it),
         )
     })

@@ -34,7 +34,6 @@ pub fn holds_labels(kind: &Kind) -> Expr {
     }
 }
 
-/// On an update.
 pub fn changes_held_labels(kind: &Kind) -> Expr {
     let annotation = PathPattern::of("metadata.annotations").then(HELD_LABELS_ANNOTATION);
     match is_job(kind) {

@@ -12,10 +12,10 @@ use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Addition, Additions, Subject};
 use crate::text::quoted;
 
-/// On a create.
+/// Labels an object that is being created.
 pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findings) -> Additions {
     // It is no new object, and whoever grows it has not created it.
-    if subject.field_manager == RESIZE_MANAGER {
+    if subject.field_manager() == RESIZE_MANAGER {
         return Additions::default();
     }
     let sources = Sources::new(subject);
@@ -63,7 +63,7 @@ pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findi
     additions
 }
 
-/// On an update.
+/// Puts back the protected labels that an update drops.
 pub fn restore_dropped(
     settings: &Ownership,
     subject: &Subject,
@@ -100,7 +100,7 @@ fn is_by_terraform(subject: &Subject) -> bool {
     // The API server takes the first from the provider's user agent.
     const MANAGERS: [&str; 3] = ["HashiCorp", "Terraform", "OpenTofu"];
     let mut entries = subject.metadata("managedFields").items().iter();
-    match subject.field_manager {
+    match subject.field_manager() {
         "" => entries.any(|entry| MANAGERS.contains(&entry.get("manager").text())),
         named => MANAGERS.contains(&named),
     }

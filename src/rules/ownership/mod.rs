@@ -20,6 +20,7 @@ pub use self::pruning::pruner;
 pub use self::selectors::Selectors;
 use self::settings::Enforcement;
 pub use self::settings::Ownership;
+use super::Operation::{Create, Update};
 use super::facts::{Namespace, Need, Owner, StatefulSet};
 use super::finding::Findings;
 use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
@@ -28,7 +29,7 @@ use crate::kinds::{Kind, Listed};
 use crate::object::keys::OWN_PREFIX;
 use crate::object::path::PathPattern;
 
-/// Those that are labelled without being targets.
+/// These kinds are labelled without being targets.
 const OTHER_KINDS: [(&str, &str, &str); 5] = [
     ("", "ConfigMap", "configmaps"),
     ("", "Secret", "secrets"),
@@ -67,39 +68,39 @@ impl Rule for Ownership {
             .collect()
     }
 
-    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let required: Vec<_> = self.required().collect();
-        let checked = Vec::from_iter(self.labels().filter(|(_, rule)| rule.is_checked()));
-        match hook {
-            _ if !kind.is_target && !self.other_kinds().contains(kind) => None,
-            Hook::Check if !checked.is_empty() => {
-                let labels = checked.iter();
-                let fields = labels.map(|(key, _)| PathPattern::of("metadata.labels").then(key));
-                let of_templates = templates::interest(&checked, kind);
-                let interest = Interest::reading(fields.chain(of_templates.fields))
-                    .on_create(breaks_a_rule(&checked, kind).or(of_templates.on_create))
-                    .on_update(newly_breaks_a_rule(&checked, kind).or(of_templates.on_update));
-                Some(interest.watching(of_templates.watches))
-            }
-            Hook::Add => {
-                let all: Vec<_> = self.labels().map(|(key, _)| key).collect();
-                let mut fields = job::fields(kind);
-                fields.push(PathPattern::of("metadata.managedFields[].manager"));
-                let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"));
-                // No template has doorward's own labels, and a condition costs the API server time.
-                let lacks_one =
-                    match kind.is("", "Pod") && all.iter().any(|key| key.starts_with(OWN_PREFIX)) {
-                        true => Expr::ALWAYS,
-                        false => lacks_any(&all),
-                    };
-                Some(
-                    Interest::reading(fields)
-                        .on_create(lacks_one)
-                        .on_update(drops(&required, is_own)),
-                )
-            }
-            _ => None,
+    fn interests(&self, kind: &Kind) -> Vec<Interest> {
+        if !kind.is_target && !self.other_kinds().contains(kind) {
+            return Vec::new();
         }
+        let keys = Vec::from_iter(self.labels().map(|(key, _)| key));
+        // No template has doorward's own labels, and a condition costs the API server time.
+        let lacks_one = match keys.iter().any(|key| key.starts_with(OWN_PREFIX)) {
+            true if kind.is("", "Pod") => Expr::ALWAYS,
+            _ => lacks_any(&keys),
+        };
+        let mut all = vec![
+            Interest::new(Hook::Add, &[Create])
+                .reading(job::fields(kind))
+                .only_when(lacks_one),
+            Interest::new(Hook::Add, &[Update])
+                .reading(["metadata.managedFields[].manager"])
+                .only_when(drops(&Vec::from_iter(self.required()))),
+            Interest::new(Hook::Audit, &[]),
+        ];
+        let checked = Vec::from_iter(self.labels().filter(|(_, rule)| rule.is_checked()));
+        if !checked.is_empty() {
+            let labels = checked.iter();
+            let labels = labels.map(|(key, _)| PathPattern::of("metadata.labels").then(key));
+            all.extend([
+                Interest::new(Hook::Check, &[Create])
+                    .reading(labels)
+                    .only_when(breaks_a_rule(&checked, kind)),
+                Interest::new(Hook::Check, &[Update])
+                    .only_when(newly_breaks_a_rule(&checked, kind)),
+            ]);
+            all.extend(templates::interests(&checked, kind));
+        }
+        all
     }
 
     fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
@@ -133,7 +134,7 @@ impl Rule for Ownership {
         }
     }
 
-    fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
+    fn audit(&self, subject: &Subject, findings: &mut Findings) {
         findings.extend(existing::findings(self, subject));
     }
 

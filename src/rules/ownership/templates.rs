@@ -1,47 +1,45 @@
 //! Refuses a label value in a pod template or a claim template. Controllers copy it to Pods and
 //! claims, and are not judged for those.
 
-use super::conditions::breaks_a_rule_in;
+use super::conditions::is_good;
 use super::labels;
 use super::required::unsound;
 use super::settings::{LabelRule, Ownership};
-use crate::cel::Watch;
+use crate::cel::{Expr, literal};
 use crate::kinds::{ClaimPath, Kind, Outcome, Shape, Slot};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
+use crate::rules::Operation::{Create, Update};
 use crate::rules::finding::Findings;
-use crate::rules::{Interest, Origin, Subject};
+use crate::rules::{Field, Hook, Interest, Origin, Subject};
 
-pub fn interest(checked: &[(&str, &LabelRule)], kind: &Kind) -> Interest {
-    let claims = || kind.all_claims().filter(|claims| claims.has_templates());
-    let of_claims = Vec::from_iter(claims().flat_map(ClaimPath::fields));
-    let of_pods = kind.pod_labels.iter();
-    let of_pods = of_pods.flat_map(|map| checked.iter().map(|(key, _)| map.then(key)));
-    let interest = Interest::reading(of_pods.chain(of_claims));
-    if !kind.has_builtin_schema() {
-        // Whole maps keep the condition as short for many keys as for one.
-        let maps = kind.pod_labels.iter().cloned();
-        let templates = claims().map(|claims| claims.path.clone());
-        let conditions = claims().flat_map(|claims| {
-            let conditions = claims.when.iter().chain(&claims.overridden_by);
-            conditions.map(|one| Watch::of(claims.field_of(one)).in_context())
-        });
-        return interest
-            .watching(maps.chain(templates).map(Watch::of))
-            .watching(conditions);
-    }
-    let of_claims = claims().map(|claims| match claims.shape {
+pub fn interests(checked: &[(&str, &LabelRule)], kind: &Kind) -> [Interest; 2] {
+    let claims = kind.all_claims().filter(|claims| claims.has_templates());
+    let of_claims = claims.clone().map(|claims| match claims.shape {
         Shape::List => claims.path.each_item(),
         _ => claims.path.clone(),
     });
     let of_claims = of_claims.map(|claim| claim.join(&PathPattern::of("metadata.labels")));
-    let maps = Vec::from_iter(kind.pod_labels.iter().cloned().chain(of_claims));
-    let interest = interest.on_create(breaks_a_rule_in(&maps, checked, false));
-    // No update can change a Pod's volumes.
-    match kind.is("", "Pod") {
-        true => interest,
-        false => interest.on_update(breaks_a_rule_in(&maps, checked, true)),
-    }
+    let maps = kind.pod_labels.iter().cloned().chain(of_claims);
+    // The test is spelt for each map, which would make the catalog's conditions too long.
+    let may_be_refused = match kind.has_builtin_schema() {
+        true => Expr::any(checked.iter().map(|(key, rule)| {
+            let value = format!("x[{}]", literal(key));
+            Expr::new(format!("{} in x", literal(key))).and(!is_good(&value, rule))
+        })),
+        false => Expr::ALWAYS,
+    };
+    let lasting = kind.claims.iter().filter(|claims| claims.has_templates());
+    let switches = lasting.flat_map(|claims| claims.conditions().map(|one| claims.field_of(one)));
+    let check = || Interest::new(Hook::Check, &[Create, Update]);
+    [
+        check()
+            .reading(maps.map(|map| Field::only_if(map, may_be_refused.clone())))
+            .reading(switches),
+        check()
+            .reading(claims.flat_map(ClaimPath::fields))
+            .only_when(Expr::NEVER),
+    ]
 }
 
 pub fn check(settings: &Ownership, subject: &Subject, findings: &mut Findings) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::autoscaler::unless_autoscaled;
 use super::report::locate;
 use super::settings::VolumeClaims;
-use super::{bare_claim, classes, last_applied, misplaced, mounts, pending, shape, size, values};
+use super::{classes, last_applied, misplaced, mounts, pending, shape, size, values};
 use crate::kinds::{CLAIM_SIZE, Claim, Condition, Shape, Slot, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::quantity::Quantity;
@@ -45,7 +45,7 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
                     .binary_search_by(|old| old.as_deref().cmp(&classes::class_of(claim)))
                     .is_err()
             };
-            if !bare_claim::is_told_earlier(subject) && is_new() {
+            if is_new() {
                 findings
                     .extend(classes::check(subject, claim).map(|finding| locate(claim, finding)));
             }

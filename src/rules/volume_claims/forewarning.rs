@@ -1,28 +1,28 @@
 //! What the API server is about to refuse on a StatefulSet. It does so before any validating webhook
-//! runs, so only a warning from the mutating phase can say why. A plain new one, which is sent nowhere
-//! else, gets its warnings here too.
+//! runs, so only a warning from the mutating phase can say why.
 
 use super::settings::VolumeClaims;
-use super::{changes, claims, immutable, mounts, plain_set, size, values};
+use super::{changes, claims, immutable, mounts, size, values};
 use crate::cel::{Expr, is_unchanged};
-use crate::kinds::{Claim, Kind, Slot, claim_size};
+use crate::kinds::{Claim, Slot, claim_size};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::finding::{Finding, Findings};
-use crate::rules::{Origin, Rule, Subject};
+use crate::rules::{Hook, Interest, Operation, Origin, Rule, Subject};
 
-pub fn applies_to(kind: &Kind) -> bool {
-    kind.is("apps", "StatefulSet")
-}
-
-pub fn changes_fixed_field() -> Expr {
-    let templates = PathPattern::of("spec.volumeClaimTemplates");
+/// A new StatefulSet is sent for its labels anyway, and an update only if the API server will refuse it.
+pub fn interests() -> [Interest; 2] {
     let fixed = immutable::FIELDS
         .into_iter()
-        .map(PathPattern::of)
-        .chain([templates]);
-    !Expr::all(fixed.map(|field| is_unchanged(&field)))
+        .chain(["spec.volumeClaimTemplates"]);
+    let fixed = fixed.map(PathPattern::of);
+    let is_kept = Expr::all(fixed.clone().map(|field| is_unchanged(&field)));
+    let update = Interest::new(Hook::Add, &[Operation::Update]).reading(fixed);
+    [
+        Interest::new(Hook::Add, &[Operation::Create]),
+        update.only_when(!is_kept),
+    ]
 }
 
 pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings) {
@@ -30,14 +30,6 @@ pub fn warn(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings)
         Some(old) => of_update(settings, subject, old),
         None if has_refused_claim(subject) || mounts::has_one_without_volume(subject.object) => {
             of_claims(settings, subject)
-        }
-        None if plain_set::is_warned_early(subject) => {
-            let found = of_claims(settings, subject);
-            // A refusal lists them all.
-            match found.iter().any(Finding::is_error) {
-                true => Vec::new(),
-                false => found,
-            }
         }
         None => Vec::new(),
     };

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
-use crate::cel::Watch;
+use crate::cel::{Expr, literal, optional};
 use crate::kinds::{CLAIM_FIELDS, Claim, Kind, Slot};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
@@ -20,7 +20,7 @@ pub fn field() -> PathPattern {
 
 /// Each apply changes the annotation, but one that brings a field for the API server to drop also
 /// changes the names that follow the start of the claims.
-pub fn watch(kind: &Kind) -> Option<Watch> {
+pub fn may_hold_dropped_field(kind: &Kind) -> Expr {
     let own = kind
         .claims
         .iter()
@@ -29,12 +29,18 @@ pub fn watch(kind: &Kind) -> Option<Watch> {
         .filter(|name| !name.starts_with(CLAIM_FIELDS[0]))
         .chain([CLAIM_FIELDS[0]])
         .collect();
-    let annotation = PathPattern::of("metadata.annotations").then(LAST_APPLIED_ANNOTATION);
-    (!kind.claims.is_empty() || !kind.wrong_places().is_empty())
-        .then(|| Watch::of(annotation).only_fields_after(Vec::from_iter(starts).join("|")))
+    if kind.claims.is_empty() && kind.pod_templates.is_empty() {
+        return Expr::NEVER;
+    }
+    let text = optional(["metadata", "annotations", LAST_APPLIED_ANNOTATION]);
+    let from_start = literal(format!("\"({})(?s:.*)", Vec::from_iter(starts).join("|")));
+    let names = format!(r#"v{text}.orValue('').find({from_start}).findAll('"[^"]+":')"#);
+    let both = format!("[[object, oldObject].map(v, {names})]");
+    let differs = Expr::exists(&both, "both", Expr::new("both[0] != both[1]"));
+    Expr::new(format!("object{text}.hasValue()")).and(differs)
 }
 
-/// What was sent, or null.
+/// Gives what was sent, or null.
 pub fn object<'a>(subject: &Subject<'a>) -> Json<'a> {
     let annotation = subject.metadata("annotations").get(LAST_APPLIED_ANNOTATION);
     let parse = |text| subject.fields.parse(str::as_bytes(text)).ok();

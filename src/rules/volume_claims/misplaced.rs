@@ -1,20 +1,12 @@
 //! Claim templates that stand where nothing reads them.
 
 use super::last_applied;
-use crate::cel::Watch;
-use crate::kinds::{CLAIM_FIELDS, ClaimPath, Kind};
+use crate::kinds::{ClaimPath, Kind};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
 use crate::rules::Subject;
 use crate::rules::finding::{Finding, Findings};
-
-/// The API server drops such a field, unless it is in a pod template that a CRD has no schema for.
-pub fn watches(kind: &Kind) -> impl Iterator<Item = Watch> {
-    let may_be_kept = !kind.is_built_in() && !kind.wrong_places().is_empty();
-    let maps = kind.maps_in_pod_templates().filter(move |_| may_be_kept);
-    maps.map(|map| Watch::of(map).only_entries(&CLAIM_FIELDS, "^volumeClaimTemplates?$"))
-}
 
 /// `applied` is what the last-applied annotation holds.
 pub fn check(subject: &Subject, applied: &Json, findings: &mut Findings) {

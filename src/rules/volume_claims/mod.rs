@@ -3,7 +3,6 @@
 mod advice;
 mod api_version;
 mod autoscaler;
-mod bare_claim;
 mod changes;
 mod claims;
 mod classes;
@@ -13,13 +12,13 @@ mod expansion;
 mod forewarning;
 mod guard;
 mod immutable;
+mod interests;
 mod judge;
 mod last_applied;
 mod meaning;
 mod misplaced;
 mod mounts;
 mod pending;
-mod plain_set;
 mod recreation;
 mod report;
 mod schema;
@@ -30,16 +29,13 @@ mod size;
 mod stored;
 mod update;
 mod values;
-mod watches;
 
 pub use self::settings::VolumeClaims;
 use super::facts::{Autoscaler, Need, PodClaims, StatefulSet, StorageClass};
 use super::finding::Findings;
 use super::volumes::NamedVolume;
 use super::{Action, Additions, Guard, Hook, Interest, Origin, Rule, Subject};
-use crate::cel::Expr;
 use crate::kinds::Kind;
-use crate::object::path::PathPattern;
 
 impl Rule for VolumeClaims {
     fn name(&self) -> &'static str {
@@ -50,24 +46,8 @@ impl Rule for VolumeClaims {
         self.action
     }
 
-    fn interest(&self, hook: Hook, kind: &Kind) -> Option<Interest> {
-        let may_hold_claims = kind.all_claims().next().is_some() || !kind.wrong_places().is_empty();
-        Some(match hook {
-            Hook::Check if may_hold_claims => match bare_claim::when(kind) {
-                Some(when) => Interest::reading(checked_fields(kind)).on_create(when),
-                None => watches::interest(kind, checked_fields(kind)),
-            },
-            Hook::Add if forewarning::applies_to(kind) => {
-                let fixed = immutable::FIELDS.map(PathPattern::of).into();
-                Interest::reading([checked_fields(kind), fixed].concat())
-                    .on_create(Expr::ALWAYS)
-                    .on_update(forewarning::changes_fixed_field())
-            }
-            Hook::Add if bare_claim::is(kind) => {
-                Interest::reading(stored::claim_fields()).on_create(Expr::ALWAYS)
-            }
-            _ => return None,
-        })
+    fn interests(&self, kind: &Kind) -> Vec<Interest> {
+        interests::all(kind)
     }
 
     fn guards<'k>(&self, kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
@@ -92,18 +72,14 @@ impl Rule for VolumeClaims {
 
     /// It adds nothing. `check` has said all this as errors.
     fn add(&self, _: Hook, subject: &Subject, findings: &mut Findings) -> Additions {
-        match subject.origin {
-            Origin::Review if bare_claim::is(subject.kind) => {
-                bare_claim::warn_of_class(subject, findings)
-            }
-            Origin::Review => forewarning::warn(self, subject, findings),
-            Origin::Manifest | Origin::Stored => {}
+        if subject.origin == Origin::Review {
+            forewarning::warn(self, subject, findings);
         }
         Additions::default()
     }
 
-    fn missed(&self, _: Hook, subject: &Subject, findings: &mut Findings) {
-        match bare_claim::is(subject.kind) {
+    fn audit(&self, subject: &Subject, findings: &mut Findings) {
+        match subject.kind.is_claim() {
             true => stored::check_claim(subject, findings),
             false => stored::check_stateful_set(subject, findings),
         }
@@ -112,22 +88,4 @@ impl Rule for VolumeClaims {
     fn examples(&self) -> &'static str {
         include_str!("examples.yaml")
     }
-}
-
-fn checked_fields(kind: &Kind) -> Vec<PathPattern> {
-    let of_claims = kind.all_claims().flat_map(|path| {
-        [
-            path.fields(),
-            mounts::fields(path),
-            pending::fields(path),
-            recreation::fields(path),
-            advice::fields(path),
-        ]
-        .concat()
-    });
-    of_claims
-        .chain(kind.wrong_places())
-        .chain(bare_claim::fields(kind))
-        .chain([api_version::field(), last_applied::field()])
-        .collect()
 }

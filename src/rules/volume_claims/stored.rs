@@ -6,7 +6,6 @@ use crate::kinds::{Claim, Slot, claim_size};
 use crate::object::field::FieldPath;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::names::is_dns_label;
-use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
 use crate::rules::claim_lineage::readings;
@@ -17,11 +16,7 @@ use crate::text::quoted;
 
 const SELECTED_NODE_ANNOTATION: &str = "volume.kubernetes.io/selected-node";
 
-pub fn claim_fields() -> Vec<PathPattern> {
-    ["spec", "status"].map(PathPattern::of).into()
-}
-
-/// Templates that say something else than the claims which were made from them.
+/// Finds templates that say something else than the claims which were made from them.
 pub fn check_stateful_set(subject: &Subject, findings: &mut Findings) {
     for slot in subject
         .kind

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::bare_claim;
 use super::settings::VolumeClaims;
 use crate::kinds::{Claim, Slot};
 use crate::object::json::Json;
@@ -48,7 +47,7 @@ impl Update<'_> {
 
     /// Sums up the volumes that were made from `claim`, if there are any and their names are known.
     pub fn volumes(&self, claim: &Claim) -> Result<Option<Volumes>, Unavailable> {
-        if bare_claim::is(self.subject.kind) {
+        if self.subject.kind.is_claim() {
             return Ok(Volumes::of(self.old));
         }
         let Some(names) = &self.volume_names(claim) else {

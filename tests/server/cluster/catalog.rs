@@ -114,7 +114,7 @@ fn the_way_back_to_the_volumes_size_is_found_among_many_claims() {
 }
 
 #[test]
-fn closed_and_dead_it_stops_no_plain_claim_and_no_report_of_progress() {
+fn closed_and_dead_it_stops_no_controllers_claim_and_no_report_of_progress() {
     let install = Install::new();
     let api = &install.api;
     let workflow = sample(
@@ -147,9 +147,13 @@ fn closed_and_dead_it_stops_no_plain_claim_and_no_report_of_progress() {
         || api.dry_run(&volume(&install, "doubtful", "500m")),
         |reply| reply.code == 500,
     );
-    for size in ["10Gi", "500Mi", "10G", "1.5Ti", "11362347344"] {
-        api.dry_run(&volume(&install, "plain", size)).ok();
-    }
+    let plain = volume(&install, "plain", "10Gi");
+    assert_eq!(api.dry_run(&plain).code, 500);
+    let controller = "system:serviceaccount:kube-system:statefulset-controller";
+    let controller = api.as_user(controller);
+    controller.create(&plain).ok();
+    let noted = json!({"metadata": {"annotations": {"driver.example/note": "a"}}});
+    api.patch(&path_of(&plain), noted).ok();
     let update = |change| {
         api.patch(
             &path_of(&workflow),
@@ -219,7 +223,9 @@ fn a_replica_with_older_rights_keeps_working_and_says_what_it_lacks() {
     let pod = api
         .create(&owned_by(pod(&install.namespace, "db-1"), &stored))
         .ok();
-    api.bind(&pod, "any").ok();
+    // Its owner may ask for node labels, which the namespace requires.
+    let refusal = api.bind(&pod, "any").refusal();
+    assert!(refusal.contains("may not read clusters"), "{refusal}");
 
     api.patch(ROLE, json!({"rules": rights})).ok();
     replica.await_log("may now read all its targets");

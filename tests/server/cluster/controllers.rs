@@ -217,7 +217,7 @@ fn with_every_replica_dead_controllers_still_make_pods_that_can_be_bound(mode: &
         "lease",
     ))
     .ok();
-    api.create(&bad_stateful_set("kube-system")).ok();
+    api.dry_run(&bad_stateful_set("kube-system")).ok();
 }
 
 #[test]

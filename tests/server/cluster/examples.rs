@@ -30,6 +30,8 @@ struct Examples {
 #[serde(deny_unknown_fields)]
 struct Example {
     name: String,
+    /// With `DELETE`, the object is stored and then deleted.
+    operation: Option<String>,
     old: Option<Value>,
     object: Value,
     /// The one field that it is refused for.
@@ -47,6 +49,10 @@ struct Outcome {
 }
 
 impl Example {
+    fn is_deletion(&self) -> bool {
+        self.operation.as_deref() == Some("DELETE")
+    }
+
     fn is_met_by(&self, outcome: &Outcome) -> bool {
         let causes = outcome.causes.as_array().into_iter().flatten();
         let fields: Vec<_> = causes.map(|cause| cause["field"].as_str()).collect();
@@ -69,7 +75,10 @@ impl Example {
                 .old
                 .as_ref()
                 .map(|old| json!({"request": {"operation": "UPDATE", "oldObject": old}}));
-            let body = with(review(&object), update.unwrap_or(json!({}))).to_string();
+            let deletion = self.is_deletion().then(
+                || json!({"request": {"operation": "DELETE", "object": null, "oldObject": object}}),
+            );
+            let body = with(review(&object), update.or(deletion).unwrap_or(json!({}))).to_string();
             let reply = Client::trusting(&install.bundle()).send(
                 "POST",
                 &replica.url(route),
@@ -104,6 +113,9 @@ impl Example {
     fn through_api_server(&self, install: &Install) -> Outcome {
         let alice = install.api.as_user("alice");
         let reply = match self.old {
+            None if self.is_deletion() => {
+                alice.delete(&format!("{}?dryRun=All", path_of(&self.object)))
+            }
             None => alice.dry_run(&self.object),
             Some(_) => {
                 let path = path_of(&self.object);
@@ -146,7 +158,11 @@ impl Example {
             api.create(&crd(group, version, kind, plural, None)).ok();
             until("the CRD", || api.get(&collection).code, |code| *code == 200);
         }
-        self.old.iter().for_each(|old| drop(api.create(old).ok()));
+        let stored = self
+            .old
+            .iter()
+            .chain(self.is_deletion().then_some(&self.object));
+        stored.for_each(|object| drop(api.create(object).ok()));
     }
 }
 

@@ -72,6 +72,28 @@ fn closed_and_dead_it_stops_no_rollout_of_any_kind() {
 }
 
 #[test]
+fn an_operator_that_is_installed_later_is_spared_calls_once_its_crd_is_noticed() {
+    let install = Install::new();
+    let policy = install.policy("catalog: [zalando-postgres]");
+    let replica = install.serve_closed(&["--policy", &policy, "--timers", "resync=1s"]);
+    let database = with(
+        object("acid.zalan.do/v1", "postgresql", &install.namespace, "db"),
+        json!({"spec": {"volume": {"size": "1Gi"}}}),
+    );
+    serve_kinds_of(&install, std::slice::from_ref(&database));
+    let path = path_of(&install.api.create(&database).ok()) + "?dryRun=All";
+    let update =
+        |spec: Value| calls_for(&replica, || install.api.patch(&path, json!({"spec": spec})));
+    until(
+        "an update without a call",
+        || update(json!({"dockerImage": "new"})),
+        |(calls, reply)| *calls == [0.0, 0.0] && reply.is_ok(),
+    );
+    let (_, broken) = update(json!({"volume": {"size": "500m"}}));
+    assert_says(&broken.refusal(), &["write 500Mi"]);
+}
+
+#[test]
 fn an_apply_of_a_new_image_makes_no_call_but_one_of_a_misspelt_field_does() {
     let install = Install::new();
     let replica = install.serve_closed(&[]);
@@ -137,7 +159,7 @@ fn an_update_is_sent_for_what_stands_beside_the_claims() {
 }
 
 #[test]
-fn a_plain_stateful_set_gets_its_warnings_in_one_call() {
+fn a_new_stateful_set_gets_each_warning_once() {
     let install = Install::new();
     let replica = install.serve(&[]);
     let claim = with(
@@ -146,19 +168,11 @@ fn a_plain_stateful_set_gets_its_warnings_in_one_call() {
     );
     let set = stateful_set(&install.namespace, "db", &[claim]);
     let (calls, reply) = calls_for(&replica, || install.api.dry_run(&set));
-    assert_eq!(calls, [1.0, 0.0]);
+    assert_eq!((calls, reply.warnings.len()), ([1.0, 1.0], 2));
     assert_says(
         &reply.warnings.concat(),
         &["did you mean", "no container mounts"],
     );
-
-    install.doorward(&["failure-mode", "closed"]).succeeded();
-    let (_, closed) = until(
-        "both calls",
-        || calls_for(&replica, || install.api.dry_run(&set)),
-        |(calls, _)| *calls == [1.0, 1.0],
-    );
-    assert_eq!(closed.warnings, reply.warnings);
 }
 
 #[test]

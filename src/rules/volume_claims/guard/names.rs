@@ -6,6 +6,7 @@ use super::size::{counts_as_claim, has_odd_extras};
 use crate::cel::{Expr, Gathered, Source, UNSURE, has_type, literal, value_at};
 use crate::kinds::{ClaimPath, Filled, Kind, Shape};
 use crate::rules::Guard;
+use crate::rules::Operation::{Create, Update};
 
 /// CEL cannot count, so their positions are spelt out.
 const MOST_CLAIMS: usize = 32;
@@ -24,10 +25,16 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
          (names[i] == '' ? it[0] == true : names.indexOf(names[i]) < i))))[0]",
         literal(Vec::from_iter(0..MOST_CLAIMS))
     );
+    // The API server lets no update change the lasting claims of its own kinds.
+    let operations = |kind: &Kind| match kind.is_built_in() {
+        true => &[Create][..],
+        false => &[Create, Update],
+    };
     Some(count::guard(
         "claim-name-is-repeated-or-missing",
         &lists,
         &count,
+        operations,
     ))
 }
 

@@ -6,10 +6,11 @@ use super::quantity;
 use crate::cel::{Expr, Gathered, Source, UNSURE, has_type, literal, value_at};
 use crate::kinds::{CLAIM_SIZE, ClaimPath, Filled, Kind, Shape};
 use crate::rules::Guard;
+use crate::rules::Operation::{Create, Update};
 
 /// The claim must have a size.
 const NEEDED: &str = "n";
-/// Likewise, unless it is empty, as a Go client writes where there is no claim.
+/// The claim must have a size unless it is empty, as a Go client writes where there is no claim.
 const NEEDED_UNLESS_EMPTY: &str = "e";
 const ZERO_IS_UNSET: &str = "z";
 
@@ -45,10 +46,16 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
     };
     let size = CLAIM_SIZE.map(step).concat();
     let own = ".map(x, size(it) > 2 && it[2] != null && it[2] != '' ? it[2] : x)";
+    // No update of a claim is sent, and none can change a Pod's volumes.
+    let operations = |kind: &Kind| match kind.is_claim() || kind.is("", "Pod") {
+        true => &[Create][..],
+        false => &[Create, Update],
+    };
     Some(count::guard(
         mistake,
         &claims,
         &format!("[it[1]]{size}{own}.map(x, {count})[0]"),
+        operations,
     ))
 }
 
@@ -118,7 +125,7 @@ fn source(claims: &ClaimPath) -> Option<Source> {
     })
 }
 
-/// Of the claim `it`.
+/// Gives the flags of the claim `it`.
 fn flags(claims: &ClaimPath) -> String {
     let has_default = |name: &str| claims.default_sizes.contains_key(name);
     let may_lack = claims.may_lack(Filled::Size)
