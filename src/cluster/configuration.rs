@@ -39,7 +39,7 @@ fn configuration(kind: ConfigurationKind, mut object: DynamicObject) -> Configur
 }
 
 impl Cluster {
-    pub(super) fn configuration_api(&self, kind: ConfigurationKind) -> Api<DynamicObject> {
+    pub fn configuration_api(&self, kind: ConfigurationKind) -> Api<DynamicObject> {
         Api::all_with(self.client.clone(), &resource_of(kind))
     }
 
@@ -70,7 +70,7 @@ impl Cluster {
             .any(|entry| authorities(entry).contains(ca)))
     }
 
-    pub(super) async fn everybodys_configurations(
+    pub async fn everybodys_configurations(
         &self,
         kind: ConfigurationKind,
     ) -> Result<Vec<Configuration>, ApiError> {

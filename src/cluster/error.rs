@@ -30,7 +30,7 @@ enum ErrorKind {
 }
 
 impl ApiError {
-    pub(super) fn new(action: &str, error: kube::Error) -> Self {
+    pub fn new(action: &str, error: kube::Error) -> Self {
         let details = match &error {
             kube::Error::Api(status) => status.details.as_ref(),
             _ => None,
@@ -52,7 +52,7 @@ impl ApiError {
         }
     }
 
-    pub(super) fn timed_out(action: &str, timeout: Duration) -> Self {
+    pub fn timed_out(action: &str, timeout: Duration) -> Self {
         Self {
             action: action.to_owned(),
             reason: format!("no answer within {:.1} s", timeout.as_secs_f32()),
@@ -61,7 +61,7 @@ impl ApiError {
         }
     }
 
-    pub(super) fn broke_off(action: &str) -> Self {
+    pub fn broke_off(action: &str) -> Self {
         Self {
             action: action.to_owned(),
             reason: "it did not end when it was due".to_owned(),

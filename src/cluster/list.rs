@@ -197,7 +197,7 @@ impl Cluster {
     }
 
     /// The body of a successful answer. Unlike kube's own requests, a failure keeps its `Retry-After`.
-    pub(super) async fn open(&self, request: HttpRequest) -> kube::Result<Body> {
+    pub async fn open(&self, request: HttpRequest) -> kube::Result<Body> {
         let request = request.map_err(kube::Error::BuildRequest)?;
         let (head, body) = self
             .client

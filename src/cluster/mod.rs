@@ -3,15 +3,13 @@
 mod clock;
 mod configuration;
 mod connect;
+mod discovery;
 mod error;
 mod events;
 mod facts;
-mod inspect;
-mod inventory;
-mod labels;
-mod list;
+pub mod list;
+pub mod observe;
 mod policy;
-pub mod resize;
 mod retry;
 mod rights;
 mod secret;
@@ -26,11 +24,11 @@ use tokio::sync::Semaphore;
 pub use clock::Clock;
 pub use configuration::authorities;
 pub use connect::{ConnectError, Connection};
-pub use error::ApiError;
+pub use discovery::ServedResource;
+pub use error::{ApiError, denied};
 pub use events::Announcement;
 pub use facts::{ClusterFacts, FailedLookups};
-pub use inspect::{Registry, Vantage};
-pub use inventory::ServedResource;
+pub use observe::Vantage;
 pub use secret::StoredSecret;
 
 use crate::timers::Timers;
@@ -38,7 +36,7 @@ use crate::timers::Timers;
 /// One installation of doorward in one cluster.
 #[derive(Clone)]
 pub struct Cluster {
-    client: kube::Client,
+    pub client: kube::Client,
     /// The API server's URL.
     pub url: String,
     pub namespace: String,
@@ -66,7 +64,7 @@ impl Cluster {
         Self { timers, ..self }
     }
 
-    fn timeout(&self) -> Duration {
+    pub fn timeout(&self) -> Duration {
         let left = self
             .deadline
             .map(|deadline| deadline.saturating_duration_since(Instant::now()));
@@ -74,7 +72,7 @@ impl Cluster {
     }
 
     /// `action` words the request as the right that it needs: "get secrets in ns".
-    async fn call<T>(
+    pub async fn call<T>(
         &self,
         action: &str,
         request: impl Future<Output = kube::Result<T>>,

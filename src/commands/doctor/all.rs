@@ -5,7 +5,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use crate::cluster::{Cluster, Registry};
+use super::webhooks::Registry;
+use crate::cluster::Cluster;
 use crate::commands::Error;
 use crate::diagnosis::{CallMetrics, Check, Seen, Survey, count_calls};
 

@@ -1,9 +1,16 @@
 //! `doorward doctor`
 
 mod all;
+mod calls;
+mod dry_run;
+mod handshake;
+mod install;
+mod port_forward;
 mod print;
 mod same_cluster;
+mod survey;
 mod trial;
+mod webhooks;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

@@ -9,8 +9,9 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::webhooks::Registry;
 use super::{TIME_LIMIT, TIMEOUT};
-use crate::cluster::{Cluster, Registry};
+use crate::cluster::Cluster;
 use crate::commands::Error;
 use crate::diagnosis::{Survey, count_calls};
 use crate::files::{self, FileError};

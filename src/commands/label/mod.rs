@@ -1,5 +1,6 @@
 //! `doorward label`
 
+mod patch;
 mod plan;
 mod report;
 mod write;

@@ -1,19 +1,11 @@
 //! Looks at the path from the API server to a webhook. It changes nothing.
 
-mod backend;
-mod calls;
-mod dry_run;
-mod handshake;
-mod install;
-mod network;
-mod port_forward;
+pub mod backend;
+pub mod network;
 mod probe;
-mod survey;
-mod webhooks;
 
 use jiff::Timestamp;
 
-pub use self::webhooks::Registry;
 use super::{ApiError, Cluster};
 use crate::admission::mode::FailureMode;
 use crate::diagnosis::{Bundle, Network, Observations, Probe, Registration};
@@ -130,7 +122,7 @@ fn registration(live: &Configurations, configured: FailureMode) -> Registration 
     }
 }
 
-fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
+pub fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
     all.fold(Vec::new(), |mut seen, one| {
         if !seen.contains(&one) {
             seen.push(one);

@@ -1,15 +1,30 @@
 //! `doorward resize`
 
+mod checks;
+mod client;
+mod dependents;
+mod handover;
+mod journal;
+mod plan;
+mod replacement;
+mod report;
+mod request;
+mod run;
+mod stage;
+mod steps;
+
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use self::report::{Report, State};
+use self::request::Request;
+use self::run::Resize;
 use super::options::{ClientOptions, Format};
 use super::output::{self, BOLD, mark};
 use super::signals::ShutdownSignals;
 use super::{Error, Exit, values};
-use crate::cluster::resize::{Report, Request, Resize, State};
 use crate::kinds::Kinds;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;

@@ -15,7 +15,7 @@ pub const MAX_PODS: usize = 16;
 
 impl Cluster {
     /// None for a URL.
-    pub(super) async fn backend(&self, address: &Address) -> Option<Backend> {
+    pub async fn backend(&self, address: &Address) -> Option<Backend> {
         let Address::Service {
             namespace,
             name,
@@ -50,7 +50,7 @@ impl Cluster {
         })
     }
 
-    pub(super) async fn service(
+    pub async fn service(
         &self,
         namespace: &str,
         name: &str,
@@ -62,7 +62,7 @@ impl Cluster {
     }
 
     /// Untyped, since the code that reads a whole Pod would be a twentieth of the binary.
-    pub(super) async fn pod(&self, namespace: &str, name: &str) -> Option<DynamicObject> {
+    pub async fn pod(&self, namespace: &str, name: &str) -> Option<DynamicObject> {
         let pods = Api::namespaced_with(
             self.client.clone(),
             namespace,
@@ -72,7 +72,7 @@ impl Cluster {
     }
 
     /// Also tells doorward's own Pods from others, and returns them.
-    pub(super) async fn backend_of_doorward(
+    pub async fn backend_of_doorward(
         &self,
         address: &Address,
     ) -> Option<(Backend, Vec<DynamicObject>)> {

@@ -9,12 +9,12 @@ use kube::core::Status;
 use kube::{Api, ResourceExt};
 use tokio::sync::Semaphore;
 
-use super::backend::ready_pods;
-use super::distinct;
 use super::handshake::PATIENCE;
-use super::network::selects;
 use crate::cluster::Cluster;
-use crate::cluster::error::denied;
+use crate::cluster::denied;
+use crate::cluster::observe::backend::ready_pods;
+use crate::cluster::observe::distinct;
+use crate::cluster::observe::network::selects;
 use crate::diagnosis::{Backend, Calls, Handshake, Network, Seen, Surveyed, Unseen, Webhook};
 use crate::object::Labels;
 use crate::registration::{Address, WebhookEntry};

@@ -3,29 +3,18 @@
 //! Each step is chosen from what the cluster holds, so a run that was killed is finished by the next.
 //! While the StatefulSet is replaced, a ConfigMap beside it holds the journal from which it is made again.
 
-mod checks;
-mod client;
-mod dependents;
-mod handover;
-mod journal;
-mod plan;
-mod replacement;
-mod report;
-mod request;
-mod stage;
-mod steps;
-
 use std::time::Instant;
 
 use tokio_util::sync::CancellationToken;
 
-use self::client::{CLAIMS, Client};
-use self::report::Progress;
-pub use self::report::{Report, State};
-pub use self::request::Request;
-use self::stage::Stage;
-use self::steps::{Interruption, Steps};
-use super::{ApiError, Cluster};
+use super::client::{CLAIMS, Client};
+use super::journal;
+use super::report::Progress;
+use super::report::{Report, State};
+use super::request::Request;
+use super::stage::Stage;
+use super::steps::{Interruption, Steps};
+use crate::cluster::{ApiError, Cluster};
 use crate::kinds::Kinds;
 
 /// A resize that has been looked at.

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::admission::probe::Echo;
 use crate::cluster::Cluster;
-use crate::cluster::error::denied;
+use crate::cluster::denied;
 use crate::diagnosis::{Probe, Unseen};
 use crate::object::Labels;
 use crate::object::keys::PROBE_LABEL;

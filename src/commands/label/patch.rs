@@ -4,8 +4,8 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
-use super::list::{Collection, HttpRequest};
-use super::{ApiError, Cluster};
+use crate::cluster::list::{Collection, HttpRequest};
+use crate::cluster::{ApiError, Cluster};
 use crate::rules::Addition;
 
 const FIELD_MANAGER: &str = "doorward-label";

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 
-use super::backend::ready_pods;
 use super::handshake::{Greeted, PATIENCE};
 use crate::cluster::Cluster;
+use crate::cluster::observe::backend::ready_pods;
 use crate::diagnosis::{Backend, Cause, Replica, Symptom, Unseen, verify};
 use crate::registration::Address;
 
@@ -19,7 +19,7 @@ struct Pong {
 
 impl Cluster {
     /// Calls `/ping` on each of doorward's replicas, and verifies it as the API server would.
-    pub(super) async fn try_replicas(
+    pub async fn try_replicas(
         &self,
         address: &Address,
         backend: &Backend,
@@ -59,7 +59,7 @@ impl Cluster {
         join_all(tries).await
     }
 
-    pub(super) async fn greet_pod(
+    pub async fn greet_pod(
         &self,
         namespace: &str,
         pod: &str,

@@ -13,7 +13,7 @@ use crate::object::Labels;
 
 impl Cluster {
     /// What cannot be read is left out: it would only have sharpened the advice.
-    pub(super) async fn network(&self, namespace: &str, pods: &[DynamicObject]) -> Network {
+    pub async fn network(&self, namespace: &str, pods: &[DynamicObject]) -> Network {
         let nodes =
             Api::<DynamicObject>::all_with(self.client.clone(), &ApiResource::erase::<Node>(&()));
         let policies = Api::<NetworkPolicy>::namespaced(self.client.clone(), namespace);

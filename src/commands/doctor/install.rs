@@ -6,8 +6,8 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::Selector;
 
-use super::backend::MAX_PODS;
 use crate::cluster::Cluster;
+use crate::cluster::observe::backend::MAX_PODS;
 use crate::diagnosis::{Install, PodStatus};
 use crate::object::Labels;
 use crate::policy::{Policy, PolicyFile};
@@ -15,7 +15,7 @@ use crate::registration::Configurations;
 
 impl Cluster {
     /// What cannot be read is left out: the other checks stand without it.
-    pub(super) async fn install(&self, live: &Configurations) -> Install {
+    pub async fn install(&self, live: &Configurations) -> Install {
         let (pods, policy) = tokio::join!(self.selected_pods(), self.installed_policy());
         // A replica that is newer than this client may accept what this client does not know.
         let unproven = policy

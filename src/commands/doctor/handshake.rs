@@ -31,7 +31,7 @@ pub type Greeted = Seen<Result<(Served, Bytes), Fault>>;
 
 impl Cluster {
     /// From this machine, which may lack a route that the API server has.
-    pub(super) async fn greet_url(&self, url: &str) -> Greeted {
+    pub async fn greet_url(&self, url: &str) -> Greeted {
         let (host, port) = (
             Address::Url(url.to_owned()).host(),
             url.parse::<http::Uri>().ok().and_then(|it| it.port_u16()),
@@ -57,7 +57,7 @@ impl Cluster {
     }
 
     /// It sends no credential, so whoever answers may be trusted that far.
-    pub(super) async fn greet_over(
+    pub async fn greet_over(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         host: &str,
