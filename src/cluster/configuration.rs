@@ -61,15 +61,6 @@ impl Cluster {
         Ok(both)
     }
 
-    /// Whether any entry still has `ca` in its bundle.
-    pub async fn trusts(&self, ca: &Certificate) -> Result<bool, ApiError> {
-        Ok(self
-            .configurations()
-            .await?
-            .entries()
-            .any(|entry| authorities(entry).contains(ca)))
-    }
-
     pub async fn everybodys_configurations(
         &self,
         kind: ConfigurationKind,

@@ -1,10 +1,11 @@
 //! Lists a collection in pages that are bounded by their bytes, whatever the size of its objects.
 
+use std::fmt;
 use std::time::Duration;
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::Resource;
-use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams, WatchParams};
+use kube::api::{ApiResource, DynamicObject, ListParams, WatchParams};
 use kube::client::Body;
 use kube::core::{Request, Status};
 use serde::Deserialize;
@@ -26,8 +27,9 @@ pub type HttpRequest = Result<http::Request<Vec<u8>>, kube::core::request::Error
 #[derive(Debug, Clone)]
 pub struct Collection {
     path: String,
-    /// As kubectl names it.
+    /// The resource, as kubectl names it.
     pub resource: String,
+    namespace: Option<String>,
     fields: Option<String>,
     is_metadata_only: bool,
 }
@@ -38,24 +40,21 @@ impl Collection {
         Self {
             path: DynamicObject::url_path(kind, namespace),
             resource: resource.trim_end_matches('.').to_owned(),
+            namespace: namespace.map(str::to_owned),
             fields: None,
             is_metadata_only: false,
         }
     }
 
-    /// Then the API server does not even send the rest.
-    pub fn metadata_only(self, is_metadata_only: bool) -> Self {
-        Self {
-            is_metadata_only,
-            ..self
-        }
+    /// With this, the API server sends no more than each object's metadata.
+    pub fn metadata_only(mut self, is_metadata_only: bool) -> Self {
+        self.is_metadata_only = is_metadata_only;
+        self
     }
 
-    pub fn with_fields(self, selector: impl Into<String>) -> Self {
-        Self {
-            fields: Some(selector.into()),
-            ..self
-        }
+    pub fn with_fields(mut self, selector: impl Into<String>) -> Self {
+        self.fields = Some(selector.into());
+        self
     }
 
     pub fn get(&self, name: &str) -> HttpRequest {
@@ -64,15 +63,6 @@ impl Collection {
             true => request.get_metadata(name, &Default::default()),
             false => request.get(name, &Default::default()),
         }
-    }
-
-    /// A merge patch, which is answered with the metadata alone.
-    pub fn patch(&self, name: &str, patch: serde_json::Value, manager: &str) -> HttpRequest {
-        let params = PatchParams {
-            field_manager: Some(manager.to_owned()),
-            ..PatchParams::default()
-        };
-        Request::new(&self.path).patch_metadata(name, &params, &Patch::Merge(patch))
     }
 
     pub fn watch(&self, version: &str, time: Duration) -> HttpRequest {
@@ -100,6 +90,16 @@ impl Collection {
     }
 }
 
+/// An error's action ends with these words, such as "statefulsets.apps in shop".
+impl fmt::Display for Collection {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(formatter, "{} in {namespace}", self.resource),
+            None => formatter.write_str(&self.resource),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Page {
     metadata: ListMetadata,
@@ -118,7 +118,7 @@ pub struct Pages<'a> {
     collection: &'a Collection,
     action: &'a str,
     limit: usize,
-    /// That of the page before.
+    /// The metadata of the page before.
     metadata: Option<ListMetadata>,
     outlasts_its_snapshot: bool,
 }
@@ -126,11 +126,9 @@ pub struct Pages<'a> {
 impl Pages<'_> {
     /// etcd keeps the state that a list began with for about five minutes. A slow reader that
     /// starts no watch from it can go on in the present one.
-    pub fn however_slowly(self) -> Self {
-        Self {
-            outlasts_its_snapshot: true,
-            ..self
-        }
+    pub fn continuing_after_expiry(mut self) -> Self {
+        self.outlasts_its_snapshot = true;
+        self
     }
 
     /// The objects of the next page, each as JSON.

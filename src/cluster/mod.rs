@@ -1,4 +1,4 @@
-//! Everything that talks to the API server. No other module holds a client.
+//! What every user of a Kubernetes client shares: connecting, retries, lists, watches and facts.
 
 mod clock;
 mod configuration;
@@ -8,12 +8,12 @@ mod error;
 mod events;
 mod facts;
 pub mod list;
+mod objects;
 pub mod observe;
 mod policy;
 mod retry;
 mod rights;
 mod secret;
-mod switch;
 mod watch;
 
 use std::sync::Arc;
@@ -28,6 +28,7 @@ pub use discovery::ServedResource;
 pub use error::{ApiError, denied};
 pub use events::Announcement;
 pub use facts::{ClusterFacts, FailedLookups};
+pub use objects::{NAMESPACES, Object, ObjectApi, PODS, ResourceName, optional};
 pub use observe::Vantage;
 pub use secret::StoredSecret;
 

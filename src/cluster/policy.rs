@@ -4,21 +4,24 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 
 use super::{ApiError, Cluster};
+use crate::policy::{Policy, PolicyError, PolicyFile};
 
 impl Cluster {
-    /// The `policy.yaml` of the policy ConfigMap, or none without that ConfigMap.
+    /// Returns the `policy.yaml` of the policy ConfigMap, or None without that ConfigMap.
     pub async fn installed_policy(&self) -> Result<Option<String>, ApiError> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
         let name = format!("{}-policy", self.name);
         let action = format!("get configmaps {name} in {}", self.namespace);
         let found = self.call(&action, api.get_opt(&name)).await?;
-        Ok(found.map(|found| {
-            let text = found.data.and_then(|mut data| data.remove("policy.yaml"));
-            text.unwrap_or_default()
-        }))
+        let text = |map: ConfigMap| map.data?.remove("policy.yaml");
+        Ok(found.map(|map| text(map).unwrap_or_default()))
     }
 
-    /// The last policy file that a replica accepted.
+    pub fn compile_policy(&self, text: &str) -> Result<Policy, PolicyError> {
+        Policy::new(PolicyFile::parse(text.as_bytes())?, &self.namespace)
+    }
+
+    /// Returns the last policy file that a replica accepted.
     pub async fn last_good_policy(&self) -> Result<Option<String>, ApiError> {
         let live = self.configurations().await?;
         Ok(live.last_good_policy().map(str::to_owned))

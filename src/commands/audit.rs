@@ -6,10 +6,10 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::{ClientOptions, Format, PolicyOptions};
-use super::output::{self, BOLD, JsonFindings, RED, Tally, YELLOW};
-use super::scan::{Only, Reading, Scan, Unlisted};
-use super::{Error, Exit};
+use super::options::{ClientOptions, PolicyOptions};
+use super::output::{self, BOLD, Format, JsonFindings, RED, Tally, YELLOW};
+use super::scan::{Only, Scan};
+use super::{Error, Exit, resize};
 use crate::admission::StoredObject;
 use crate::object::field::FieldPath;
 use crate::object::identity::Identity;
@@ -37,13 +37,13 @@ pub struct Args {
 }
 
 #[derive(Serialize, Clone, Copy)]
-struct Whose<'a> {
+struct ObjectName<'a> {
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
 }
 
-impl<'a> Whose<'a> {
+impl<'a> ObjectName<'a> {
     fn of(kind: &'a str, object: &'a Json) -> Self {
         let text = |field| object.at(&["metadata", field]).text();
         Self {
@@ -59,8 +59,6 @@ struct Audit<'a, W> {
     out: W,
     json: Option<JsonFindings>,
     tally: Tally,
-    /// The journals that could not be read.
-    unread: Vec<Unlisted>,
 }
 
 pub async fn run(args: Args) -> Result<Exit, Error> {
@@ -70,43 +68,36 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         out: output::stdout(),
         json: (args.client.output == Format::Json).then(JsonFindings::default),
         tally: Tally::default(),
-        unread: Vec::new(),
     };
-    let mut not_listed = Vec::new();
     for covered @ (kind, coverage) in scan.gate.policy.stored_kinds() {
-        let Some(served) = &scan.served(kind, &mut not_listed).await else {
+        let Some(served) = &scan.served(kind).await else {
             continue;
         };
-        let reading = Reading {
-            served,
-            fields: &coverage.all_fields,
-            is_metadata_only: !kind.is_target,
-        };
-        let mut reported = HashSet::new();
+        let (name, mut reported) = (&served.resource.kind, HashSet::new());
         let visit = async |object: &Json| {
             let stored = StoredObject { covered, object };
-            audit.object(served.kind(), stored, &mut reported).await
+            audit.object(name, stored, &mut reported).await
         };
-        scan.each(reading, &mut not_listed, visit).await?;
+        let (fields, is_metadata_only) = (&coverage.all_fields, !kind.is_target);
+        scan.each(served, fields, is_metadata_only, visit).await?;
     }
+    // The journals of resizes are looked for under any policy.
     let config_maps = scan.gate.policy.coverage("", CONFIG_MAP);
-    if !config_maps.is_some_and(|(_, coverage)| coverage.is_of_stored_objects()) {
-        audit.journals(&mut not_listed).await?;
+    if !config_maps.is_some_and(|(_, coverage)| coverage.is_of_stored_objects())
+        && let Some(served) = &scan.cluster.served("", "configmaps").await?
+    {
+        let fields = Selection::of(&["metadata.name", "metadata.namespace"]);
+        let visit = async |map: &Json| audit.journal(ObjectName::of(CONFIG_MAP, map)).await;
+        scan.each(served, &fields, true, visit).await?;
     }
-    scan.progress.finish_and_clear();
-    not_listed.extend(audit.unread.into_iter().chain(scan.failed_lookups()));
-    audit.tally.unreadable = not_listed.len();
+    let failed = scan.finish();
+    audit.tally.unreadable = failed.len();
+    let summary = audit.tally.summary(args.strict);
+    let reads = counted(failed.len(), "read");
     match audit.json {
-        Some(json) => json.finish(&mut audit.out, &[("errors", json!(not_listed))])?,
-        None if not_listed.is_empty() => {
-            writeln!(audit.out, "{}", audit.tally.summary(args.strict))?
-        }
-        None => writeln!(
-            audit.out,
-            "{}; {} failed",
-            audit.tally.summary(args.strict),
-            counted(not_listed.len(), "read")
-        )?,
+        Some(json) => json.finish(&mut audit.out, &[("errors", json!(failed))])?,
+        None if failed.is_empty() => writeln!(audit.out, "{summary}")?,
+        None => writeln!(audit.out, "{summary}; {reads} failed")?,
     }
     audit.out.flush()?;
     Ok(audit.tally.exit(args.strict))
@@ -120,11 +111,11 @@ impl<W: Write> Audit<'_, W> {
         stored: StoredObject<'_>,
         reported: &mut HashSet<Identity>,
     ) -> Result<(), Error> {
-        let whose = Whose::of(kind, stored.object);
+        let name = ObjectName::of(kind, stored.object);
         if kind == CONFIG_MAP {
-            self.journal(whose).await?;
+            self.journal(name).await?;
         }
-        if self.scan.gate.policy.exempts_namespace(whose.namespace) {
+        if self.scan.gate.policy.exempts_namespace(name.namespace) {
             return Ok(());
         }
         self.tally.objects += 1;
@@ -134,34 +125,16 @@ impl<W: Write> Audit<'_, W> {
                 if !reported.insert(Identity::of((&owner.uid, &finding.field))) {
                     continue;
                 }
-                finding.fix += &format!(
-                    " (other Pods of this {} are not listed)",
-                    printable(&owner.kind)
-                );
+                let kind = printable(&owner.kind);
+                finding.fix += &format!(" (other Pods of this {kind} are not listed)");
             }
-            self.report(whose, &finding)?;
+            self.report(name, &finding)?;
         }
         Ok(())
     }
 
-    /// For a policy under which ConfigMaps are not listed anyway.
-    async fn journals(&mut self, not_listed: &mut Vec<Unlisted>) -> Result<(), Error> {
-        let scan = self.scan;
-        let Some(served) = &scan.cluster.served("", "configmaps").await? else {
-            return Ok(());
-        };
-        let reading = Reading {
-            served,
-            fields: &Selection::of(&["metadata.name", "metadata.namespace"]),
-            is_metadata_only: true,
-        };
-        let visit = async |map: &Json| self.journal(Whose::of(CONFIG_MAP, map)).await;
-        scan.each(reading, not_listed, visit).await
-    }
-
-    async fn journal(&mut self, whose: Whose<'_>) -> Result<(), Error> {
-        let found = (self.scan.cluster).unfinished_resize(whose.namespace, whose.name);
-        match found.await {
+    async fn journal(&mut self, map: ObjectName<'_>) -> Result<(), Error> {
+        match resize::unfinished(&self.scan.cluster, map.namespace, map.name).await {
             Ok(None) => {}
             Ok(Some(arguments)) => {
                 let mut findings = Findings::of(VolumeClaims::default().name());
@@ -170,31 +143,25 @@ impl<W: Write> Audit<'_, W> {
                     "a resize is not finished, so its StatefulSet may be missing, or may not manage its Pods",
                     format!("finish it with `doorward resize {arguments} --yes`"),
                 ));
-                (findings.into_vec().iter()).try_for_each(|it| self.report(whose, it))?;
+                (findings.into_vec().iter()).try_for_each(|it| self.report(map, it))?;
             }
-            Err(error) => self
-                .unread
-                .push(self.scan.unlisted(whose.kind, error.into())),
+            Err(error) => self.scan.leave_out(map.kind, error.into()),
         }
         Ok(())
     }
 
-    fn report(&mut self, whose: Whose, finding: &Finding) -> std::io::Result<()> {
+    fn report(&mut self, name: ObjectName, finding: &Finding) -> std::io::Result<()> {
         self.tally.count(finding);
-        let (out, json) = (&mut self.out, &mut self.json);
+        let style = if finding.is_error() { RED } else { YELLOW };
+        let severity = output::severity_name(finding.severity);
+        let object = output::object_name(name.kind, name.namespace, name.name);
+        let (out, object) = (&mut self.out, printable(&object));
         self.scan.progress.suspend(|| {
-            let (style, severity) = if finding.is_error() {
-                (RED, "error")
-            } else {
-                (YELLOW, "warning")
-            };
-            let object = output::object_name(whose.kind, whose.namespace, whose.name);
-            match json {
-                Some(json) => json.write(out, whose, finding)?,
+            match &mut self.json {
+                Some(json) => json.write(out, name, finding)?,
                 None => writeln!(
                     out,
-                    "{style}{severity}{style:#}: {BOLD}{}{BOLD:#}: {finding}",
-                    printable(&object)
+                    "{style}{severity}{style:#}: {BOLD}{object}{BOLD:#}: {finding}"
                 )?,
             }
             out.flush()

@@ -41,7 +41,7 @@ pub enum Error {
     )]
     RotationStalled(Duration),
     #[error("one of the {0} is unreadable: {1}")]
-    Unreadable(String, String),
+    Unreadable(String, serde_json::Error),
     #[error("{0}")]
     Usage(&'static str),
     #[error("cannot start: {0}")]

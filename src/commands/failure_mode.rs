@@ -1,14 +1,16 @@
 //! `doorward failure-mode`
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
+use backon::{ConstantBuilder, Retryable};
 use serde_json::json;
 
-use super::options::{ClientOptions, Format};
-use super::output::{self, BOLD, RED};
+use super::options::ClientOptions;
+use super::output::{BOLD, RED};
 use super::{Error, Exit};
 use crate::admission::mode::{FailureMode, Modes};
+use crate::cluster::{ApiError, Cluster};
+use crate::registration::switch_to;
 
 /// A replica that the API server can reach needs a fraction of this.
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
@@ -36,12 +38,6 @@ enum SwitchPosition {
 
 pub async fn run(args: Args) -> Result<Exit, Error> {
     let cluster = args.client.connect().await?;
-    let read = async || {
-        cluster
-            .modes()
-            .await?
-            .ok_or_else(|| Error::NotInstalled(cluster.name.clone()))
-    };
     if let Some(position) = args.position {
         let switch = match position {
             SwitchPosition::Open => Some(FailureMode::Open),
@@ -49,45 +45,50 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             SwitchPosition::Closed => Some(FailureMode::Closed),
             SwitchPosition::Default => None,
         };
-        cluster.set_switch(switch).await?;
+        set_switch(&cluster, switch).await?;
     }
-    let (mut modes, began) = (read().await?, Instant::now());
+    let (mut modes, began) = (read(&cluster).await?, Instant::now());
     while args.position.is_some()
         && modes.in_force != modes.asked()
         && began.elapsed() < LONGEST_WAIT
     {
         tokio::time::sleep(Duration::from_millis(100)).await;
-        modes = read().await?;
+        modes = read(&cluster).await?;
     }
-    print(modes, args.client.output)?;
+    let (configured, in_force) = (modes.configured, modes.in_force);
+    let switch = modes.switch.map_or("default", FailureMode::name);
+    let json = json!({"switch": switch, "configured": configured, "asked": modes.asked(), "inForce": in_force});
+    let way = match modes.is_waiting() {
+        true => {
+            "a replica carries it out once its self-check passes. `doorward doctor` says what is in the way."
+        }
+        false => "no replica has carried it out. `doorward failure-mode open` needs none.",
+    };
+    let mut text = format!(
+        "in force:   {BOLD}{in_force}{BOLD:#}\nswitch:     {switch}\nconfigured: {configured}\n"
+    );
+    text.extend(modes.gap().map(|gap| format!("{RED}{gap}{RED:#}: {way}\n")));
+    args.client.output.print(&json, || text)?;
     Ok(Exit::Clean)
 }
 
-fn print(modes: Modes, format: Format) -> Result<(), Error> {
-    let Modes {
-        configured,
-        in_force,
-        ..
-    } = modes;
-    let switch = modes.switch.map_or("default", FailureMode::name);
-    if format == Format::Json {
-        return output::print_json(
-            &json!({"switch": switch, "configured": configured, "asked": modes.asked(), "inForce": in_force}),
-        );
+async fn read(cluster: &Cluster) -> Result<Modes, Error> {
+    let live = cluster.configurations().await?;
+    match live.validating {
+        Some(_) => Ok(live.modes(FailureMode::default())),
+        None => Err(Error::NotInstalled(cluster.name.clone())),
     }
-    let mut out = output::stdout();
-    writeln!(
-        out,
-        "in force:   {BOLD}{in_force}{BOLD:#}\nswitch:     {switch}\nconfigured: {configured}"
-    )?;
-    if let Some(gap) = modes.gap() {
-        let way = match modes.is_waiting() {
-            true => {
-                "a replica carries it out once its self-check passes. `doorward doctor` says what is in the way."
-            }
-            false => "no replica has carried it out. `doorward failure-mode open` needs none.",
-        };
-        writeln!(out, "{RED}{gap}{RED:#}: {way}")?;
-    }
-    Ok(out.flush()?)
+}
+
+async fn set_switch(cluster: &Cluster, mode: Option<FailureMode>) -> Result<(), ApiError> {
+    let attempt = async || {
+        for (read, change) in switch_to(&cluster.configurations().await?, mode) {
+            cluster.change(read, change).await?;
+        }
+        Ok(())
+    };
+    let at_once = ConstantBuilder::new()
+        .with_delay(Duration::ZERO)
+        .with_max_times(20);
+    attempt.retry(at_once).when(ApiError::is_conflict).await
 }

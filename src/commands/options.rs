@@ -5,17 +5,12 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 
 use super::Error;
+use super::output::Format;
 use super::values::{self, Patterns};
 use crate::cluster::{Cluster, Connection};
 use crate::files;
 use crate::policy::{Compiler, DEFAULT_NAMESPACE, MAX_POLICY_BYTES};
 use crate::text::shell_word;
-
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -42,7 +37,7 @@ impl<F: ValueEnum + Send + Sync + 'static> ClientOptions<F> {
         self.given_namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)
     }
 
-    /// Those that chose the cluster, as words for a shell. kubectl has the same ones.
+    /// Returns the flags that chose the cluster, as words for a shell. kubectl has the same ones.
     pub fn cluster_flags(&self) -> Vec<String> {
         let path = self.kubeconfig.as_ref().map(|path| path.to_string_lossy());
         let flags = [

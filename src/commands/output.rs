@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
+use std::time::Instant;
 
 use anstyle::{AnsiColor, Style};
 use comfy_table::presets::NOTHING;
@@ -24,21 +25,70 @@ pub fn stdout() -> impl Write {
 }
 
 /// `level` is "error", "warning" or "note".
-pub fn complain(level: &str, message: &dyn Display) {
+pub fn complain(level: &str, message: impl Display) {
     let style = if level == "error" { RED } else { YELLOW };
+    let message = printable(&message.to_string()).into_owned();
     // With standard error closed, there is nobody left to tell.
-    let _ = writeln!(
-        anstream::stderr(),
-        "{style}{level}{style:#}: {}",
-        printable(&message.to_string())
-    );
+    let _ = writeln!(anstream::stderr(), "{style}{level}{style:#}: {message}");
+}
+
+pub fn warn(message: impl Display) {
+    complain("warning", message);
+}
+
+pub fn print(text: &str) -> Result<(), Error> {
+    let mut out = stdout();
+    out.write_all(text.as_bytes())?;
+    Ok(out.flush()?)
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Error> {
-    let mut out = stdout();
-    serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from)?;
-    writeln!(out)?;
-    Ok(out.flush()?)
+    print(&(serde_json::to_string_pretty(value).map_err(io::Error::from)? + "\n"))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn print(self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Error> {
+        match self {
+            Self::Text => print(&text()),
+            Self::Json => print_json(json),
+        }
+    }
+
+    /// Beside JSON, progress goes to standard error.
+    pub fn print_progress(self, began: Instant, text: &str) -> io::Result<()> {
+        let line = format!("{:>4} s  {}", began.elapsed().as_secs(), printable(text));
+        match self {
+            Self::Text => writeln!(io::stdout(), "{line}"),
+            Self::Json => writeln!(io::stderr(), "{line}"),
+        }
+    }
+}
+
+/// How far a command got that shows a plan, and carries it out with `--yes`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PlanState {
+    Refused,
+    #[default]
+    Planned,
+    /// The same command does the rest.
+    Pending,
+    Done,
+}
+
+impl PlanState {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Planned | Self::Done => Exit::Clean,
+            Self::Refused | Self::Pending => Exit::Found,
+        }
+    }
 }
 
 /// Writes `{"findings": [...]}` one finding at a time, so that memory stays flat.
@@ -48,7 +98,7 @@ pub struct JsonFindings {
 }
 
 #[derive(Serialize)]
-struct Row<'a, P> {
+struct JsonFinding<'a, P> {
     #[serde(flatten)]
     place: P,
     severity: Severity,
@@ -58,45 +108,32 @@ struct Row<'a, P> {
 }
 
 impl JsonFindings {
+    const OPENING: &str = "{\"findings\":[";
+
     pub fn write(
         &mut self,
         out: &mut impl Write,
         place: impl Serialize,
         finding: &Finding,
     ) -> io::Result<()> {
-        let opening = if std::mem::replace(&mut self.is_open, true) {
-            ","
-        } else {
-            "{\"findings\":["
-        };
-        writeln!(out, "{opening}")?;
-        let row = Row {
+        writeln!(out, "{}", if self.is_open { "," } else { Self::OPENING })?;
+        self.is_open = true;
+        let finding = JsonFinding {
             place,
             severity: finding.severity,
             rule: &finding.rule,
             field: finding.field.as_str(),
             message: finding.message(),
         };
-        Ok(serde_json::to_writer(out, &row)?)
+        Ok(serde_json::to_writer(out, &finding)?)
     }
 
     /// `more` are the object's other fields.
-    pub fn finish(
-        self,
-        out: &mut impl Write,
-        more: &[(&str, impl std::fmt::Display)],
-    ) -> io::Result<()> {
-        write!(
-            out,
-            "{}]",
-            if self.is_open {
-                "\n"
-            } else {
-                "{\"findings\":["
-            }
-        )?;
-        more.iter()
-            .try_for_each(|(name, value)| write!(out, ",\n\"{name}\":{value}"))?;
+    pub fn finish(self, out: &mut impl Write, more: &[(&str, impl Display)]) -> io::Result<()> {
+        write!(out, "{}]", if self.is_open { "\n" } else { Self::OPENING })?;
+        for (name, value) in more {
+            write!(out, ",\n\"{name}\":{value}")?;
+        }
         writeln!(out, "}}")
     }
 }
@@ -106,54 +143,54 @@ pub struct Tally {
     pub objects: usize,
     pub errors: usize,
     pub warnings: usize,
-    /// Inputs, or kinds, that could not be read.
+    /// The inputs, or kinds, that could not be read.
     pub unreadable: usize,
 }
 
 impl Tally {
     pub fn count(&mut self, finding: &Finding) {
-        *if finding.is_error() {
-            &mut self.errors
-        } else {
-            &mut self.warnings
-        } += 1;
+        self.errors += usize::from(finding.is_error());
+        self.warnings += usize::from(!finding.is_error());
     }
 
     pub fn exit(&self, strict: bool) -> Exit {
-        match self {
-            Self {
-                unreadable: 1.., ..
-            } => Exit::Failed,
-            Self { errors: 1.., .. } => Exit::Found,
-            Self { warnings: 1.., .. } if strict => Exit::Found,
-            _ => Exit::Clean,
+        match self.unreadable {
+            1.. => Exit::Failed,
+            0 if self.errors > 0 || strict && self.warnings > 0 => Exit::Found,
+            0 => Exit::Clean,
         }
     }
 
     pub fn summary(&self, strict: bool) -> String {
-        let style = if self.exit(strict) == Exit::Clean {
-            GREEN
-        } else {
-            RED
-        };
-        let (errors, warnings) = (
-            counted(self.errors, "error"),
-            counted(self.warnings, "warning"),
-        );
-        format!(
-            "{style}{} checked: {errors}, {warnings}{style:#}",
-            counted(self.objects, "object")
-        )
+        let is_clean = self.exit(strict) == Exit::Clean;
+        let style = if is_clean { GREEN } else { RED };
+        let objects = counted(self.objects, "object");
+        let errors = counted(self.errors, "error");
+        let warnings = counted(self.warnings, "warning");
+        format!("{style}{objects} checked: {errors}, {warnings}{style:#}")
     }
 }
 
-/// For a check that has passed, has failed or was not made.
+pub fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        _ => "warning",
+    }
+}
+
+/// The mark of a check that has passed, has failed or was not made.
 pub fn mark(ok: Option<bool>) -> String {
     match ok {
         Some(true) => format!("{GREEN}✓{GREEN:#}"),
         Some(false) => format!("{RED}✗{RED:#}"),
         None => format!("{DIM}-{DIM:#}"),
     }
+}
+
+/// One line of a checklist whose names are padded to `width`.
+pub fn check_line(ok: Option<bool>, name: &str, width: usize, detail: &str) -> String {
+    let (name, detail) = (printable(name), printable(detail));
+    format!("{} {name:width$}  {detail}\n", mark(ok))
 }
 
 pub fn object_name(kind: &str, namespace: &str, name: &str) -> String {
@@ -163,7 +200,7 @@ pub fn object_name(kind: &str, namespace: &str, name: &str) -> String {
     }
 }
 
-/// Without borders, as kubectl's. The columns in `numbers` are aligned to the right.
+/// The table has no borders, like kubectl's. The columns in `numbers` are aligned to the right.
 pub fn table<const N: usize>(
     header: [&str; N],
     numbers: Range<usize>,

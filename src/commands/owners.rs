@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::options::{ClientOptions, PolicyOptions};
-use super::scan::{Only, Reading, Scan};
+use super::scan::{Only, Scan};
 use super::{Error, Exit, output, values};
 use crate::kinds::{Kind, claim_size};
 use crate::object::json::Json;
@@ -19,7 +19,7 @@ use crate::policy::{Policy, common_fields};
 use crate::rules::ownership::label_of;
 use crate::text::first_few;
 
-/// In the table. The other formats have them all.
+/// The table names this many namespaces. The other formats have them all.
 const MOST_NAMESPACES: usize = 3;
 
 #[derive(clap::Args)]
@@ -33,11 +33,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     #[command(flatten)]
-    client: ClientOptions<Format>,
+    client: ClientOptions<OwnersFormat>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum OwnersFormat {
     Text,
     Json,
     Csv,
@@ -46,7 +46,7 @@ enum Format {
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Owner {
-    /// None for the unlabelled.
+    /// This is None for the objects that lack the label.
     value: Option<String>,
     objects: u64,
     pods: u64,
@@ -65,15 +65,10 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
 
     let mut fields = common_fields();
     fields.keep(["spec", "resources", "requests", "storage"]);
-    let (mut owners, mut unlisted) = (BTreeMap::<_, Owner>::new(), Vec::new());
+    let mut owners = BTreeMap::<_, Owner>::new();
     for (kind, _) in policy.stored_kinds() {
-        let Some(served) = &scan.served(kind, &mut unlisted).await else {
+        let Some(served) = &scan.served(kind).await else {
             continue;
-        };
-        let reading = Reading {
-            served,
-            fields: &fields,
-            is_metadata_only: !is_claim(kind),
         };
         let count = async |object: &Json| {
             let namespace = object.at(&["metadata", "namespace"]).text();
@@ -86,26 +81,22 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             }
             Ok(())
         };
-        scan.each(reading, &mut unlisted, count).await?;
+        scan.each(served, &fields, !is_claim(kind), count).await?;
     }
-    scan.progress.finish_and_clear();
+    let failed = scan.finish();
 
-    let owners = Vec::from_iter(
-        owners
-            .into_iter()
-            .map(|((_, value), owner)| Owner { value, ..owner }),
-    );
+    let named = |((_, value), owner)| Owner { value, ..owner };
+    let owners = Vec::from_iter(owners.into_iter().map(named));
     match args.client.output {
-        Format::Text => print_table(key, &owners)?,
-        Format::Json => {
-            output::print_json(&json!({"by": key, "owners": owners, "errors": unlisted}))?
+        OwnersFormat::Text => output::print(&table(key, &owners))?,
+        OwnersFormat::Json => {
+            output::print_json(&json!({"by": key, "owners": owners, "errors": failed}))?
         }
-        Format::Csv => print_csv(&owners)?,
+        OwnersFormat::Csv => print_csv(&owners)?,
     }
-    Ok(if unlisted.is_empty() {
-        Exit::Clean
-    } else {
-        Exit::Failed
+    Ok(match failed.is_empty() {
+        true => Exit::Clean,
+        false => Exit::Failed,
     })
 }
 
@@ -133,7 +124,7 @@ impl Owner {
     }
 }
 
-fn print_table(key: &str, owners: &[Owner]) -> io::Result<()> {
+fn table(key: &str, owners: &[Owner]) -> String {
     let row = |name: &str, owner: &Owner| {
         [
             name.to_owned(),
@@ -154,13 +145,7 @@ fn print_table(key: &str, owners: &[Owner]) -> io::Result<()> {
         .iter()
         .map(|owner| row(owner.value.as_deref().unwrap_or("(unlabelled)"), owner));
     let header = [key, "OBJECTS", "PODS", "STORAGE", "NAMESPACES"];
-    let mut out = output::stdout();
-    writeln!(
-        out,
-        "{}",
-        output::table(header, 1..4, rows.chain([row("(total)", &total)]))
-    )?;
-    out.flush()
+    output::table(header, 1..4, rows.chain([row("(total)", &total)])) + "\n"
 }
 
 /// A label's value and a namespace's name start with a letter or a digit, so no cell is a formula.

@@ -1,14 +1,13 @@
 //! `doorward rotate`. The replicas do the work, so it goes on if this command is interrupted.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::options::{ClientOptions, Format};
-use super::{Error, Exit, output, values};
-use crate::cluster::Cluster;
-use crate::pki::{RotationPhase, State};
+use super::options::ClientOptions;
+use super::{Error, Exit, values};
+use crate::cluster::{Cluster, authorities};
+use crate::pki::{Certificate, RotationPhase, State};
 
 /// If nothing has moved by then, no replica is running.
 const FIRST_STEP_WITHIN: Duration = Duration::from_secs(20);
@@ -30,18 +29,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     })?;
     cluster.ask_for_rotation(&before).await?;
     let (old, began) = (&before.signer.certificate, Instant::now());
-    // Beside JSON, progress goes to standard error.
-    let say = |text: &str| {
-        let line = format!("{:>4} s  {text}", began.elapsed().as_secs());
-        match args.client.output {
-            Format::Text => writeln!(std::io::stdout(), "{line}"),
-            Format::Json => writeln!(std::io::stderr(), "{line}"),
-        }
-    };
-    say(&format!(
-        "asked the replicas to replace the CA {}",
-        old.fingerprint()
-    ))?;
+    let say = |text: &str| args.client.output.print_progress(began, text);
+    let old_ca = old.fingerprint();
+    say(&format!("asked the replicas to replace the CA {old_ca}"))?;
 
     let mut last_phase = RotationPhase::Steady;
     while began.elapsed() < args.timeout
@@ -51,14 +41,13 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         let Some(now) = state(&cluster).await? else {
             continue;
         };
-        if now.bundle().all(|ca| ca != old) && !cluster.trusts(old).await? {
-            let (old, new) = (old.fingerprint(), now.signer.certificate.fingerprint());
-            say(&format!("done: the old CA {old} is gone, and {new} signs"))?;
-            if args.client.output == Format::Json {
-                output::print_json(
-                    &json!({"oldCa": old, "newCa": new, "seconds": began.elapsed().as_secs()}),
-                )?;
-            }
+        if now.bundle().all(|ca| ca != old) && !is_trusted(&cluster, old).await? {
+            let (new_ca, took) = (now.signer.certificate.fingerprint(), began.elapsed());
+            say(&format!(
+                "done: the old CA {old_ca} is gone, and {new_ca} signs"
+            ))?;
+            let json = json!({"oldCa": old_ca, "newCa": new_ca, "seconds": took.as_secs()});
+            args.client.output.print(&json, String::new)?;
             return Ok(Exit::Clean);
         }
         let progress = match now.phase() {
@@ -79,8 +68,11 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
 }
 
 async fn state(cluster: &Cluster) -> Result<Option<State>, Error> {
-    Ok(cluster
-        .secret()
-        .await?
-        .and_then(|secret| Some(State::from_files(&secret.files).ok()?.0)))
+    let secret = cluster.secret().await?;
+    Ok(secret.and_then(|secret| Some(State::from_files(&secret.files).ok()?.0)))
+}
+
+async fn is_trusted(cluster: &Cluster, ca: &Certificate) -> Result<bool, Error> {
+    let live = cluster.configurations().await?;
+    Ok(live.entries().any(|entry| authorities(entry).contains(ca)))
 }

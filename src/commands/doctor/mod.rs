@@ -18,7 +18,8 @@ use std::time::{Duration, Instant};
 use encoding_rs::UTF_8;
 
 use self::same_cluster::SameCluster;
-use super::options::{ClientOptions, Format};
+use super::options::ClientOptions;
+use super::output::Format;
 use super::{Error, Exit, output};
 use crate::cluster::{Cluster, ConnectError};
 use crate::diagnosis::{self, Cause, Check, Report};
@@ -105,7 +106,7 @@ async fn examine(mut cluster: Cluster, began: Instant, format: Format) -> Report
         if !std::mem::replace(&mut has_said, true) {
             output::complain(
                 "note",
-                &"doorward was just installed or restarted; waiting for it",
+                "doorward was just installed or restarted; waiting for it",
             );
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;

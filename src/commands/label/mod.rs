@@ -1,17 +1,20 @@
 //! `doorward label`
 
-mod patch;
 mod plan;
+mod read;
 mod report;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::PathBuf;
 
-use self::plan::Plan;
-use self::report::{Report, State};
-use super::options::{ClientOptions, Format, PolicyOptions};
+use self::read::Labeller;
+use self::report::LabelReport;
+use super::options::{ClientOptions, PolicyOptions};
+use super::output::{self, Format};
 use super::scan::{Only, Scan};
-use super::{Error, Exit, output};
+use super::{Error, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,25 +41,20 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             "a label stays for good, so none is written under a policy that may not be yours; pass --policy",
         ));
     }
-    let plan = Plan::make(&scan).await?;
-    scan.progress.finish_and_clear();
-
-    let is_text = args.client.output == Format::Text;
-    let mut report = Report::of(&plan);
-    if is_text {
-        report.print_plan()?;
+    let mut labeller = Labeller::new(&scan).await?;
+    let plan = labeller.plan().await?;
+    let (mut report, format) = (LabelReport::of(&plan, scan.finish()), args.client.output);
+    if format == Format::Text {
+        output::print(&report.plan_as_text())?;
     }
     if args.yes {
-        report.finish(write::carry_out(&scan, &plan, args.rate).await);
+        let stopped = tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => Some("interrupted"),
+            stopped = labeller.write_all(&plan, args.rate, &mut report) => stopped,
+        };
+        report.finish(stopped);
     }
-    match is_text {
-        true => report.print_outcome()?,
-        false => output::print_json(&report)?,
-    }
-    Ok(match report.state {
-        _ if !plan.unlisted.is_empty() => Exit::Failed,
-        State::Planned if report.has_failures() => Exit::Failed,
-        State::Planned | State::Done => Exit::Clean,
-        State::Pending => Exit::Found,
-    })
+    format.print(&report, || report.outcome_as_text())?;
+    Ok(report.exit())
 }

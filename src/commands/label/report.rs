@@ -1,144 +1,141 @@
-//! The plan and its outcome, for people and as JSON.
+//! The plan and its outcome, as text and as JSON. Nothing here does I/O.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::plan::{Group, Plan};
-use super::write::{Outcome, Planned};
-use crate::commands::output::{self, BOLD, RED, YELLOW};
-use crate::commands::scan::Unlisted;
+use super::plan::{KindInNamespace, LabelPlan, LabelWrite};
+use crate::cluster::ApiError;
+use crate::commands::Exit;
+use crate::commands::output::{self, BOLD, PlanState, RED, YELLOW};
+use crate::commands::scan::FailedRead;
+use crate::rules::ownership::Hindrance;
 use crate::text::{counted, first_few, printable};
 
-/// In the text. The JSON has them all.
+/// The text has this many names on a line, and this many failures. The JSON has them all.
 const MOST_NAMES: usize = 3;
 const MOST_FAILURES: usize = 20;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Planned,
-    Done,
-    /// The same command goes on with it.
-    Pending,
-}
-
-#[derive(Serialize)]
-pub struct Report<'p> {
-    pub state: State,
+#[derive(Default, Serialize)]
+pub struct LabelReport<'p> {
+    state: PlanState,
     message: String,
     examined: usize,
     labelled: usize,
-    plan: Vec<Step<'p>>,
+    plan: Vec<PlanRow<'p>>,
     skipped: Vec<LeftOut<'p>>,
     failed: Vec<LeftOut<'p>>,
-    errors: &'p [Unlisted],
+    errors: Vec<FailedRead>,
     #[serde(skip)]
-    source: &'p Plan<'p>,
+    not_needed: usize,
+    /// So many of `skipped` are shown with the plan. The rest came up while writing.
+    #[serde(skip)]
+    skipped_in_plan: usize,
 }
 
 #[derive(Serialize)]
-struct Step<'p> {
-    namespace: &'p str,
-    kind: &'p str,
+struct PlanRow<'p> {
+    #[serde(flatten)]
+    group: &'p KindInNamespace,
     objects: usize,
     labels: BTreeMap<&'p str, &'p str>,
 }
 
 #[derive(Serialize)]
 struct LeftOut<'p> {
-    namespace: &'p str,
-    kind: &'p str,
+    #[serde(flatten)]
+    group: &'p KindInNamespace,
     names: Vec<&'p str>,
     reason: String,
 }
 
-impl<'p> Report<'p> {
-    pub fn of(plan: &'p Plan<'p>) -> Self {
-        let steps = plan.writes.iter().map(|(group, writes)| Step {
-            namespace: &group.namespace,
-            kind: plan.kinds[group.kind].0.kind(),
-            objects: writes.len(),
-            labels: group
-                .shared
-                .iter()
-                .map(|it| (&*it.key, &*it.value))
-                .collect(),
-        });
-        let left_out = |is_passing| {
-            let groups = plan
-                .hindered
-                .iter()
-                .filter(|(group, _)| group.shared.is_passing == is_passing);
-            Vec::from_iter(groups.map(|(group, names)| {
-                LeftOut::new(
-                    plan,
-                    group,
-                    names.iter().map(String::as_str),
-                    group.shared.reason.clone(),
-                )
-            }))
-        };
+pub enum Written {
+    Labelled,
+    /// Somebody else has labelled the object meanwhile.
+    NotNeeded,
+    LeftOut(Hindrance),
+}
+
+impl<'p> LabelReport<'p> {
+    pub fn of(plan: &'p LabelPlan, errors: Vec<FailedRead>) -> Self {
         let mut report = Self {
-            state: State::Planned,
-            message: String::new(),
             examined: plan.examined,
-            labelled: 0,
-            plan: steps.collect(),
-            skipped: left_out(false),
-            failed: left_out(true),
-            errors: &plan.unlisted,
-            source: plan,
+            errors,
+            ..Self::default()
         };
-        report.message = match report.planned() {
-            0 => format!("Nothing to label {}.", report.among()),
-            count => format!(
-                "{count} to label {}. Nothing was changed: add --yes to do it.",
-                report.among()
-            ),
+        for ((group, labels), objects) in &plan.writes {
+            report.plan.push(PlanRow {
+                group,
+                objects: objects.len(),
+                labels: labels.iter().map(|it| (&*it.key, &*it.value)).collect(),
+            });
+        }
+        for ((group, why), names) in &plan.left_out {
+            report.leave_out(group, names.iter().map(String::as_str).collect(), why);
+        }
+        report.skipped_in_plan = report.skipped.len();
+        let among = report.among();
+        report.message = match plan.count() {
+            0 => format!("Nothing to label {among}."),
+            count => format!("{count} to label {among}. Nothing was changed: add --yes to do it."),
         };
         report
     }
 
-    pub fn finish(&mut self, outcome: Outcome<'p>) {
-        let plan = self.source;
-        for (to, from) in [
-            (&mut self.skipped, outcome.skipped),
-            (&mut self.failed, outcome.failed),
-        ] {
-            let one = |((group, write), why): (Planned<'p>, _)| {
-                LeftOut::new(plan, group, [&*write.name], why)
-            };
-            to.extend(from.into_iter().map(one));
+    pub fn record(
+        &mut self,
+        ((group, _), object): LabelWrite<'p>,
+        written: Result<Written, ApiError>,
+    ) {
+        match written {
+            Ok(Written::Labelled) => self.labelled += 1,
+            Ok(Written::NotNeeded) => self.not_needed += 1,
+            Ok(Written::LeftOut(why)) => self.leave_out(group, vec![&object.name], &why),
+            Err(error) if error.is_not_found() => self.not_needed += 1,
+            Err(error) => self.failed.push(LeftOut {
+                group,
+                names: vec![&object.name],
+                reason: error.to_string(),
+            }),
         }
-        self.labelled = outcome.labelled;
-        let is_done = outcome.stopped.is_none() && !self.has_failures();
-        self.state = if is_done { State::Done } else { State::Pending };
-        let remarks = [
-            (outcome.settled > 0)
-                .then(|| format!("{} were deleted or labelled meanwhile", outcome.settled)),
-            outcome.stopped.map(str::to_owned),
-        ];
-        let remarks = String::from_iter(remarks.into_iter().flatten().map(|it| format!("; {it}")));
-        let next = if is_done {
-            ""
-        } else {
-            " The same command does the rest."
+    }
+
+    /// What another run may get past has failed, and the rest is skipped.
+    fn leave_out(&mut self, group: &'p KindInNamespace, names: Vec<&'p str>, why: &Hindrance) {
+        let list = match why.is_passing {
+            true => &mut self.failed,
+            false => &mut self.skipped,
         };
-        self.message = format!(
-            "{} labelled {}{remarks}.{next}",
-            self.labelled,
-            self.among()
-        );
+        let reason = why.reason.clone();
+        list.push(LeftOut {
+            group,
+            names,
+            reason,
+        });
     }
 
-    pub fn has_failures(&self) -> bool {
-        !self.failed.is_empty() || !self.errors.is_empty()
+    /// `stopped` says why the writes ended early.
+    pub fn finish(&mut self, stopped: Option<&str>) {
+        self.message = format!("{} labelled {}", self.labelled, self.among());
+        if self.not_needed > 0 {
+            self.message += &format!("; {} were deleted or labelled meanwhile", self.not_needed);
+        }
+        self.message.extend(stopped.map(|why| format!("; {why}")));
+        let is_done = stopped.is_none() && self.failed.is_empty() && self.errors.is_empty();
+        let (state, end) = match is_done {
+            true => (PlanState::Done, "."),
+            false => (PlanState::Pending, ". The same command does the rest."),
+        };
+        self.state = state;
+        self.message += end;
     }
 
-    fn planned(&self) -> usize {
-        self.plan.iter().map(|step| step.objects).sum()
+    pub fn exit(&self) -> Exit {
+        let is_plan_incomplete = self.state == PlanState::Planned && !self.failed.is_empty();
+        match is_plan_incomplete || !self.errors.is_empty() {
+            true => Exit::Failed,
+            false => self.state.exit(),
+        }
     }
 
     fn among(&self) -> String {
@@ -155,78 +152,36 @@ impl<'p> Report<'p> {
         among
     }
 
-    pub fn print_plan(&self) -> io::Result<()> {
-        let rows = self.plan.iter().map(|step| {
-            let labels = step
-                .labels
-                .iter()
-                .map(|(key, value)| format!("{key}={value}"));
-            let namespace = if step.namespace.is_empty() {
-                "(cluster)"
-            } else {
-                step.namespace
+    pub fn plan_as_text(&self) -> String {
+        let rows = self.plan.iter().map(|row| {
+            let labels = row.labels.iter().map(|(key, it)| format!("{key}={it}"));
+            let namespace = match &*row.group.namespace {
+                "" => "(cluster)".to_owned(),
+                namespace => namespace.to_owned(),
             };
-            [
-                namespace.to_owned(),
-                step.kind.to_owned(),
-                step.objects.to_string(),
-                Vec::from_iter(labels).join(","),
-            ]
+            let (kind, labels) = (row.group.kind.clone(), Vec::from_iter(labels).join(","));
+            [namespace, kind, row.objects.to_string(), labels]
         });
-        let mut out = output::stdout();
-        if !self.plan.is_empty() {
-            let header = ["NAMESPACE", "KIND", "OBJECTS", "LABELS TO ADD"];
-            writeln!(out, "{}\n", output::table(header, 2..3, rows))?;
-        }
-        for skipped in &self.skipped {
-            writeln!(out, "{YELLOW}skipped{YELLOW:#}: {skipped}")?;
-        }
-        out.flush()
+        let header = ["NAMESPACE", "KIND", "OBJECTS", "LABELS TO ADD"];
+        let table = (!self.plan.is_empty()).then(|| output::table(header, 2..3, rows) + "\n\n");
+        let skipped = self.skipped.iter().map(|it| it.line(YELLOW, "skipped"));
+        table.into_iter().chain(skipped).collect()
     }
 
-    pub fn print_outcome(&self) -> io::Result<()> {
-        let mut out = output::stdout();
-        let printed = self
-            .source
-            .hindered
-            .keys()
-            .filter(|group| !group.shared.is_passing);
-        for skipped in self.skipped.iter().skip(printed.count()) {
-            writeln!(out, "{YELLOW}skipped{YELLOW:#}: {skipped}")?;
-        }
-        for failed in self.failed.iter().take(MOST_FAILURES) {
-            writeln!(out, "{RED}failed{RED:#}: {failed}")?;
-        }
-        writeln!(out, "{BOLD}{}{BOLD:#}", self.message)?;
-        out.flush()
+    pub fn outcome_as_text(&self) -> String {
+        let skipped = self.skipped.iter().skip(self.skipped_in_plan);
+        let failed = self.failed.iter().take(MOST_FAILURES);
+        let mut text = String::from_iter(skipped.map(|it| it.line(YELLOW, "skipped")));
+        text.extend(failed.map(|it| it.line(RED, "failed")));
+        text + &format!("{BOLD}{}{BOLD:#}\n", self.message)
     }
 }
 
-impl<'p> LeftOut<'p> {
-    fn new<T>(
-        plan: &'p Plan,
-        group: &'p Group<T>,
-        names: impl IntoIterator<Item = &'p str>,
-        reason: String,
-    ) -> Self {
-        Self {
-            namespace: &group.namespace,
-            kind: plan.kinds[group.kind].0.kind(),
-            names: names.into_iter().collect(),
-            reason,
-        }
-    }
-}
-
-impl std::fmt::Display for LeftOut<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl LeftOut<'_> {
+    fn line(&self, style: anstyle::Style, fate: &str) -> String {
         let names = first_few(&self.names, MOST_NAMES);
-        let line = output::object_name(self.kind, self.namespace, &names);
-        write!(
-            formatter,
-            "{}: {}",
-            printable(&line),
-            printable(&self.reason)
-        )
+        let objects = output::object_name(&self.group.kind, &self.group.namespace, &names);
+        let (objects, reason) = (printable(&objects), printable(&self.reason));
+        format!("{style}{fate}{style:#}: {objects}: {reason}\n")
     }
 }

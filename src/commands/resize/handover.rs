@@ -6,13 +6,15 @@
 
 use serde_json::{Value, json};
 
-use super::request::{Object, is_being_deleted};
+use super::object::{is_being_deleted, managed_fields};
+use crate::cluster::Object;
 use crate::object::json::Json;
-use crate::rules::facts::{OwnerRef, ordinals};
+use crate::object::keys::RESIZE_MANAGER;
+use crate::rules::summary::{OwnerRef, ordinals};
 
-/// It keeps the old StatefulSet until its last version is in the journal.
+/// This finalizer keeps the old StatefulSet until its last version is in the journal.
 pub const FINALIZER: &str = "doorward.dev/resize";
-/// The garbage collector removes this one once no dependent names the StatefulSet any more.
+/// The garbage collector removes this finalizer once no dependent names the StatefulSet any more.
 pub const ORPHAN_FINALIZER: &str = "orphan";
 
 /// The fields of a spec that an update may change, apart from those that say which Pods there are.
@@ -24,27 +26,16 @@ const MUTABLE_FIELDS: [&str; 5] = [
     "revisionHistoryLimit",
 ];
 
-pub fn finalizers(set: &Object) -> impl Iterator<Item = &str> {
-    let all = set.at(&["metadata", "finalizers"]).items();
-    all.iter().map(Json::text)
-}
-
-pub fn hold(namespace: &Object) -> Value {
+/// The owner reference that makes the Namespace a Pod's controller.
+pub fn namespace_as_controller(namespace: &Object) -> Value {
     let metadata = namespace.get("metadata");
     json!({"apiVersion": "v1", "kind": "Namespace", "name": metadata.get("name"), "uid": metadata.get("uid"), "controller": true})
 }
 
-/// The UID of what holds the Pod, if it is held.
-pub fn holder_of(pod: &Object) -> Option<String> {
+/// The UID of the Namespace, if that is the Pod's controller.
+pub fn controlling_namespace(pod: &Object) -> Option<String> {
     let holder = OwnerRef::controller_of(pod).filter(|owner| owner.kind == "Namespace");
     Some(holder?.uid)
-}
-
-/// The object's owners without the one that has this UID, and with `added`.
-pub fn owners_after(object: &Object, without: &str, added: Option<Value>) -> Vec<Value> {
-    let owners = object.at(&["metadata", "ownerReferences"]).items().iter();
-    let kept = owners.filter(|owner| owner.get("uid").text() != without);
-    kept.map(|owner| json!(owner)).chain(added).collect()
 }
 
 /// Whether a StatefulSet that is gone, or going, has left what a resize leaves: its revisions
@@ -56,8 +47,8 @@ pub fn is_left_as_by_a_resize(set: &Object, pods: &[Object], revisions: &[Object
 }
 
 /// The fields to set on a StatefulSet that somebody else has made in `old`'s place, so that it
-/// keeps the Pods as they run. Each has its path, and null removes it.
-pub fn corrections<'a>(old: &'a Object, new: &Object) -> Vec<([&'static str; 2], &'a Object)> {
+/// keeps the Pods as they run.
+pub fn corrections(old: &Object, new: &Object) -> Vec<[&'static str; 2]> {
     // A later generation was changed on purpose.
     let is_as_created = *new.at(&["metadata", "generation"]) == Json::Number(1.into());
     let of_spec = MUTABLE_FIELDS.map(|field| ["spec", field]);
@@ -68,11 +59,31 @@ pub fn corrections<'a>(old: &'a Object, new: &Object) -> Vec<([&'static str; 2],
     let paths = (as_it_was.filter(|_| is_as_created))
         .chain([["spec", "ordinals"]])
         .chain(has_fewer.then_some(["spec", "replicas"]));
-    let differing = paths.filter(|path| old.at(path) != new.at(path));
-    differing.map(|path| (path, old.at(&path))).collect()
+    paths.filter(|path| old.at(path) != new.at(path)).collect()
 }
 
-/// Until then, its controller may still act on an earlier version.
+/// The JSON patch that gives `new` these fields of `old`. It fails if the spec has changed meanwhile.
+pub fn correcting_patch(old: &Object, new: &Object, paths: &[[&str; 2]]) -> Vec<Value> {
+    let operation = |op, path: &[&str; 2], of: &Object| json!({"op": op, "path": format!("/{}", path.join("/")), "value": of.at(path)});
+    let tests = ["uid", "generation"].map(|field| operation("test", &["metadata", field], new));
+    let adds = paths.iter().map(|path| operation("add", path, old));
+    tests.into_iter().chain(adds).collect()
+}
+
+/// A write gives its fields to its author, whatever managers it names. So after a write of this
+/// command, the old StatefulSet's managers are put back.
+pub fn managers_to_restore(old: &Object, new: &Object) -> Option<Value> {
+    let is_own = |entry: &Object| entry.get("manager").text() == RESIZE_MANAGER;
+    let managers = Vec::from_iter(managed_fields(old).iter().filter(|entry| !is_own(entry)));
+    // The API server takes an empty list for "no change", and one empty entry for "none".
+    let managers = match managers.is_empty() {
+        true => json!([{}]),
+        false => json!(managers),
+    };
+    managed_fields(new).iter().any(is_own).then_some(managers)
+}
+
+/// Until the controller has observed a StatefulSet, it may still act on an earlier version.
 pub fn is_observed(set: &Object) -> bool {
     set.at(&["status", "observedGeneration"]) == set.at(&["metadata", "generation"])
 }
@@ -89,7 +100,7 @@ mod tests {
     fn corrected(new: Object) -> Vec<&'static str> {
         let old = set(7, 3, "a");
         let all = corrections(&old, &new).into_iter();
-        all.map(|([_, field], _)| field).collect()
+        all.map(|[_, field]| field).collect()
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::request::{Object, name_of, uid_of};
+use super::object::{name_of, uid_of};
+use crate::cluster::{Object, ResourceName};
 use crate::rules::ownership::pruner;
 use crate::text::shell_word;
 
@@ -15,9 +16,9 @@ const KEY_OF_V1: &str = "journal.v1.json";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Journal {
-    /// The arguments of the command that wrote it.
+    /// The arguments of the command that wrote the journal.
     pub request: String,
-    /// The last version that was seen, with its UID and its field managers.
+    /// The last version of the StatefulSet that was seen, with its UID and its field managers.
     pub stateful_set: Value,
     /// The command has deleted that StatefulSet itself.
     pub is_deleted: bool,
@@ -33,7 +34,7 @@ pub struct Dependent {
     pub name: String,
     /// None matches any object of that name.
     pub uid: Option<String>,
-    /// The owner reference that it had.
+    /// The reference to the StatefulSet that the object had.
     pub owner: Value,
 }
 
@@ -65,8 +66,23 @@ impl From<JournalV1> for Journal {
     }
 }
 
+impl Dependent {
+    pub fn resource(&self) -> ResourceName<'_> {
+        (&self.api_version, &self.resource)
+    }
+}
+
 impl Journal {
-    /// None if the ConfigMap holds no journal of the StatefulSet that it is named for.
+    pub fn new(request: &impl ToString, set: &Object, dependents: Vec<Dependent>) -> Self {
+        Self {
+            request: request.to_string(),
+            stateful_set: json!(set),
+            is_deleted: false,
+            dependents,
+        }
+    }
+
+    /// Returns None if the ConfigMap holds no journal of the StatefulSet that it is named for.
     pub fn in_config_map(map: &Object) -> Option<Self> {
         let text = |key| map.at(&["data", key]).as_str();
         let journal: Self = match text(KEY) {

@@ -1,34 +1,40 @@
-//! `doorward resize`
+//! `doorward resize` grows a StatefulSet's volumes, and replaces it with one that has the new size.
+//!
+//! Each step is chosen from what the cluster holds, so a run that was killed is finished by the next.
+//! While the StatefulSet is replaced, a ConfigMap beside it holds the journal from which it is made again.
 
 mod checks;
-mod client;
-mod dependents;
 mod handover;
 mod journal;
+mod object;
+mod ownership;
 mod plan;
+mod preflight;
 mod replacement;
 mod report;
 mod request;
-mod run;
-mod stage;
+mod session;
 mod steps;
+#[cfg(test)]
+mod tests;
 
-use std::io::{self, Write};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use self::report::{Report, State};
-use self::request::Request;
-use self::run::Resize;
-use super::options::{ClientOptions, Format};
-use super::output::{self, BOLD, mark};
+use self::journal::{Journal, NAME_PREFIX};
+use self::request::Resize;
+use self::session::Session;
+use self::steps::Steps;
+use super::options::ClientOptions;
+use super::output::{self, BOLD, Format};
 use super::signals::ShutdownSignals;
 use super::{Error, Exit, values};
+use crate::cluster::{ApiError, Cluster, optional};
 use crate::kinds::Kinds;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;
-use crate::policy::{Policy, PolicyFile};
 use crate::text::printable;
 
 /// A write waits for the cluster's webhooks.
@@ -52,66 +58,65 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(mut args: Args) -> Result<Exit, Error> {
-    args.sizes.sort();
-    if args.sizes.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+pub async fn run(args: Args) -> Result<Exit, Error> {
+    let (namespace, name) = args.stateful_set;
+    let sizes = BTreeMap::from_iter(args.sizes.clone());
+    if sizes.len() < args.sizes.len() {
         return Err(Error::Usage(
             "a claim template is named twice; give each one size",
         ));
     }
-    let began = Instant::now();
-    let cluster = args
-        .client
-        .connect()
-        .await?
-        .with_timeout(REQUEST_TIMEOUT, None);
-    let ((namespace, name), sizes) = (args.stateful_set, args.sizes);
-    let request = Request {
-        namespace,
-        name,
-        sizes,
-    };
+    let (began, format) = (Instant::now(), args.client.output);
+    let cluster = args.client.connect().await?;
+    let cluster = cluster.with_timeout(REQUEST_TIMEOUT, None);
     // The installed policy may know the owner's kind, but need not be readable.
     let installed = cluster.installed_policy().await.ok().flatten();
-    let compile = |file| Policy::new(file, &cluster.namespace);
-    let installed =
-        installed.and_then(|text| compile(PolicyFile::parse(text.as_bytes()).ok()?).ok());
+    let installed = installed.and_then(|text| cluster.compile_policy(&text).ok());
     let kinds = installed.map_or_else(Kinds::built_in, |policy| policy.kinds);
 
-    let resize = Resize::plan(&cluster, &request, &kinds).await?;
-    let is_text = args.client.output == Format::Text;
-    if is_text {
-        print_plan(&resize.report)?;
+    let session = Session {
+        cluster: &cluster,
+        resize: &Resize {
+            namespace,
+            name,
+            sizes,
+        },
+        dry_run: false,
+    };
+    let (plan, mut report) = session.plan(&kinds).await?;
+    if format == Format::Text {
+        output::print(&report.plan_as_text())?;
     }
-    // A closed pipe must not stop it halfway. Beside JSON, progress goes to standard error.
-    let mut say = |text: &str| {
-        let line = format!("{:>4} s  {}", began.elapsed().as_secs(), printable(text));
-        let _ = if is_text {
-            writeln!(io::stdout(), "{line}")
-        } else {
-            writeln!(io::stderr(), "{line}")
+    if args.yes {
+        let steps = Steps {
+            session,
+            deadline: began + args.timeout,
+            stop: on_signal()?,
+            old_set: plan.old_set().unwrap_or_default(),
+            // A closed pipe must not stop a resize halfway.
+            say: &|text| drop(format.print_progress(began, text)),
+            report: &mut report,
+            patched: Vec::new(),
         };
-    };
-    let report = match args.yes {
-        true => {
-            resize
-                .carry_out(began + args.timeout, &on_signal()?, &mut say)
-                .await
-        }
-        false => resize.report,
-    };
-    match is_text {
-        true => writeln!(
-            anstream::stdout(),
-            "{BOLD}{}{BOLD:#}",
-            printable(&report.message)
-        )?,
-        false => output::print_json(&report)?,
+        steps.carry_out(plan.next, &kinds).await;
     }
-    Ok(match report.state {
-        State::Planned | State::Done => Exit::Clean,
-        State::Refused | State::Pending => Exit::Found,
-    })
+    let message = printable(&report.message);
+    format.print(&report, || format!("{BOLD}{message}{BOLD:#}\n"))?;
+    Ok(report.state.exit())
+}
+
+/// Returns the arguments of the resize whose journal is in this ConfigMap, if it holds one.
+pub async fn unfinished(
+    cluster: &Cluster,
+    namespace: &str,
+    config_map: &str,
+) -> Result<Option<String>, ApiError> {
+    if !config_map.starts_with(NAME_PREFIX) {
+        return Ok(None);
+    }
+    let maps = cluster.api(object::CONFIG_MAPS, Some(namespace));
+    let found = optional(maps.get(config_map).await)?;
+    Ok(found.and_then(|map| Some(Journal::in_config_map(&map)?.arguments())))
 }
 
 /// From here on, Ctrl-C and SIGTERM cancel the token in place of ending the process.
@@ -122,31 +127,10 @@ fn on_signal() -> Result<CancellationToken, Error> {
     tokio::spawn(async move {
         signals.next().await;
         let note = "stopping; if the StatefulSet is being replaced, that is finished first";
-        output::complain("note", &note);
+        output::complain("note", note);
         drop(cancels);
     });
     Ok(stop)
-}
-
-fn print_plan(report: &Report) -> io::Result<()> {
-    let mut out = output::stdout();
-    for check in &report.checks {
-        writeln!(
-            out,
-            "{} {:10}  {}",
-            mark(check.ok),
-            check.name,
-            printable(&check.detail)
-        )?;
-    }
-    writeln!(out)?;
-    for (number, step) in (1..).zip(&report.plan) {
-        writeln!(out, "{number}. {}", printable(step))?;
-    }
-    if !report.plan.is_empty() {
-        writeln!(out)?;
-    }
-    out.flush()
 }
 
 fn stateful_set(text: &str) -> Result<(String, String), &'static str> {

@@ -1,169 +1,160 @@
-//! Looks at all that a resize depends on, and tries each write as a dry run.
+//! Decides from what the cluster holds what is left to do, and describes it. Nothing here does I/O.
 
-use serde_json::json;
-
-use super::checks;
-use super::client::{CLAIMS, CLASSES, CONFIG_MAPS, Client, Kind, PODS, QUOTAS, STATEFUL_SETS};
-use super::dependents::Ties;
-use super::handover::{self, FINALIZER, owners_after};
+use super::handover::{FINALIZER, ORPHAN_FINALIZER, controlling_namespace, is_left_as_by_a_resize};
 use super::journal::Journal;
-use super::report::Check;
-use super::request::{Claim, Object, uid_of};
-use crate::cluster::ApiError;
-use crate::kinds::Kinds;
-use crate::object::json::Json;
-use crate::object::names::api_group;
+use super::object::{finalizers, is_being_deleted};
+use super::report::{ClaimProgress, ClaimState, Precondition, ResizeReport};
+use super::request::Resize;
+use crate::cluster::Object;
+use crate::commands::output::PlanState;
 
-impl Client<'_> {
-    /// `all` are the namespace's claims.
-    pub(super) async fn checks(
-        &self,
-        set: &Object,
-        all: &[Object],
-        kinds: &Kinds,
-    ) -> Result<Vec<Check>, ApiError> {
-        let claims = self.request.claims_among(all, set);
-        let replaces = !self.request.changes(set).is_empty();
-        let (quotas, ties) = (
-            self.list_if_allowed(QUOTAS).await?,
-            self.ties(set, kinds).await?,
-        );
-        let mut found = vec![
-            self.rights(replaces.then_some(&ties)).await?,
-            checks::owner(self.request, set, &claims, &ties, kinds),
-            checks::sizes(self.request, set, &claims),
-            checks::bound(&claims, set),
-            checks::expansion(&claims, self.list_if_allowed(CLASSES).await?.as_deref()),
-            checks::quota(&claims, replaces, quotas.as_deref()),
-        ];
-        if replaces {
-            found.extend([checks::rollout(set), checks::dependents(&ties)]);
-        }
-        if found.iter().all(|check| check.ok != Some(false)) {
-            let dry = Client {
-                is_dry_run: true,
-                ..*self
-            };
-            let mut problems = dry.try_claims(&claims).await?;
-            if replaces {
-                problems.extend(dry.try_replacement(set, ties, quotas.is_some()).await?);
-            }
-            found.push(Check::of(
-                "dry run",
-                problems,
-                "the API server and its webhooks admit each step",
-            ));
-            if replaces {
-                found.push(dry.try_pod_template(set).await);
-            }
-        }
-        Ok(found)
+pub struct ResizePlan {
+    pub next: NextStep,
+    pub checks: Vec<Precondition>,
+}
+
+pub enum NextStep {
+    Refuse,
+    /// The StatefulSet is as it was.
+    Start {
+        set: Object,
+        has_journal: bool,
+    },
+    /// An earlier run has begun to replace the StatefulSet.
+    Resume {
+        journal: Journal,
+        is_recreated: bool,
+    },
+    /// Somebody has deleted the StatefulSet, and an earlier run still holds it or its Pods.
+    Abandon(Journal),
+}
+
+impl ResizePlan {
+    pub fn refused(check: &'static str, why: String) -> Self {
+        let (next, checks) = (NextStep::Refuse, vec![Precondition::of(check, [why], "")]);
+        Self { next, checks }
     }
 
-    /// There are `ties` if the StatefulSet is to be replaced.
-    async fn rights(&self, ties: Option<&Ties>) -> Result<Check, ApiError> {
-        let (set, journal) = (Some(&*self.request.name), self.journal_name());
-        let mut needed = vec![("patch", CLAIMS, None)];
-        if let Some(ties) = ties {
-            needed.extend([
-                ("delete", STATEFUL_SETS, set),
-                ("create", STATEFUL_SETS, None),
-                ("patch", STATEFUL_SETS, set),
-                ("patch", PODS, None),
-                ("create", CONFIG_MAPS, None),
-            ]);
-            needed.extend(["patch", "delete"].map(|verb| (verb, CONFIG_MAPS, Some(&*journal))));
-            let others = ties.dependents.iter().filter(|it| it.kind() != CLAIMS);
-            needed.extend(others.map(|it| ("patch", it.kind(), Some(&*it.name))));
-        }
-        let (namespace, mut lacks) = (&self.request.namespace, Vec::new());
-        for (verb, (api_version, resource), name) in needed {
-            let kind = (api_group(api_version), resource);
-            if !self.cluster.may(verb, kind, Some(namespace), name).await? {
-                lacks.push(format!("{verb} {resource}"));
-            }
-        }
-        lacks.dedup();
-        let problem =
-            (!lacks.is_empty()).then(|| format!("you may not {} in {namespace}", lacks.join(", ")));
-        Ok(Check::of("rights", problem, "you may make each write"))
-    }
-
-    async fn list_if_allowed(&self, kind: Kind<'_>) -> Result<Option<Vec<Object>>, ApiError> {
-        match self.list(kind).await {
-            Err(error) if error.is_forbidden() => Ok(None),
-            all => all.map(Some),
-        }
-    }
-
-    async fn try_claims(&self, claims: &[Claim]) -> Result<Vec<String>, ApiError> {
-        let mut problems = Vec::new();
-        for claim in claims.iter().filter(|claim| claim.needs_new_size()) {
-            problems.extend(refusal(self.ask_for_size(claim).await)?);
-        }
-        Ok(problems)
-    }
-
-    async fn try_replacement(
-        &self,
-        set: &Object,
-        ties: Ties,
-        knows_quotas: bool,
-    ) -> Result<Vec<String>, ApiError> {
-        let journal = Journal {
-            request: self.request.to_string(),
-            stateful_set: json!(set),
-            is_deleted: false,
-            dependents: ties.dependents,
+    pub fn after_checks(set: Object, has_journal: bool, checks: Vec<Precondition>) -> Self {
+        let next = match checks.iter().any(Precondition::has_failed) {
+            true => NextStep::Refuse,
+            false => NextStep::Start { set, has_journal },
         };
-        let mut problems = Vec::from_iter(refusal(self.store(&journal).await)?);
-        problems.extend(refusal(self.set_finalizers(set, &[FINALIZER]).await)?);
-        if let Some(pod) = self.pods(set).await?.first() {
-            let hold = handover::hold(&self.namespace().await?);
-            let owners = owners_after(pod, uid_of(set), Some(hold));
-            problems.extend(refusal(self.set_owners(PODS, pod, owners).await)?);
-        }
-        problems.extend(refusal(self.orphan_delete(set).await)?);
-        let new = self.request.replacement(set);
-        match self.create(STATEFUL_SETS, &new).await {
-            // The delete will make room in the quota.
-            Err(error) if knows_quotas && is_over_quota(&error) => {}
-            other => problems.extend(refusal(other)?),
-        }
-        Ok(problems)
+        Self { next, checks }
     }
 
-    /// Only under a name that is free does a dry run show what mutating webhooks would make of it.
-    async fn try_pod_template(&self, set: &Object) -> Check {
-        const NAME: &str = "Pods";
-        let new = self
-            .request
-            .replacement(set)
-            .with(&["metadata", "name"], Json::Null);
-        let new = new.with(
-            &["metadata", "generateName"],
-            Json::String("resize-".into()),
-        );
-        match self.create(STATEFUL_SETS, &new).await {
-            Ok(made) if made.at(&["spec", "template"]) == set.at(&["spec", "template"]) => Check::passed(NAME, "their template stays as it is, so none restarts"),
-            Ok(_) => Check::failed(NAME, "a mutating webhook would change the template of the new StatefulSet, and so restart them".to_owned()),
-            Err(_) => Check::not_made(NAME, "whether a mutating webhook would change their template, since a dry run under another name failed"),
+    /// `set` is the StatefulSet that has the name now. Returns None if the run that wrote `journal`
+    /// has changed nothing else but claims.
+    pub fn after_earlier_run(
+        resize: &Resize,
+        journal: Journal,
+        set: Option<&Object>,
+        pods: &[Object],
+        revisions: &[Object],
+    ) -> Option<Self> {
+        let has = |finalizer| set.is_some_and(|set| finalizers(set).contains(&finalizer));
+        let is_held = has(FINALIZER) || pods.iter().any(|it| controlling_namespace(it).is_some());
+        let is_orphaned = is_left_as_by_a_resize(&journal.set(), pods, revisions);
+        let is_recreated = set.is_some_and(|set| !journal.is_of(set) && !is_being_deleted(set));
+        let goes_on = match set {
+            _ if is_recreated => true,
+            Some(set) if !is_being_deleted(set) && !is_held => return None,
+            Some(set) if !is_being_deleted(set) => true,
+            Some(set) if journal.is_of(set) => has(ORPHAN_FINALIZER) || is_orphaned,
+            Some(_) => false,
+            None => journal.is_deleted && is_orphaned,
+        };
+        let (next, problem) = match goes_on {
+            false if is_held => (NextStep::Abandon(journal), Some(deleted_on_purpose(resize))),
+            false => (NextStep::Refuse, Some(deleted_on_purpose(resize))),
+            true if journal.request != resize.to_string() => {
+                let command = format!("doorward resize {} --yes", journal.arguments());
+                let why = format!("another resize is not finished; first run `{command}`");
+                (NextStep::Refuse, Some(why))
+            }
+            true => (
+                NextStep::Resume {
+                    journal,
+                    is_recreated,
+                },
+                None,
+            ),
+        };
+        let detail = "an earlier run has begun to replace the StatefulSet, and kept a copy";
+        let checks = vec![Precondition::of("journal", problem, detail)];
+        Some(Self { next, checks })
+    }
+
+    /// The StatefulSet as it was before any run, unless the resize is refused.
+    pub fn old_set(&self) -> Option<Object> {
+        match &self.next {
+            NextStep::Refuse => None,
+            NextStep::Start { set, .. } => Some(set.clone()),
+            NextStep::Resume { journal, .. } | NextStep::Abandon(journal) => Some(journal.set()),
         }
+    }
+
+    /// `all` are the namespace's claims.
+    pub fn report(&self, resize: &Resize, set: Option<Object>, all: &[Object]) -> ResizeReport {
+        let claims = resize.claims_among(all, &self.old_set().or(set).unwrap_or_default());
+        let claims = Vec::from_iter(claims.iter().map(|claim| ClaimProgress::of(claim, true)));
+        let plan = self.steps(resize, &claims);
+        let (state, message) = match self.next {
+            NextStep::Refuse => (PlanState::Refused, "Refused. Nothing was changed."),
+            _ if plan.is_empty() => (PlanState::Planned, "There is nothing to change."),
+            _ => (
+                PlanState::Planned,
+                "Nothing was changed. To carry this out, add --yes.",
+            ),
+        };
+        ResizeReport {
+            namespace: resize.namespace.clone(),
+            name: resize.name.clone(),
+            state,
+            message: message.to_owned(),
+            checks: self.checks.clone(),
+            plan,
+            claims,
+        }
+    }
+
+    fn steps(&self, resize: &Resize, claims: &[ClaimProgress]) -> Vec<String> {
+        let mut steps = Vec::new();
+        for claim in claims.iter().filter(|it| it.state == ClaimState::ToGrow) {
+            let (name, from, to) = (&claim.name, &claim.capacity, &claim.wanted);
+            steps.push(format!("grow the claim {name} from {from} to {to}"));
+        }
+        if claims.iter().any(ClaimProgress::is_pending) {
+            steps.push("wait for the volumes, and stop if their driver refuses".to_owned());
+        }
+        let sizes = resize.sizes.iter();
+        let sizes = Vec::from_iter(sizes.map(|(name, size)| format!("{name} at {size}")));
+        let (sizes, journal) = (sizes.join(" and "), resize.journal_name());
+        match &self.next {
+            NextStep::Refuse => steps.clear(),
+            NextStep::Abandon(_) => steps = vec!["let go of the StatefulSet and of its Pods, which keep running".to_owned()],
+            NextStep::Start { set, .. } if !resize.replaces(set) => {}
+            NextStep::Start { .. } => steps.extend([
+                format!("keep a copy of the StatefulSet in the ConfigMap {journal}, until it is made again"),
+                "delete the StatefulSet alone: its Pods keep running, and its claims stay".to_owned(),
+                format!("create it again with {sizes}, and all else as it was"),
+            ]),
+            NextStep::Resume { is_recreated, .. } => {
+                let first = match is_recreated {
+                    true => format!("give the Pods to the StatefulSet that was made again, and delete the ConfigMap {journal}"),
+                    false => format!("create the StatefulSet again with {sizes}, and all else as it was"),
+                };
+                steps.insert(0, first);
+            }
+        }
+        steps
     }
 }
 
-pub fn is_over_quota(error: &ApiError) -> bool {
-    error.is_forbidden()
-        && error.reason.contains("exceeded quota")
-        && error.reason.contains(checks::COUNT)
-}
-
-/// An answer that says no, as opposed to a failure to get one. A conflict says nothing against a step:
-/// a create meets the old StatefulSet only after admission, and a patch is made again.
-fn refusal<T>(outcome: Result<T, ApiError>) -> Result<Option<String>, ApiError> {
-    match outcome {
-        Err(error) if error.is_conflict() => Ok(None),
-        Err(error) if error.is_refusal() => Ok(Some(error.to_string())),
-        outcome => outcome.map(|_| None),
-    }
+pub fn deleted_on_purpose(resize: &Resize) -> String {
+    let (journal, namespace) = (resize.journal_name(), &resize.namespace);
+    format!(
+        "the StatefulSet was deleted after this resize began, so it is not made again. If that was meant, drop its copy with \
+         `kubectl delete configmap {journal} -n {namespace}`. If not, apply its manifest, and run this command again"
+    )
 }

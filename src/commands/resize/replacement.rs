@@ -5,227 +5,254 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::client::{CLAIMS, Client, PODS, STATEFUL_SETS};
-use super::handover::{self, FINALIZER, ORPHAN_FINALIZER, finalizers, holder_of, owners_after};
+use super::handover::{self, FINALIZER, ORPHAN_FINALIZER, controlling_namespace};
 use super::journal::{Dependent, Journal};
-use super::plan::is_over_quota;
-use super::request::{Object, is_being_deleted, is_owned_by, uid_of};
-use crate::cluster::ApiError;
-use crate::rules::facts::{OwnerRef, deletes_claims};
+use super::object::{
+    CLAIMS, STATEFUL_SETS, finalizers, is_being_deleted, name_of, owner_reference, uid_of,
+};
+use super::plan::deleted_on_purpose;
+use super::preflight::is_over_quota;
+use super::report::Stopped;
+use super::session::Session;
+use crate::cluster::{ApiError, Object, PODS, optional};
+use crate::rules::summary::{OwnerRef, deletes_claims};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 pub struct Replacement<'a> {
-    pub client: Client<'a>,
-    pub journal: Journal,
-    pub say: &'a mut dyn FnMut(&str),
-    pub history: History,
-}
-
-/// What this run has done.
-#[derive(Default)]
-pub struct History {
+    session: Session<'a>,
+    journal: Journal,
+    say: &'a dyn Fn(&str),
+    /// This run has sent the delete.
     has_deleted: bool,
-    /// The UID of the StatefulSet that it has created.
+    /// The UID of the StatefulSet that this run has created.
     created: Option<String>,
-    /// It has put the Pods' own template back into somebody else's StatefulSet.
+    /// This run has put the Pods' own template back into somebody else's StatefulSet.
     pub has_reverted_template: bool,
-}
-
-pub enum Ending {
-    /// This StatefulSet has the Pods now.
-    Replaced(Object),
-    /// A write was refused before the delete, and all is as it was.
-    Undone(ApiError),
-    /// Somebody else has deleted the StatefulSet.
-    Abandoned,
-    /// This is why it got no further.
-    Unfinished(String),
 }
 
 enum Step {
     Taken,
     WaitsFor(&'static str),
-    Last(Ending),
+    /// This StatefulSet has the Pods now.
+    Done(Object),
 }
 
-impl Replacement<'_> {
-    pub async fn run(&mut self, deadline: Instant) -> Ending {
+impl<'a> Replacement<'a> {
+    pub fn new(session: Session<'a>, journal: Journal, say: &'a dyn Fn(&str)) -> Self {
+        Self {
+            session,
+            journal,
+            say,
+            has_deleted: false,
+            created: None,
+            has_reverted_template: false,
+        }
+    }
+
+    /// Returns the StatefulSet that has the Pods in the end.
+    pub async fn run(&mut self, deadline: Instant) -> Result<Object, Stopped> {
         loop {
             let obstacle = match self.step().await {
-                Ok(Step::Last(ending)) => return ending,
+                Ok(Step::Done(set)) => return Ok(set),
                 Ok(Step::Taken) if Instant::now() < deadline => continue,
                 Ok(Step::Taken) => "the time was up".to_owned(),
                 Ok(Step::WaitsFor(what)) => format!("it waits for {what}"),
-                Err(error) if error.is_forbidden() && !is_over_quota(&error) => {
-                    return Ending::Unfinished(error.to_string());
+                Err(Stopped::Api(error)) if error.is_forbidden() && !is_over_quota(&error) => {
+                    return Err(self.unfinished(error.to_string()));
                 }
-                Err(error) => error.to_string(),
+                Err(Stopped::Api(error)) => error.to_string(),
+                Err(stopped) => return Err(stopped),
             };
             if Instant::now() >= deadline {
-                return Ending::Unfinished(obstacle);
+                return Err(self.unfinished(obstacle));
             }
             sleep(BETWEEN_LOOKS).await;
         }
     }
 
-    async fn step(&mut self) -> Result<Step, ApiError> {
-        let Some(set) = self.client.stateful_set().await? else {
+    pub fn unfinished(&self, why: String) -> Stopped {
+        let journal = self.session.resize.journal_name();
+        Stopped::NotReplaced { why, journal }
+    }
+
+    /// Lets go of a StatefulSet that somebody else has deleted. The journal stays, since it may be
+    /// the only copy.
+    pub async fn abandon<T>(&self) -> Result<T, Stopped> {
+        self.set_finalizer(false).await?;
+        self.release_pods().await?;
+        Err(Stopped::Deleted(deleted_on_purpose(self.session.resize)))
+    }
+
+    async fn step(&mut self) -> Result<Step, Stopped> {
+        let Some(set) = self.session.stateful_set().await? else {
             return self.create().await;
         };
-        match (self.journal.is_of(&set), is_being_deleted(&set)) {
+        Ok(match (self.journal.is_of(&set), is_being_deleted(&set)) {
             (true, false) => match self.delete(&set).await {
                 Err(error)
                     if error.is_refusal() && !error.is_conflict() && !error.is_not_found() =>
                 {
-                    self.client.set_finalizer(false).await?;
+                    self.set_finalizer(false).await?;
                     self.hand_over(&set).await?;
-                    Ok(Step::Last(Ending::Undone(error)))
+                    return Err(Stopped::Undone(error));
                 }
-                deleted => deleted.map(|()| Step::Taken),
+                deleted => deleted?,
             },
-            (true, true) => self.let_go(&set).await,
-            (false, true) => Ok(Step::WaitsFor("another StatefulSet of its name to go")),
-            (false, false) => self.take_over(set).await,
-        }
+            (true, true) => self.finalize(&set).await?,
+            (false, true) => Step::WaitsFor("another StatefulSet of its name to go"),
+            (false, false) => self.take_over(set).await?,
+        })
     }
 
-    async fn delete(&mut self, set: &Object) -> Result<(), ApiError> {
-        self.journal.is_deleted = false;
-        self.record(set).await?;
-        self.client.set_finalizer(true).await?;
+    async fn delete(&mut self, set: &Object) -> Result<Step, ApiError> {
+        self.record(set, false).await?;
+        self.set_finalizer(true).await?;
         self.detach().await?;
         // The request may be carried out even if its answer is lost.
-        (self.journal.is_deleted, self.history.has_deleted) = (true, true);
-        self.client.orphan_delete(set).await?;
+        (self.journal.is_deleted, self.has_deleted) = (true, true);
+        self.session.orphan_delete(set).await?;
         (self.say)("deleted the StatefulSet, and left its Pods and claims");
-        Ok(())
+        Ok(Step::Taken)
     }
 
     /// The API server takes changes to a StatefulSet that is being deleted. The finalizer is removed
     /// only from the version that the journal holds, so none is lost.
-    async fn let_go(&mut self, set: &Object) -> Result<Step, ApiError> {
-        if finalizers(set).any(|name| name == ORPHAN_FINALIZER) {
+    async fn finalize(&mut self, set: &Object) -> Result<Step, ApiError> {
+        if finalizers(set).contains(&ORPHAN_FINALIZER) {
             return Ok(Step::WaitsFor(
                 "the garbage collector to release the StatefulSet",
             ));
-        } else if finalizers(set).ne([FINALIZER]) {
+        } else if finalizers(set) != [FINALIZER] {
             return Ok(Step::WaitsFor(
                 "somebody else's finalizer on the StatefulSet",
             ));
         }
-        self.journal.is_deleted = true;
-        self.record(set).await?;
+        self.record(set, true).await?;
         self.detach().await?;
-        self.client.set_finalizers(set, &[]).await?;
+        self.session.set_finalizers(set, &[]).await?;
         Ok(Step::Taken)
     }
 
-    async fn create(&mut self) -> Result<Step, ApiError> {
+    async fn create(&mut self) -> Result<Step, Stopped> {
         if !self.journal.is_deleted {
-            self.abandon().await?;
-            return Ok(Step::Last(Ending::Abandoned));
+            return self.abandon().await;
         }
         self.detach().await?;
-        let new = self.client.request.replacement(&self.journal.set());
-        let new = self.client.create(STATEFUL_SETS, &new).await?;
-        self.history.created = Some(uid_of(&new).to_owned());
+        let new = self.session.resize.replacement(&self.journal.set());
+        let new = self.session.api(STATEFUL_SETS).create(&new).await?;
+        self.created = Some(uid_of(&new).to_owned());
         (self.say)("created it again with the new size");
         Ok(Step::Taken)
     }
 
-    /// `set` follows the old one, whoever has made it.
+    /// `set` has taken the old StatefulSet's place, whoever has made it.
     async fn take_over(&mut self, set: Object) -> Result<Step, ApiError> {
-        let (client, old) = (self.client, self.journal.set());
-        let has_held_pods = (client.pods(&old).await?.iter()).any(|pod| holder_of(pod).is_some());
-        let is_own = self.history.created.as_deref() == Some(uid_of(&set));
+        let (session, old) = (self.session, self.journal.set());
+        let pods = session.made_by(&old, PODS).await?;
+        let has_held_pods = pods.iter().any(|pod| controlling_namespace(pod).is_some());
+        let is_own = self.created.as_deref() == Some(uid_of(&set));
         let corrections = handover::corrections(&old, &set);
         // Once an earlier run has handed the Pods over, each difference is somebody's own wish.
-        if !is_own && (has_held_pods || self.history.has_deleted) && !corrections.is_empty() {
-            client.correct(&set, &corrections).await?;
-            let fields = Vec::from_iter(corrections.iter().map(|([_, field], _)| *field));
-            self.history.has_reverted_template |= fields.contains(&"template");
+        if !is_own && (has_held_pods || self.has_deleted) && !corrections.is_empty() {
+            let patch = handover::correcting_patch(&old, &set, &corrections);
+            let sets = session.api(STATEFUL_SETS);
+            sets.json_patch(name_of(&set), &patch).await?;
+            self.has_reverted_template |= corrections.contains(&["spec", "template"]);
+            let fields = Vec::from_iter(corrections.iter().map(|[_, field]| *field)).join(", ");
             (self.say)(&format!(
-                "somebody else has made the StatefulSet again; set these as they were: {}",
-                fields.join(", ")
+                "somebody else has made the StatefulSet again; set these as they were: {fields}"
             ));
             return Ok(Step::Taken);
         }
-        client.restore_managers(&set, &old).await?;
+        if let Some(managers) = handover::managers_to_restore(&old, &set) {
+            let restore = session.set_metadata(STATEFUL_SETS, &set, "managedFields", managers);
+            restore.await?;
+        }
         if has_held_pods && !handover::is_observed(&set) {
             return Ok(Step::WaitsFor("its controller to see the new StatefulSet"));
         }
         self.hand_over(&set).await?;
-        Ok(Step::Last(Ending::Replaced(set)))
+        Ok(Step::Done(set))
     }
 
-    /// The journal stays, since it may be the only copy of the StatefulSet.
-    pub async fn abandon(&self) -> Result<(), ApiError> {
-        self.client.set_finalizer(false).await?;
-        self.release_pods().await
+    async fn record(&mut self, set: &Object, is_deleted: bool) -> Result<(), ApiError> {
+        (self.journal.stateful_set, self.journal.is_deleted) = (json!(set), is_deleted);
+        self.session.store(&self.journal).await
     }
 
-    async fn record(&mut self, set: &Object) -> Result<(), ApiError> {
-        self.journal.stateful_set = json!(set);
-        self.client.store(&self.journal).await
+    /// Puts this command's finalizer on the StatefulSet, or takes it off.
+    async fn set_finalizer(&self, is_wanted: bool) -> Result<(), ApiError> {
+        let set = self.session.stateful_set().await?.unwrap_or_default();
+        let mut names = finalizers(&set);
+        if names.contains(&FINALIZER) == is_wanted {
+            return Ok(());
+        }
+        names.retain(|name| *name != FINALIZER);
+        names.extend(is_wanted.then_some(FINALIZER));
+        self.session.set_finalizers(&set, &names).await
     }
 
     /// An orphan delete would do most of this. But a `kubectl replace` wipes the finalizer by which
     /// that works, and the garbage collector may miss what was only just made.
     async fn detach(&self) -> Result<(), ApiError> {
-        let (client, old) = (self.client, self.journal.set());
-        let (uid, hold) = (uid_of(&old), handover::hold(&client.namespace().await?));
-        for pod in client.pods(&old).await? {
+        let (session, old) = (self.session, self.journal.set());
+        let (uid, namespace) = (uid_of(&old), session.namespace_as_controller().await?);
+        for pod in session.made_by(&old, PODS).await? {
             if OwnerRef::controller_of(&pod).is_none_or(|owner| owner.uid == uid) {
-                let owners = owners_after(&pod, uid, Some(hold.clone()));
-                client.set_owners(PODS, &pod, owners).await?;
+                let namespace = Some(namespace.clone());
+                session.change_owner(PODS, &pod, uid, namespace).await?;
             }
         }
-        let claims = client.list_metadata(CLAIMS).await?.into_iter();
+        let claims = session.api(CLAIMS).list_metadata().await?.into_iter();
         let mut all = Vec::from_iter(claims.map(|claim| (CLAIMS, claim)));
-        for dependent in self
-            .journal
-            .dependents
-            .iter()
-            .filter(|it| it.kind() != CLAIMS)
-        {
-            let found = client.dependent(dependent).await?;
-            all.extend(found.map(|object| (dependent.kind(), object)));
+        let dependents = self.journal.dependents.iter();
+        for dependent in dependents.filter(|it| it.resource() != CLAIMS) {
+            let found = self.find(dependent).await?;
+            all.extend(found.map(|object| (dependent.resource(), object)));
         }
-        for (kind, object) in all.iter().filter(|(_, object)| is_owned_by(object, uid)) {
-            let owners = owners_after(object, uid, None);
-            client.set_owners(*kind, object, owners).await?;
+        for (resource, object) in all {
+            if owner_reference(&object, uid).is_some() {
+                session.change_owner(resource, &object, uid, None).await?;
+            }
         }
         Ok(())
     }
 
     async fn hand_over(&self, set: &Object) -> Result<(), ApiError> {
+        let (session, old) = (self.session, self.journal.set());
         let owns_claims = deletes_claims(set.at(&["spec", "persistentVolumeClaimRetentionPolicy"]));
-        let is_owed = |dependent: &&Dependent| owns_claims || dependent.kind() != CLAIMS;
+        let is_owed = |dependent: &&Dependent| owns_claims || dependent.resource() != CLAIMS;
         for dependent in self.journal.dependents.iter().filter(is_owed) {
-            let found = self.client.dependent(dependent).await?;
             // No object can have two controllers.
-            let has_room = |object: &Object| {
-                dependent.owner["controller"] != true || OwnerRef::controller_of(object).is_none()
-            };
-            if let Some(object) = found.filter(|it| has_room(it) && !is_owned_by(it, uid_of(set))) {
-                let mut owner = dependent.owner.clone();
+            if let Some(object) = &self.find(dependent).await?
+                && (dependent.owner["controller"] != true
+                    || OwnerRef::controller_of(object).is_none())
+                && owner_reference(object, uid_of(set)).is_none()
+            {
+                let (resource, mut owner) = (dependent.resource(), dependent.owner.clone());
                 json_patch::merge(&mut owner, &json!({"uid": uid_of(set)}));
-                let owners = owners_after(&object, uid_of(&self.journal.set()), Some(owner));
-                (self.client.set_owners(dependent.kind(), &object, owners)).await?;
+                let change = session.change_owner(resource, object, uid_of(&old), Some(owner));
+                change.await?;
             }
         }
         self.release_pods().await?;
-        self.client.discard_journal().await
+        session.discard_journal().await
     }
 
     async fn release_pods(&self) -> Result<(), ApiError> {
-        for pod in self.client.pods(&self.journal.set()).await? {
-            if let Some(holder) = holder_of(&pod) {
-                let owners = owners_after(&pod, &holder, None);
-                self.client.set_owners(PODS, &pod, owners).await?;
+        for pod in self.session.made_by(&self.journal.set(), PODS).await? {
+            if let Some(uid) = controlling_namespace(&pod) {
+                self.session.change_owner(PODS, &pod, &uid, None).await?;
             }
         }
         Ok(())
+    }
+
+    /// Returns the dependent's metadata, unless it is gone.
+    async fn find(&self, dependent: &Dependent) -> Result<Option<Object>, ApiError> {
+        let api = self.session.api(dependent.resource());
+        let found = optional(api.get_metadata(&dependent.name).await)?;
+        Ok(found.filter(|object| dependent.uid.iter().all(|uid| uid == uid_of(object))))
     }
 }

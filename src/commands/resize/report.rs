@@ -1,44 +1,34 @@
-//! What `resize` found, plans and has done. It is the command's JSON output.
+//! What `resize` found, plans and has done, as text and as JSON.
 
 use serde::Serialize;
 
-use super::request::Claim;
+use super::request::TemplateClaim;
+use crate::cluster::ApiError;
+use crate::commands::output::{PlanState, check_line};
 use crate::rules::volumes::Expansion;
+use crate::text::printable;
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Report {
+#[derive(Serialize)]
+pub struct ResizeReport {
     pub namespace: String,
     pub name: String,
-    pub state: State,
+    pub state: PlanState,
     pub message: String,
-    pub checks: Vec<Check>,
+    pub checks: Vec<Precondition>,
     pub plan: Vec<String>,
-    pub claims: Vec<Progress>,
+    pub claims: Vec<ClaimProgress>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// Nothing was written.
-    #[default]
-    Refused,
-    Planned,
-    /// The same command goes on from here.
-    Pending,
-    Done,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Check {
+#[derive(Debug, Clone, Serialize)]
+pub struct Precondition {
     pub name: &'static str,
-    /// None if it could not be made.
+    /// This is None if the check could not be made.
     pub ok: Option<bool>,
     pub detail: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Progress {
+#[derive(PartialEq, Serialize)]
+pub struct ClaimProgress {
     pub name: String,
     pub capacity: String,
     pub wanted: String,
@@ -56,78 +46,93 @@ pub enum ClaimState {
     Done,
 }
 
-impl Check {
-    pub fn passed(name: &'static str, detail: &str) -> Self {
-        Self {
-            name,
-            ok: Some(true),
-            detail: detail.to_owned(),
-        }
-    }
+/// Why a resize ended before it was done.
+#[derive(Debug, thiserror::Error)]
+pub enum Stopped {
+    #[error("Not finished: {0}. The same command goes on from here.")]
+    Api(#[from] ApiError),
+    #[error("The StatefulSet is as it was: {0}. Its claims keep the new size.")]
+    Undone(ApiError),
+    #[error(
+        "The StatefulSet was changed meanwhile, so it was not replaced. Run this command again."
+    )]
+    Changed,
+    #[error("Stopped: {0}.")]
+    Deleted(String),
+    #[error(
+        "The StatefulSet is not yet replaced, and may be deleted: {why}. Its Pods run, but none would be replaced. \
+         The ConfigMap {journal} holds it; run this command again to finish."
+    )]
+    NotReplaced { why: String, journal: String },
+    #[error("{0}")]
+    Other(String),
+}
 
-    pub fn failed(name: &'static str, detail: String) -> Self {
-        Self {
-            name,
-            ok: Some(false),
-            detail,
-        }
+impl ResizeReport {
+    pub fn plan_as_text(&self) -> String {
+        let check = |it: &Precondition| check_line(it.ok, it.name, 10, &it.detail);
+        let step = |(number, step): (u32, &String)| format!("{number}. {}\n", printable(step));
+        let checks = String::from_iter(self.checks.iter().map(check));
+        let steps = String::from_iter((1..).zip(&self.plan).map(step));
+        let gap = if steps.is_empty() { "" } else { "\n" };
+        format!("{checks}\n{steps}{gap}")
     }
+}
 
-    pub fn not_made(name: &'static str, why: &str) -> Self {
-        Self {
-            name,
-            ok: None,
-            detail: format!("not checked: {why}"),
-        }
-    }
-
+impl Precondition {
+    /// The check has passed, with the words `otherwise`, unless there are `problems`.
     pub fn of(
         name: &'static str,
         problems: impl IntoIterator<Item = String>,
         otherwise: &str,
     ) -> Self {
-        match Vec::from_iter(problems) {
-            problems if problems.is_empty() => Self::passed(name, otherwise),
-            problems => Self::failed(name, problems.join("; ")),
-        }
+        let (ok, detail) = match Vec::from_iter(problems) {
+            problems if problems.is_empty() => (Some(true), otherwise.to_owned()),
+            problems => (Some(false), problems.join("; ")),
+        };
+        Self { name, ok, detail }
+    }
+
+    pub fn not_checked(name: &'static str, why: &str) -> Self {
+        let (ok, detail) = (None, format!("not checked: {why}"));
+        Self { name, ok, detail }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.ok == Some(false)
     }
 }
 
-impl Progress {
-    pub fn of(claim: &Claim) -> Self {
+impl ClaimProgress {
+    /// Until the driver answers a new request, a failure in the status is about the size before.
+    pub fn of(claim: &TemplateClaim, is_answered: bool) -> Self {
         let (wanted, requested) = (claim.wanted, claim.requested());
-        let (state, detail) = match Expansion::of(&claim.object, wanted) {
+        let capacity = claim.object.at(&["status", "capacity", "storage"]).text();
+        let (state, detail) = match Expansion::of(claim.object, wanted) {
             _ if claim.needs_new_size() => (
                 ClaimState::ToGrow,
                 format!("asks for {requested}, and is to ask for {wanted}"),
             ),
             Expansion::Done => (ClaimState::Done, format!("has {}", claim.capacity())),
-            Expansion::UnderWay => return Self::growing(claim),
             Expansion::AwaitsPod => (
                 ClaimState::AwaitsPodRestart,
                 format!("has grown to {requested}, and its file system has yet to follow"),
             ),
-            Expansion::Failed(why) => (
+            Expansion::Failed(why) if is_answered => (
                 ClaimState::Failed,
                 format!("has failed to grow to {requested}: {why}"),
             ),
+            Expansion::Failed(_) | Expansion::UnderWay => (
+                ClaimState::Growing,
+                format!("waits for its storage driver to grow it from {capacity} to {wanted}"),
+            ),
         };
-        Self {
-            state,
-            detail,
-            ..Self::growing(claim)
-        }
-    }
-
-    pub fn growing(claim: &Claim) -> Self {
-        let capacity = claim.object.at(&["status", "capacity", "storage"]).text();
-        let wanted = claim.wanted;
         Self {
             name: claim.name().to_owned(),
             capacity: capacity.to_owned(),
             wanted: wanted.to_string(),
-            state: ClaimState::Growing,
-            detail: format!("waits for its storage driver to grow it from {capacity} to {wanted}"),
+            state,
+            detail,
         }
     }
 

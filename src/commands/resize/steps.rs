@@ -1,230 +1,175 @@
-//! The parts of a resize, in their order.
+//! Carries a plan out: first the claims grow, and then the StatefulSet is replaced.
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::checks;
-use super::client::{CLAIMS, Client};
 use super::journal::Journal;
-use super::replacement::{Ending, History, Replacement};
-use super::report::{ClaimState, Progress};
-use super::request::{Claim, Object, name_of, uid_of};
-use crate::cluster::ApiError;
-use crate::kinds::Kinds;
+use super::object::{CLAIMS, managed_fields, name_of, uid_of};
+use super::plan::NextStep;
+use super::replacement::Replacement;
+use super::report::{ClaimProgress, ClaimState, ResizeReport, Stopped};
+use super::request::{Resize, TemplateClaim};
+use super::session::Session;
+use crate::cluster::{ApiError, Object};
+use crate::commands::output::PlanState;
+use crate::kinds::{CLAIM_SIZE, Kinds};
+use crate::text::quoted;
 
 const BETWEEN_LISTS: Duration = Duration::from_millis(500);
-/// Even past the timeout or a signal: the Pods should not be left without their StatefulSet.
+/// A replacement gets this long even after the timeout or a signal, so that the Pods are not left
+/// without their StatefulSet.
 const FOR_THE_REPLACEMENT: Duration = Duration::from_secs(15);
 const MANIFEST: &str =
     "Write the new size in your manifest or values, or their next apply is refused.";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Interruption {
-    #[error(transparent)]
-    Api(#[from] ApiError),
-    #[error("{0}")]
-    Stopped(String),
-}
-
-use Interruption::Stopped;
+const REVERTED: &str = " Somebody applied another pod template meanwhile, which was set back so that no Pod restarts: apply it again.";
 
 pub struct Steps<'a> {
-    pub client: Client<'a>,
+    pub session: Session<'a>,
     pub deadline: Instant,
-    pub stop: &'a CancellationToken,
-    /// The StatefulSet as it was.
-    pub set: Object,
-    pub say: &'a mut dyn FnMut(&str),
-    /// As they were last seen.
-    pub claims: &'a mut Vec<Progress>,
-    /// Each claim that this run has given a size, as it was just then.
-    pub asked: Vec<Object>,
+    /// Once this is cancelled, only a replacement that has begun goes on.
+    pub stop: CancellationToken,
+    pub old_set: Object,
+    /// This is told of each step, and of each change in a claim.
+    pub say: &'a dyn Fn(&str),
+    pub report: &'a mut ResizeReport,
+    /// The claims that this run has patched, as the API server returned them.
+    pub patched: Vec<Object>,
 }
 
 impl Steps<'_> {
-    /// Returns the last words.
-    pub async fn start(
-        &mut self,
-        has_journal: bool,
-        kinds: &Kinds,
-    ) -> Result<String, Interruption> {
-        let (client, checked) = (self.client, self.set.clone());
-        let replaces = !client.request.changes(&checked).is_empty();
+    pub async fn carry_out(mut self, next: NextStep, kinds: &Kinds) {
+        let ending = match next {
+            NextStep::Refuse => return,
+            NextStep::Start { has_journal, .. } => self.start(has_journal, kinds).await,
+            NextStep::Resume { journal, .. } => self.replace(journal).await,
+            NextStep::Abandon(journal) => {
+                Replacement::new(self.session, journal, self.say)
+                    .abandon()
+                    .await
+            }
+        };
+        (self.report.state, self.report.message) = match ending {
+            Ok(message) => (PlanState::Done, message),
+            Err(stopped) => (PlanState::Pending, stopped.to_string()),
+        };
+    }
+
+    async fn start(&mut self, has_journal: bool, kinds: &Kinds) -> Result<String, Stopped> {
+        let (session, checked) = (self.session, self.old_set.clone());
+        let replaces = session.resize.replaces(&checked);
         if has_journal && !replaces {
-            client.discard_journal().await?;
+            session.discard_journal().await?;
         }
         // A template must not name a size that the driver refuses, or no new Pod would get a volume.
         self.await_volumes("The StatefulSet is as it was.").await?;
         if !replaces {
-            return self.last_words("");
+            return self.summary("");
         }
-        let dependents = client.ties(&checked, kinds).await?.dependents;
-        let is_as_checked = |set: &Object| {
-            uid_of(set) == uid_of(&checked) && set.get("spec") == checked.get("spec")
-        };
-        let Some(set) = client.stateful_set().await?.filter(is_as_checked) else {
-            let why = "The StatefulSet was changed meanwhile, so it was not replaced. Run this command again.";
-            return Err(Stopped(why.to_owned()));
-        };
-        self.finish(Journal {
-            request: client.request.to_string(),
-            stateful_set: json!(set),
-            is_deleted: false,
-            dependents,
-        })
-        .await
+        let dependents = session.related(&checked, kinds).await?.dependents;
+        let set = session.stateful_set().await?.ok_or(Stopped::Changed)?;
+        if uid_of(&set) != uid_of(&checked) || set.get("spec") != checked.get("spec") {
+            return Err(Stopped::Changed);
+        }
+        let journal = Journal::new(session.resize, &set, dependents);
+        self.replace(journal).await
     }
 
-    pub async fn finish(&mut self, journal: Journal) -> Result<String, Interruption> {
-        let (client, stop) = (self.client, self.stop);
+    async fn replace(&mut self, journal: Journal) -> Result<String, Stopped> {
         // Each Pod and each dependent takes two writes.
-        let writes =
-            u32::try_from(self.claims.len() + journal.dependents.len()).unwrap_or_default();
-        let enough = FOR_THE_REPLACEMENT + Duration::from_millis(100) * writes;
-        let deadline = self.deadline.max(Instant::now() + enough);
-        let mut replacement = self.replacement(journal);
-        let ending = tokio::select! {
-            ending = replacement.run(deadline) => ending,
-            () = async { stop.cancelled().await; sleep(enough).await } => {
-                Ending::Unfinished("it was interrupted".to_owned())
+        let objects = self.report.claims.len() + journal.dependents.len();
+        let enough = FOR_THE_REPLACEMENT + Duration::from_millis(100 * objects as u64);
+        let mut replacement = Replacement::new(self.session, journal, self.say);
+        let set = tokio::select! {
+            set = replacement.run(self.deadline.max(Instant::now() + enough)) => set?,
+            () = async { self.stop.cancelled().await; sleep(enough).await } => {
+                return Err(replacement.unfinished("it was interrupted".to_owned()));
             }
         };
-        let note = match replacement.history.has_reverted_template {
-            true => {
-                " Somebody applied another pod template meanwhile, which was set back so that no Pod restarts: apply it again."
-            }
+        let note = match replacement.has_reverted_template {
+            true => REVERTED,
             false => "",
         };
-        let why = match ending {
-            Ending::Replaced(set) => match checks::made_again(client.request, &set) {
-                Some(advice) => advice + note,
-                None => {
-                    // A claim may have been made from the old template meanwhile.
-                    self.await_volumes("The StatefulSet has the new size.")
-                        .await?;
-                    return self.last_words(note);
-                }
-            },
-            Ending::Undone(error) => {
-                format!("The StatefulSet is as it was: {error}. Its claims keep the new size.")
-            }
-            Ending::Abandoned => format!("Stopped: {}.", client.deleted_on_purpose()),
-            Ending::Unfinished(why) => format!(
-                "The StatefulSet is not yet replaced, and may be deleted: {why}. Its Pods run, but none would be replaced. \
-                 The ConfigMap {} holds it; run this command again to finish.",
-                client.journal_name()
-            ),
-        };
-        Err(Stopped(why))
-    }
-
-    pub async fn abandon(&mut self, journal: Journal) -> Result<String, Interruption> {
-        self.replacement(journal).abandon().await?;
-        Err(Stopped(format!(
-            "Stopped: {}.",
-            self.client.deleted_on_purpose()
-        )))
-    }
-
-    fn replacement(&mut self, journal: Journal) -> Replacement<'_> {
-        Replacement {
-            client: self.client,
-            journal,
-            say: self.say,
-            history: History::default(),
+        if self.session.resize.replaces(&set) {
+            let advice = recreated_with_other_sizes(self.session.resize, &set);
+            return Err(Stopped::Other(advice + note));
         }
+        // A claim may have been made from the old template meanwhile.
+        self.await_volumes("The StatefulSet has the new size.")
+            .await?;
+        self.summary(note)
     }
 
-    /// Asks for the size, and waits until the driver has answered or the time is up. `state` is a
+    /// Requests the size, and waits until the driver has answered or the time is up. `state` is a
     /// sentence on the StatefulSet, in case this is where the resize stops.
-    async fn await_volumes(&mut self, state: &str) -> Result<(), Interruption> {
-        let stop = self.stop;
+    async fn await_volumes(&mut self, state: &str) -> Result<(), Stopped> {
+        let stop = self.stop.clone();
         let wait = async {
             loop {
-                self.ask_for_size().await?;
-                let is_over =
-                    self.named(ClaimState::Failed).is_some() || Instant::now() >= self.deadline;
-                if is_over || !self.claims.iter().any(Progress::is_pending) {
-                    return Ok::<_, ApiError>(());
+                self.request_sizes().await?;
+                let claims = &self.report.claims;
+                if let Some(claim) = claims.iter().find(|it| it.state == ClaimState::Failed) {
+                    return Err(Stopped::Other(format!(
+                        "{} {}. {state} To go back, run this command with a smaller size that is above {}.",
+                        claim.name, claim.detail, claim.capacity
+                    )));
+                }
+                if Instant::now() >= self.deadline || !claims.iter().any(ClaimProgress::is_pending)
+                {
+                    return Ok(());
                 }
                 sleep(BETWEEN_LISTS).await;
             }
         };
-        let interrupted = || {
-            Stopped(format!(
-                "Interrupted. {state} The same command goes on from here."
-            ))
-        };
-        stop.run_until_cancelled(wait)
-            .await
-            .ok_or_else(interrupted)??;
-        match self.claims.iter().find(|it| it.state == ClaimState::Failed) {
-            Some(claim) => Err(Stopped(format!(
-                "{} {}. {state} To go back, run this command with a smaller size that is above {}.",
-                claim.name, claim.detail, claim.capacity
-            ))),
-            None => Ok(()),
-        }
+        let interrupted = format!("Interrupted. {state} The same command goes on from here.");
+        let waited = stop.run_until_cancelled(wait).await;
+        waited.unwrap_or(Err(Stopped::Other(interrupted)))
     }
 
-    async fn ask_for_size(&mut self) -> Result<(), ApiError> {
-        let is_due = |claim: &Claim| {
-            claim.needs_new_size() && claim.object.at(&["status", "phase"]).text() == "Bound"
-        };
-        let due = Vec::from_iter(self.look().await?.into_iter().filter(is_due));
+    async fn request_sizes(&mut self) -> Result<(), ApiError> {
+        let all = self.list_claims().await?;
+        let mut due = self.session.resize.claims_among(&all, &self.old_set);
+        due.retain(|claim| claim.needs_new_size() && claim.phase() == "Bound");
         for claim in &due {
-            self.asked.push(self.client.ask_for_size(claim).await?);
+            self.patched.push(self.session.request_size(claim).await?);
             (self.say)(&format!("asked for {} on {}", claim.wanted, claim.name()));
         }
         if !due.is_empty() {
-            self.look().await?;
+            self.list_claims().await?;
         }
         Ok(())
     }
 
-    /// Tells of each claim that has changed.
-    async fn look(&mut self) -> Result<Vec<Claim>, ApiError> {
-        let all = self.client.list(CLAIMS).await?;
-        let claims = self.client.request.claims_among(&all, &self.set);
-        // Until the driver writes a claim's status, that is about the size from before.
-        let is_unanswered = |claim: &Claim| {
-            let mut asked = self.asked.iter();
-            asked.any(|it| {
-                name_of(it) == claim.name() && it.get("status") == claim.object.get("status")
-            })
+    /// Returns the namespace's claims, and reports each of the StatefulSet's that has changed.
+    async fn list_claims(&mut self) -> Result<Vec<Object>, ApiError> {
+        let all = self.session.api(CLAIMS).list().await?;
+        let progress = |claim: &TemplateClaim| {
+            let status = claim.object.get("status");
+            let is_same = |it: &Object| name_of(it) == claim.name() && it.get("status") == status;
+            ClaimProgress::of(claim, !self.patched.iter().any(is_same))
         };
-        let progress = |claim| match Progress::of(claim) {
-            failed if failed.state == ClaimState::Failed && is_unanswered(claim) => {
-                Progress::growing(claim)
-            }
-            progress => progress,
-        };
+        let claims = self.session.resize.claims_among(&all, &self.old_set);
         let now = Vec::from_iter(claims.iter().map(progress));
-        for claim in now.iter().filter(|claim| !self.claims.contains(claim)) {
+        for claim in now.iter().filter(|it| !self.report.claims.contains(it)) {
             (self.say)(&format!("{} {}", claim.name, claim.detail));
         }
-        *self.claims = now;
-        Ok(claims)
+        self.report.claims = now;
+        Ok(all)
     }
 
-    fn named(&self, state: ClaimState) -> Option<String> {
-        let claims = self.claims.iter().filter(|claim| claim.state == state);
-        Some(Vec::from_iter(claims.map(|claim| &*claim.name)).join(", "))
-            .filter(|it| !it.is_empty())
-    }
-
-    fn last_words(&self, note: &str) -> Result<String, Interruption> {
-        let pending = self
-            .named(ClaimState::Growing)
-            .or_else(|| self.named(ClaimState::ToGrow));
-        match (pending, self.named(ClaimState::AwaitsPodRestart)) {
-            (Some(pending), _) => Err(Stopped(format!(
+    fn summary(&self, note: &str) -> Result<String, Stopped> {
+        let named = |state| {
+            let claims = self.report.claims.iter().filter(|it| it.state == state);
+            let names = Vec::from_iter(claims.map(|claim| &*claim.name));
+            (!names.is_empty()).then(|| names.join(", "))
+        };
+        let pending = named(ClaimState::Growing).or_else(|| named(ClaimState::ToGrow));
+        match (pending, named(ClaimState::AwaitsPodRestart)) {
+            (Some(pending), _) => Err(Stopped::Other(format!(
                 "The StatefulSet has the new size, but still pending: {pending}. `kubectl describe persistentvolumeclaims -n {}` \
                  says why, and the same command waits again. {MANIFEST}{note}",
-                self.client.request.namespace
+                self.report.namespace
             ))),
             (_, Some(waiting)) => Ok(format!(
                 "Done. Kubernetes grows these file systems by itself, within minutes if they are mounted: {waiting}. {MANIFEST}{note}"
@@ -232,4 +177,20 @@ impl Steps<'_> {
             _ => Ok(format!("Done. {MANIFEST}{note}")),
         }
     }
+}
+
+fn recreated_with_other_sizes(resize: &Resize, set: &Object) -> String {
+    let size = CLAIM_SIZE.join(".");
+    let fields = resize.changes(set).into_iter().map(|it| {
+        let (index, name, from, to) = (it.index, it.name, it.from, it.to);
+        format!("spec.volumeClaimTemplates[{index}].{size} ({name}) from {from} to {to}")
+    });
+    let fields = Vec::from_iter(fields).join(" and ");
+    let mut managers = managed_fields(set).iter();
+    let author = managers.find(|entry| entry.get("subresource").is_null());
+    let author = author.map_or("somebody".to_owned(), |it| quoted(it.get("manager").text()));
+    format!(
+        "The StatefulSet was made again meanwhile by {author}, with another size. Its claims keep the new one. \
+         In git, or wherever it comes from, change {fields}. Its next sync will fail until you run this command again."
+    )
 }

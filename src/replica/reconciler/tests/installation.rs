@@ -70,7 +70,9 @@ impl Installation {
         };
         replicas.iter().for_each(|one| installation.start(*one));
         sleep(Duration::from_secs(5)).await;
-        let modes = installation.admin.modes().await.unwrap().unwrap();
+        let live = installation.admin.configurations().await.unwrap();
+        let modes = live.modes(FailureMode::default());
+        assert!(live.validating.is_some());
         assert_eq!(modes.in_force, replicas[0].mode);
         installation
     }
