@@ -39,7 +39,7 @@ fn configuration(kind: ConfigurationKind, mut object: DynamicObject) -> Configur
 }
 
 impl Cluster {
-    pub fn configuration_api(&self, kind: ConfigurationKind) -> Api<DynamicObject> {
+    fn configuration_api(&self, kind: ConfigurationKind) -> Api<DynamicObject> {
         Api::all_with(self.client.clone(), &resource_of(kind))
     }
 
@@ -61,21 +61,15 @@ impl Cluster {
         Ok(both)
     }
 
-    pub async fn everybodys_configurations(
+    /// Lists every configuration of this kind, whoever owns it.
+    pub async fn all_configurations(
         &self,
         kind: ConfigurationKind,
     ) -> Result<Vec<Configuration>, ApiError> {
+        let (api, all) = (self.configuration_api(kind), ListParams::default());
         let action = format!("list {}", resource_of(kind).plural);
-        let all = self
-            .call(
-                &action,
-                self.configuration_api(kind).list(&ListParams::default()),
-            )
-            .await?;
-        Ok(all
-            .into_iter()
-            .map(|object| configuration(kind, object))
-            .collect())
+        let all = self.call(&action, api.list(&all)).await?.into_iter();
+        Ok(all.map(|object| configuration(kind, object)).collect())
     }
 
     /// Fails with a conflict if the configuration has changed since it was read.

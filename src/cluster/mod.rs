@@ -29,7 +29,6 @@ pub use error::{ApiError, denied};
 pub use events::Announcement;
 pub use facts::{ClusterFacts, FailedLookups};
 pub use objects::{NAMESPACES, Object, ObjectApi, PODS, ResourceName, optional};
-pub use observe::Vantage;
 pub use secret::StoredSecret;
 
 use crate::timers::Timers;

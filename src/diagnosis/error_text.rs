@@ -13,7 +13,7 @@ const LONGEST_ERROR: usize = 2000;
 
 /// One error of a text.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Failure {
+pub struct ErrorText {
     pub called: Called,
     pub address: Option<Address>,
     /// The Service's name, if the text gives that and not its namespace.
@@ -26,7 +26,7 @@ pub enum Called {
     #[default]
     Unnamed,
     Admission(String),
-    /// Either may be empty.
+    /// The group and the kind may each be empty.
     Conversion {
         group: String,
         kind: String,
@@ -34,40 +34,40 @@ pub enum Called {
     ApiService,
 }
 
-/// It is matched without regard to case, and only ever cuts at ASCII.
-struct Pattern(LazyLock<Option<Regex>>);
+/// A regular expression that ignores case, and only ever cuts at ASCII.
+struct Matcher(LazyLock<Option<Regex>>);
 
 macro_rules! pattern {
     ($text:literal) => {
-        Pattern(LazyLock::new(|| Regex::new(concat!("(?i-u)", $text)).ok()))
+        Matcher(LazyLock::new(|| Regex::new(concat!("(?i-u)", $text)).ok()))
     };
 }
 
-static LINK: Pattern =
+static LINK: Matcher =
     pattern!(r"\[([^\[\]]*)\]\(https?:[^) ]*\)|<https?:[^|> ]*\|([^>]*)>|<(https?:[^|> ]*)>");
-static MESSAGE: Pattern = pattern!(r"error from server|\b[ewif]\d{4} \d\d:\d\d:\d\d");
-static ANY_CALL: Pattern = pattern!(
+static MESSAGE: Matcher = pattern!(r"error from server|\b[ewif]\d{4} \d\d:\d\d:\d\d");
+static ANY_CALL: Matcher = pattern!(
     r#"(?:admission |calling )?(?:admission )?\bwebhook ["']|calling webhook [a-z0-9-]+\.|conversion webhook for |tls handshake error from "#
 );
-/// It belongs to the error that follows.
-static LEAD_IN: Pattern = pattern!(r"(?:internal error occurred: )*(?:failed )?$");
-static ADMISSION: Pattern =
+/// These words belong to the error that follows.
+static LEAD_IN: Matcher = pattern!(r"(?:internal error occurred: )*(?:failed )?$");
+static ADMISSION: Matcher =
     pattern!(r#"^(?:admission |calling )*webhook ["']?([a-z0-9.-]*)["']?:? ?"#);
-static CONVERSION: Pattern =
+static CONVERSION: Matcher =
     pattern!(r"^conversion webhook for (?:([a-z0-9.-]+)/[a-z0-9]*(?:, kind=([a-z0-9]*))?)?");
-static URL: Pattern =
+static URL: Matcher =
     pattern!(r#"(?:post "?|")https://([^/:?"\s]+|\[[0-9a-f:]+\])(?::(\d+))?([/?][^"\s]*|")"?:? ?"#);
-static SERVICE_HOST: Pattern =
+static SERVICE_HOST: Matcher =
     pattern!(r"(?:https://|, not |to match |lookup )([a-z0-9-]+)\.([a-z0-9-]+)\.svc\b");
-static SERVICE_NAME: Pattern =
+static SERVICE_NAME: Matcher =
     pattern!(r#"(?:services?|endpoints) "([a-z0-9-]+)"|https://([a-z0-9-]+)\.[a-z0-9.-]*$"#);
-static QUOTED_NAME: Pattern = pattern!(r#""[a-z0-9./:_-]+""#);
+static QUOTED_NAME: Matcher = pattern!(r#""[a-z0-9./:_-]+""#);
 /// What is left of a failed call when its start is cut off.
-static REMAINS: Pattern = pattern!(
+static REMAINS: Matcher = pattern!(
     r"call(?:ing)? webhook|webhook response|could not get rest client|\.svc(?::\d+)?/\S*\?timeout=|(?:, not|to match) \S+\.svc\b"
 );
 
-impl Pattern {
+impl Matcher {
     /// The groups, which are empty where they did not match, and what follows.
     fn find<'t, const N: usize>(&self, text: &'t str) -> Option<([&'t str; N], &'t str)> {
         let found = self.0.as_ref()?.captures(text.as_bytes())?;
@@ -98,8 +98,8 @@ impl Pattern {
     }
 }
 
-/// In the text's order. There is at least one.
-pub fn failures(text: &str) -> Vec<Failure> {
+/// Returns the text's errors in their order. There is at least one.
+pub fn failures(text: &str) -> Vec<ErrorText> {
     let text = normalised(text);
     let mut found = Vec::new();
     for message in MESSAGE.pieces(&text) {
@@ -107,7 +107,7 @@ pub fn failures(text: &str) -> Vec<Failure> {
         let Some((before, calls)) = pieces.split_first() else {
             continue;
         };
-        let other = Failure::unnamed(before);
+        let other = ErrorText::unnamed(before);
         // Unless it is known for an error, it is what leads up to one, or a log's other line.
         let is_error = match other.symptom {
             Symptom::Plain(Cause::NotAWebhook) => {
@@ -117,34 +117,34 @@ pub fn failures(text: &str) -> Vec<Failure> {
             _ => true,
         };
         found.extend(is_error.then_some(other));
-        found.extend(calls.iter().flat_map(|call| Failure::named(call)));
+        found.extend(calls.iter().flat_map(|call| ErrorText::named(call)));
     }
     if found.is_empty() {
-        found.push(Failure::unnamed(&text));
+        found.push(ErrorText::unnamed(&text));
     }
     found
 }
 
-/// Of an error that is known to be about one call.
+/// Reads an error that is known to be about one call.
 pub fn symptom_of(error: &str) -> Symptom {
     let text = normalised(error);
     let named = ANY_CALL
         .pieces(&text)
         .get(1)
-        .and_then(|call| Failure::named(call).next());
+        .and_then(|call| ErrorText::named(call).next());
     named
-        .unwrap_or_else(|| Failure::of_call(Called::Unnamed, &text))
+        .unwrap_or_else(|| ErrorText::of_call(Called::Unnamed, &text))
         .symptom
 }
 
-impl Failure {
-    /// With the error of another kind that Helm may have joined to it.
+impl ErrorText {
+    /// Returns the failed call, and the error of another kind that Helm may have joined to it.
     fn named(text: &str) -> impl Iterator<Item = Self> + use<> {
         let text = &LEAD_IN.replace(text, "");
         let failure = if let Some(([name], rest)) = ADMISSION.find(text) {
             let called = Called::Admission(name.to_ascii_lowercase());
             match rest.starts_with("denied") {
-                true => Self::bare(called, Symptom::Plain(Cause::Denied)),
+                true => Self::bare(called, Cause::Denied.into()),
                 false => Self::of_call(called, rest),
             }
         } else if let Some(([group, kind], rest)) = CONVERSION.find(text) {
@@ -172,16 +172,13 @@ impl Failure {
         let is_call = REMAINS.find::<0>(text).is_some()
             && !words.contains("kubernetes.default.svc")
             || Symptom::begins(words.trim_start_matches(['.', '…', '"', ':', ' ']));
-        match Symptom::of_other(&words) {
-            Symptom::Plain(_) if words.contains("denied the request") => {
-                Self::bare(Called::Unnamed, Symptom::Plain(Cause::Denied))
-            }
-            Symptom::RequestTimeout if REMAINS.find::<0>(text).is_none() => {
-                Self::bare(Called::Unnamed, Symptom::RequestTimeout)
-            }
-            _ if is_call => Self::of_call(Called::Unnamed, text),
-            other => Self::bare(Called::Unnamed, other),
-        }
+        let symptom = match Symptom::of_other(&words) {
+            Symptom::Plain(_) if words.contains("denied the request") => Cause::Denied.into(),
+            Symptom::RequestTimeout if REMAINS.find::<0>(text).is_none() => Symptom::RequestTimeout,
+            _ if is_call => return Self::of_call(Called::Unnamed, text),
+            other => other,
+        };
+        Self::bare(Called::Unnamed, symptom)
     }
 
     /// Names and URLs say nothing about the cause.
@@ -242,7 +239,7 @@ fn normalised(text: &str) -> String {
     Vec::from_iter(words.filter(|word| !["", ">"].contains(word))).join(" ")
 }
 
-/// As [`Symptom`] reads it.
+/// Returns the text as [`Symptom`] reads it.
 fn plain(text: &str) -> String {
     QUOTED_NAME.replace(&text.trim().to_ascii_lowercase(), "\"\"")
 }

@@ -1,7 +1,7 @@
 //! `doctor --explain`
 
 use super::cause::Cause;
-use super::error_text::{Called, Failure, failures};
+use super::error_text::{Called, ErrorText, failures};
 use super::fixes::Site;
 use super::report::{Check, Report};
 use crate::registration::guarded_mistake;
@@ -9,26 +9,25 @@ use crate::text::clipped;
 
 const MOST_ERRORS: usize = 50;
 
-/// With one check for each error. An error that is repeated counts once.
+/// The report has one check for each error. An error that is repeated counts once.
 pub fn explain(text: &str) -> Report {
     let (mut distinct, mut checks) = (Vec::new(), Vec::new());
     for failure in failures(text) {
-        if distinct.len() == MOST_ERRORS && !distinct.contains(&failure) {
-            checks.push(Check::not_made(
-                "more",
-                format!("only the first {MOST_ERRORS} different errors are explained"),
-            ));
+        if distinct.contains(&failure) {
+            continue;
+        } else if distinct.len() == MOST_ERRORS {
+            let detail = format!("only the first {MOST_ERRORS} different errors are explained");
+            checks.push(Check::not_made("more", detail));
             break;
-        } else if !distinct.contains(&failure) {
-            checks.extend(failure.checks());
-            distinct.push(failure);
         }
+        checks.extend(failure.checks());
+        distinct.push(failure);
     }
     Report::by_worst(checks)
 }
 
-impl Failure {
-    /// The last one is about the error itself.
+impl ErrorText {
+    /// The last check is about the error itself.
     pub(super) fn checks(&self) -> Vec<Check> {
         let site = Site {
             address: self.address.as_ref(),
@@ -37,7 +36,7 @@ impl Failure {
             ..Site::default()
         };
         let cause = self.symptom.cause();
-        let (mut checks, mut fix) = (Vec::new(), site.fix_for(self.symptom));
+        let (mut checks, mut fix) = (Vec::new(), site.fix(self.symptom));
         if let Called::Admission(name) = &self.called
             && let Some(mistake) = guarded_mistake(name).filter(|_| cause != Cause::Denied)
         {
@@ -65,13 +64,10 @@ impl Failure {
             _ if self.address.is_some() => "the webhook".to_owned(),
             _ => return String::new(),
         };
-        let place = self
-            .address
-            .as_ref()
-            .map(|address| format!(" at {address}"));
-        format!(
-            "{}: ",
-            clipped(&(webhook + &place.unwrap_or_default()), 600)
-        )
+        let webhook = match &self.address {
+            Some(address) => format!("{webhook} at {address}"),
+            None => webhook,
+        };
+        format!("{}: ", clipped(&webhook, 600))
     }
 }

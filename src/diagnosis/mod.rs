@@ -9,6 +9,7 @@ mod error_text;
 mod explain;
 mod firewall;
 mod fixes;
+mod handshake;
 mod observations;
 mod report;
 mod survey;
@@ -20,11 +21,12 @@ pub use cause::Cause;
 pub use checks::{diagnose, lacking_rights, may_settle, unserved_kinds};
 pub use diagnostics::{CacheState, CertificateDates, Diagnostics};
 pub use explain::explain;
-pub use firewall::{NodeHints, Provider};
+pub use firewall::Provider;
+pub use handshake::{Handshake, HandshakeError, Replica, Served};
 pub use observations::*;
 pub use report::{Check, Report};
 pub use survey::{
-    ApiService, CallMetrics, Calls, Conversion, DryRun, Examined, Fault, Handshake, Role, Served,
-    Survey, Surveyed, Tried, Webhook, count_calls, verify,
+    ApiService, CallMetrics, Calls, Conversion, DryRun, Examined, Role, Servers, Survey, Surveyed,
+    Tried, Webhook, count_calls,
 };
 pub use symptom::Symptom;

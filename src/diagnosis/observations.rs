@@ -1,12 +1,12 @@
 //! What can be seen of the path from the API server to a webhook.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
 
 use super::firewall::Provider;
-use super::symptom::Symptom;
+use super::handshake::Replica;
 use crate::admission::mode::Modes;
 use crate::admission::probe::Echo;
 use crate::pki::Certificate;
@@ -29,14 +29,21 @@ pub struct Observations {
     pub namespace: String,
     pub name: String,
     pub registration: Seen<Registration>,
-    /// None unless the configurations point at a Service.
+    /// There is a backend only if the configurations point at a Service.
     pub backend: Option<Backend>,
-    /// Empty from inside the server.
+    /// Only `doctor` tries the replicas.
     pub replicas: Vec<Replica>,
     pub probe: Probe,
     pub network: Network,
-    /// None from inside the server, which knows its own state.
+    /// Only `doctor` reads this, since a replica knows its own state.
     pub install: Option<Install>,
+}
+
+impl Observations {
+    /// Whether the configurations were read, and are as `holds` wants them.
+    pub fn is_registered(&self, holds: impl Fn(&Registration) -> bool) -> bool {
+        self.registration.as_ref().is_ok_and(holds)
+    }
 }
 
 /// What was installed, whether or not it is in force yet.
@@ -44,7 +51,7 @@ pub struct Observations {
 pub struct Install {
     /// When the configurations were created.
     pub created: Option<Timestamp>,
-    /// Those that the Service selects, apart from those that are stopping.
+    /// The Pods that the Service selects, apart from those that are stopping.
     pub pods: Vec<PodStatus>,
     /// Why the replicas will refuse what the policy ConfigMap holds.
     pub policy_error: Option<String>,
@@ -54,7 +61,7 @@ pub struct Install {
 pub struct PodStatus {
     pub created: Timestamp,
     pub ready_since: Option<Timestamp>,
-    /// It crashes, or cannot be scheduled or pulled, so waiting will not help.
+    /// The Pod crashes, or cannot be scheduled or pulled, so waiting will not help.
     pub is_failing: bool,
 }
 
@@ -62,7 +69,7 @@ pub struct PodStatus {
 pub struct Registration {
     /// The kinds of the configurations that do not exist.
     pub missing: Vec<&'static str>,
-    /// Those of all entries, without repeats.
+    /// The addresses of all entries, without repeats.
     pub addresses: Vec<Address>,
     pub bundles: Vec<Bundle>,
     pub has_probe: bool,
@@ -76,41 +83,45 @@ pub struct Registration {
 pub enum Bundle {
     Empty,
     Unreadable,
-    Authorities(Vec<Authority>),
+    Authorities(Vec<Certificate>),
 }
 
 impl Bundle {
     pub fn of(pem: &[u8]) -> Self {
-        let authority = |ca: Certificate| Authority {
-            not_before: ca.not_before,
-            not_after: ca.not_after,
-        };
         match Certificate::all_from_pem(pem) {
-            Ok(all) => Self::Authorities(all.into_iter().map(authority).collect()),
+            Ok(all) => Self::Authorities(all),
             Err(_) if pem.is_empty() => Self::Empty,
             Err(_) => Self::Unreadable,
         }
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Authority {
-    pub not_before: Timestamp,
-    pub not_after: Timestamp,
-}
-
 #[derive(Debug, Clone)]
 pub struct Backend {
-    pub service: Seen<Option<Service>>,
+    pub service: Seen<Option<ServiceSpec>>,
     pub endpoints: Seen<Vec<Endpoint>>,
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Service {
-    /// Each with its numeric `targetPort`, if it has one.
-    pub ports: Vec<(i32, Option<i32>)>,
-    pub selector: BTreeMap<String, String>,
-    pub is_external_name: bool,
+impl Backend {
+    pub fn spec(&self) -> Option<&ServiceSpec> {
+        self.service.as_ref().ok()?.as_ref()
+    }
+}
+
+pub fn service_port(spec: &ServiceSpec, number: i32) -> Option<&ServicePort> {
+    spec.ports.iter().flatten().find(|it| it.port == number)
+}
+
+/// Returns the Service's namespace, name and port, or None for a URL.
+pub fn service_of(address: &Address) -> Option<(&str, &str, i32)> {
+    match address {
+        Address::Service {
+            namespace,
+            name,
+            port,
+        } => Some((namespace, name, *port)),
+        Address::Url(_) => None,
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -121,13 +132,6 @@ pub struct Endpoint {
     pub pod: Option<String>,
     /// The Pod was read, and is not one of doorward's.
     pub is_foreign: bool,
-}
-
-#[derive(Debug, Clone)]
-pub struct Replica {
-    pub pod: String,
-    /// Its version, or what is wrong with it.
-    pub answer: Seen<Result<String, (Symptom, String)>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

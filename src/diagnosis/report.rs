@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::cause::Cause;
 use super::observations::Unseen;
+use super::symptom::Symptom;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Report {
@@ -12,16 +13,19 @@ pub struct Report {
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Check {
     pub name: String,
-    /// None if the check was not made.
+    /// This is None if the check was not made.
     pub ok: Option<bool>,
     pub detail: String,
     pub fix: Option<String>,
     #[serde(skip)]
     pub cause: Option<Cause>,
-    /// It was not made because a read from the API server failed, for this cause.
+    /// The symptom is set if the fault makes calls fail now, as opposed to being a risk.
+    #[serde(skip)]
+    pub symptom: Option<Symptom>,
+    /// The check was not made because a read from the API server failed, for this cause.
     #[serde(skip)]
     pub failed_read: Option<Cause>,
 }
@@ -48,7 +52,7 @@ impl Check {
         }
     }
 
-    /// A failure without a cause: the API server reaches doorward all the same.
+    /// The failure has no cause, since the API server reaches doorward all the same.
     pub fn impaired(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             cause: None,
@@ -59,12 +63,18 @@ impl Check {
     pub fn not_made(name: &str, detail: impl Into<String>) -> Self {
         Self {
             name: name.to_owned(),
-            ok: None,
             detail: detail.into(),
-            fix: None,
-            cause: None,
-            failed_read: None,
+            ..Self::default()
         }
+    }
+
+    pub fn not_checked(name: &str, reason: impl std::fmt::Display) -> Self {
+        Self::not_made(name, format!("not checked: {reason}"))
+    }
+
+    /// Keeps the cause and the fix of a failure that is not certain.
+    pub fn inconclusive(self) -> Self {
+        Self { ok: None, ..self }
     }
 
     pub fn unread(name: &str, reason: &Unseen) -> Self {
@@ -73,7 +83,7 @@ impl Check {
                 Unseen::Forbidden(_) => Cause::Forbidden,
                 Unseen::Failed(_) => Cause::Unknown,
             }),
-            ..Self::not_made(name, format!("not checked: {reason}"))
+            ..Self::not_checked(name, reason)
         }
     }
 }
@@ -90,7 +100,7 @@ impl Report {
     }
 
     /// Finding no fault is no all-clear if a read has failed.
-    pub fn minding_failed_reads(self) -> Self {
+    pub fn failing_on_failed_reads(self) -> Self {
         let cause = self.cause.or_else(|| self.failed_read());
         Self::new(self.checks, cause)
     }

@@ -37,6 +37,12 @@ pub enum Symptom {
     MissingRight,
 }
 
+impl From<Cause> for Symptom {
+    fn from(cause: Cause) -> Self {
+        Plain(cause)
+    }
+}
+
 type Wordings = &'static [(Symptom, &'static [&'static str])];
 
 /// The first match decides. So what a message wraps comes before its wrapper, except that a proxy
@@ -173,7 +179,7 @@ impl Symptom {
         first_of(OF_A_LOG, text).unwrap_or(Plain(Unknown))
     }
 
-    /// Of an error that names no webhook.
+    /// Reads an error that names no webhook.
     pub fn of_other(text: &str) -> Self {
         let after_admission = text.split_once("internal error occurred");
         let of_patch =

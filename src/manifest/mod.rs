@@ -30,7 +30,9 @@ pub use self::packed::Packed;
 pub use self::signs::{seems_to_hold_objects, storage_in};
 pub use self::source::{Position, Source};
 use self::split::Syntax;
+use crate::object::json::Json;
 use crate::object::names::api_group;
+use crate::object::selection::Selection;
 use crate::rules::finding::Finding;
 
 pub enum Document<'a> {
@@ -46,12 +48,12 @@ pub struct Manifest<'a> {
     pub node: Node<'a>,
     /// The `request`, for an object that was written inside an AdmissionReview.
     pub request: Option<Node<'a>>,
-    /// It is one of the `objects` of an OpenShift Template, and may hold parameters.
+    /// The manifest is one of the `objects` of an OpenShift Template, and may hold parameters.
     is_from_a_template: bool,
 }
 
 impl<'a> Manifest<'a> {
-    /// Today's, for a workload from before these moved to `apps`.
+    /// A workload from before these moved to `apps` gets today's group.
     pub fn group(&self) -> &str {
         match (api_group(&self.api_version), &*self.kind) {
             ("extensions", "Deployment" | "DaemonSet" | "ReplicaSet") => "apps",
@@ -71,6 +73,14 @@ impl<'a> Manifest<'a> {
             ("", Some(request)) => request.text(&["namespace"]),
             (namespace, _) => namespace,
         }
+    }
+
+    /// Returns the whole object with its type, which the items of a typed list leave out.
+    pub fn to_value(&self) -> serde_json::Value {
+        let text = |text: &str| Json::String(text.to_owned().into());
+        let object = self.node.to_json(&Selection::All);
+        let object = object.with(&["apiVersion"], text(&self.api_version));
+        serde_json::json!(object.with(&["kind"], text(&self.kind)))
     }
 
     /// The `oldObject` of its AdmissionReview.
@@ -102,7 +112,7 @@ pub fn read(source: &Source) -> impl Iterator<Item = Document<'_>> {
     read_within(source, usize::MAX)
 }
 
-/// It ends with an error after so many values.
+/// Reading ends with an error after so many values.
 fn read_within(source: &Source, values: usize) -> impl Iterator<Item = Document<'_>> {
     let (text, allowance) = (source.text(), Allowance::of(values));
     let each = split::documents(text).map_while(move |(span, syntax)| {

@@ -1,29 +1,23 @@
 //! A Service, its endpoints and their Pods.
 
-use k8s_openapi::api::core::v1::{self as core, Pod};
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 use k8s_openapi::api::discovery::v1::EndpointSlice;
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::Api;
-use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::api::ListParams;
+use serde_json::json;
 
-use crate::cluster::{ApiError, Cluster};
-use crate::diagnosis::{Backend, Endpoint, Service};
+use crate::cluster::{ApiError, Cluster, Object, PODS};
+use crate::diagnosis::{Backend, Endpoint, service_of, service_port};
 use crate::registration::Address;
 
 /// A Service with more Pods than this is wrong in ways that the first few show.
 pub const MAX_PODS: usize = 16;
 
 impl Cluster {
-    /// None for a URL.
+    /// Returns None for a URL.
     pub async fn backend(&self, address: &Address) -> Option<Backend> {
-        let Address::Service {
-            namespace,
-            name,
-            port,
-        } = address
-        else {
-            return None;
-        };
+        let (namespace, name, port) = service_of(address)?;
         let slices = Api::<EndpointSlice>::namespaced(self.client.clone(), namespace);
         let of_service =
             ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
@@ -32,20 +26,12 @@ impl Cluster {
             self.service(namespace, name),
             self.call(&action, slices.list(&of_service)),
         );
-        let mut ports = spec
-            .iter()
-            .flatten()
-            .flat_map(|spec| spec.ports.iter().flatten());
-        let port_name = ports
-            .find(|own| own.port == *port)
-            .and_then(|own| own.name.clone());
-        let endpoints = slices.map(|all| {
-            all.iter()
-                .flat_map(|slice| endpoints(slice, port_name.as_deref()))
-                .collect()
-        });
+        let port = spec.iter().flatten().find_map(|it| service_port(it, port));
+        let port_name = port.and_then(|it| it.name.as_deref()).unwrap_or_default();
+        let of_slice = |slice| endpoints(slice, port_name);
+        let endpoints = slices.map(|all| all.into_iter().flat_map(of_slice).collect());
         Some(Backend {
-            service: spec.map(|spec| spec.map(summarise)).map_err(ApiError::into),
+            service: spec.map_err(ApiError::into),
             endpoints: endpoints.map_err(ApiError::into),
         })
     }
@@ -54,35 +40,18 @@ impl Cluster {
         &self,
         namespace: &str,
         name: &str,
-    ) -> Result<Option<core::ServiceSpec>, ApiError> {
-        let services = Api::<core::Service>::namespaced(self.client.clone(), namespace);
+    ) -> Result<Option<ServiceSpec>, ApiError> {
+        let services = Api::<Service>::namespaced(self.client.clone(), namespace);
         let action = format!("get services in {namespace}");
         let service = self.call(&action, services.get_opt(name)).await?;
         Ok(service.and_then(|service| service.spec))
     }
 
-    /// Untyped, since the code that reads a whole Pod would be a twentieth of the binary.
-    pub async fn pod(&self, namespace: &str, name: &str) -> Option<DynamicObject> {
-        let pods = Api::namespaced_with(
-            self.client.clone(),
-            namespace,
-            &ApiResource::erase::<Pod>(&()),
-        );
-        self.call("get pods", pods.get(name)).await.ok()
-    }
-
-    /// Also tells doorward's own Pods from others, and returns them.
-    pub async fn backend_of_doorward(
-        &self,
-        address: &Address,
-    ) -> Option<(Backend, Vec<DynamicObject>)> {
-        let (mut backend, Address::Service { namespace, .. }) =
-            (self.backend(address).await?, address)
-        else {
-            return None;
-        };
+    /// Marks the endpoints whose Pods are not doorward's, and returns the Pods that are.
+    pub(super) async fn own_pods(&self, namespace: &str, backend: &mut Backend) -> Vec<Object> {
+        let pods = self.api(PODS, Some(namespace));
         let look_at = async |endpoint: &mut Endpoint| {
-            let pod = self.pod(namespace, endpoint.pod.as_ref()?).await?;
+            let pod = pods.get(endpoint.pod.as_ref()?).await.ok()?;
             endpoint.is_foreign = !is_doorward(&pod);
             (!endpoint.is_foreign).then_some(pod)
         };
@@ -90,74 +59,30 @@ impl Cluster {
         for endpoint in backend.endpoints.iter_mut().flatten().take(MAX_PODS) {
             lookups.push(look_at(endpoint));
         }
-        let own = futures::future::join_all(lookups)
-            .await
-            .into_iter()
-            .flatten()
-            .collect();
-        Some((backend, own))
+        join_all(lookups).await.into_iter().flatten().collect()
     }
 }
 
-/// Each with its port.
-pub fn ready_pods(backend: &Backend) -> impl Iterator<Item = (&str, u16)> {
-    let ready = backend
-        .endpoints
-        .iter()
-        .flatten()
-        .filter(|one| one.ready && !one.is_foreign);
-    ready
-        .filter_map(|one| Some((one.pod.as_deref()?, one.port?.try_into().ok()?)))
-        .take(MAX_PODS)
-}
-
-/// By what it runs, since a stranger in the endpoints is there for having doorward's labels.
-fn is_doorward(pod: &DynamicObject) -> bool {
-    let mut containers = pod.data["spec"]["containers"]
-        .as_array()
-        .into_iter()
-        .flatten();
+/// A Pod is known by what it runs, since a stranger in the endpoints has doorward's labels too.
+fn is_doorward(pod: &Object) -> bool {
+    let mut containers = pod.at(&["spec", "containers"]).items().iter();
     containers.any(|container| {
-        ["name", "image", "command"]
-            .iter()
-            .any(|field| container[field].to_string().contains("doorward"))
+        let fields = ["name", "image", "command"].map(|field| container.get(field));
+        json!(fields).to_string().contains("doorward")
     })
 }
 
-fn summarise(spec: core::ServiceSpec) -> Service {
-    let ports = spec
-        .ports
-        .into_iter()
-        .flatten()
-        .map(|port| match port.target_port {
-            Some(IntOrString::Int(target)) => (port.port, Some(target)),
-            _ => (port.port, None),
-        });
-    Service {
-        ports: ports.collect(),
-        selector: spec.selector.unwrap_or_default(),
-        is_external_name: spec.external_name.is_some(),
-    }
-}
-
-fn endpoints(slice: &EndpointSlice, port_name: Option<&str>) -> Vec<Endpoint> {
-    let ports = slice.ports.as_deref().unwrap_or_default();
+fn endpoints(slice: EndpointSlice, port_name: &str) -> Vec<Endpoint> {
+    let ports = slice.ports.unwrap_or_default();
     let named = ports
         .iter()
-        .find(|port| port.name.as_deref().unwrap_or_default() == port_name.unwrap_or_default());
+        .find(|port| port.name.as_deref().unwrap_or_default() == port_name);
     let port = named.or(ports.first()).and_then(|port| port.port);
-    let endpoints = slice.endpoints.iter().map(|endpoint| Endpoint {
-        address: endpoint.addresses.first().cloned().unwrap_or_default(),
+    let endpoints = slice.endpoints.into_iter().map(|endpoint| Endpoint {
+        address: endpoint.addresses.into_iter().next().unwrap_or_default(),
         port,
-        ready: endpoint
-            .conditions
-            .as_ref()
-            .and_then(|conditions| conditions.ready)
-            .unwrap_or(true),
-        pod: endpoint
-            .target_ref
-            .as_ref()
-            .and_then(|target| target.name.clone()),
+        ready: endpoint.conditions.and_then(|it| it.ready).unwrap_or(true),
+        pod: endpoint.target_ref.and_then(|target| target.name),
         is_foreign: false,
     });
     endpoints.collect()

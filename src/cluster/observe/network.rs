@@ -1,74 +1,48 @@
 //! What could be dropping packets: the provider's firewall, and NetworkPolicies.
 
-use k8s_openapi::api::core::v1::Node;
-use k8s_openapi::api::networking::v1::NetworkPolicy;
+use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicySpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::api::ListParams;
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, ResourceExt};
 
-use crate::cluster::Cluster;
-use crate::diagnosis::{Network, NodeHints, Provider};
-use crate::object::Labels;
+use crate::cluster::{Cluster, Object};
+use crate::diagnosis::{Network, Provider};
 
 impl Cluster {
     /// What cannot be read is left out: it would only have sharpened the advice.
-    pub async fn network(&self, namespace: &str, pods: &[DynamicObject]) -> Network {
-        let nodes =
-            Api::<DynamicObject>::all_with(self.client.clone(), &ApiResource::erase::<Node>(&()));
+    pub async fn network(&self, namespace: &str, pods: &[Object]) -> Network {
+        let nodes = self.api(("v1", "nodes"), None);
         let policies = Api::<NetworkPolicy>::namespaced(self.client.clone(), namespace);
-        let mut one_node = ListParams::default().limit(1);
-        if let Some(name) = pods
+        let (all, mut one_node) = (ListParams::default(), ListParams::default().limit(1));
+        let node_name = pods
             .iter()
-            .find_map(|pod| pod.data["spec"]["nodeName"].as_str())
-        {
-            one_node = one_node.fields(&format!("metadata.name={name}"));
-        }
-        let all = ListParams::default();
+            .find_map(|pod| pod.at(&["spec", "nodeName"]).as_str());
+        one_node.field_selector = node_name.map(|name| format!("metadata.name={name}"));
         let (nodes, policies) = tokio::join!(
-            self.call("list nodes", nodes.list(&one_node)),
+            nodes.select(&one_node),
             self.call("list networkpolicies", policies.list(&all)),
         );
-        let limiting = policies
-            .into_iter()
-            .flatten()
-            .filter(|policy| limits_ingress(policy, pods));
+        let limits = |it: &NetworkPolicy| it.spec.iter().any(|spec| limits_ingress(spec, pods));
+        let limiting = policies.into_iter().flatten().filter(limits);
         Network {
-            provider: nodes
-                .into_iter()
-                .flatten()
-                .find_map(|node| Provider::recognise(&hints(node))),
+            provider: nodes.iter().flatten().find_map(Provider::of_node),
             policies: limiting.map(|policy| policy.name_any()).collect(),
         }
     }
 }
 
-fn hints(node: DynamicObject) -> NodeHints {
-    let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-    NodeHints {
-        provider_id: text(&node.data["spec"]["providerID"]),
-        kubelet_version: text(&node.data["status"]["nodeInfo"]["kubeletVersion"]),
-        labels: node.metadata.labels.unwrap_or_default(),
-    }
-}
-
-fn limits_ingress(policy: &NetworkPolicy, pods: &[DynamicObject]) -> bool {
-    let Some(spec) = &policy.spec else {
-        return false;
-    };
+fn limits_ingress(spec: &NetworkPolicySpec, pods: &[Object]) -> bool {
     let selector = spec.pod_selector.clone().unwrap_or_default();
-    let selects_a_pod = selector == LabelSelector::default()
-        || pods.iter().any(|pod| selects(&selector, pod.labels()));
-    selects_a_pod
-        && spec
-            .policy_types
-            .iter()
-            .flatten()
-            .any(|direction| direction == "Ingress")
+    let selects_a_pod =
+        selector == LabelSelector::default() || pods.iter().any(|pod| selects(&selector, pod));
+    selects_a_pod && spec.policy_types.iter().flatten().any(|it| it == "Ingress")
 }
 
-pub fn selects(selector: &LabelSelector, labels: &Labels) -> bool {
-    Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
+pub fn selects(selector: &LabelSelector, object: &Object) -> bool {
+    let labels = object.at(&["metadata", "labels"]).string_entries();
+    let labels = labels.map(|(key, value)| (key.to_owned(), value.to_owned()));
+    Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(&labels.collect()))
 }
 
 #[cfg(test)]
@@ -78,22 +52,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_node_tells_its_provider() {
-        let node = json!({"spec": {"providerID": "gce://p/z/n"}, "status": {"nodeInfo": {"kubeletVersion": "v1.33.1-gke.1"}}});
-        let hints = hints(from_value(node).unwrap());
-        assert_eq!(
-            [hints.provider_id, hints.kubelet_version],
-            ["gce://p/z/n", "v1.33.1-gke.1"]
-        );
-    }
-
-    #[test]
     fn only_ingress_policies_that_select_a_pod_are_listed() {
-        let pods = [from_value(json!({"metadata": {"labels": {"app": "doorward"}}})).unwrap()];
+        let pods = [json!({"metadata": {"labels": {"app": "doorward"}}}).into()];
         let limits = |app, direction| {
             let spec =
                 json!({"podSelector": {"matchLabels": {"app": app}}, "policyTypes": [direction]});
-            limits_ingress(&from_value(json!({"spec": spec})).unwrap(), &pods)
+            limits_ingress(&from_value(spec).unwrap(), &pods)
         };
         assert!(
             limits("doorward", "Ingress")

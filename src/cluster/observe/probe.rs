@@ -48,27 +48,18 @@ impl Cluster {
             "metadata": {"name": format!("doorward-probe-{nonce}"), "labels": labels},
         });
         let dry_run = async {
-            let request = Request::new(format!("/api/v1/namespaces/{}/configmaps", self.namespace))
-                .create(
-                    &PostParams {
-                        dry_run: true,
-                        field_manager: None,
-                    },
-                    config_map.to_string().into(),
-                )
-                .map_err(kube::Error::BuildRequest)?;
-            let (head, body) = self
-                .client
-                .send(request.map(Into::into))
-                .await?
-                .into_parts();
+            let maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", self.namespace));
+            let params = PostParams {
+                dry_run: true,
+                field_manager: None,
+            };
+            let request = maps.create(&params, config_map.to_string().into());
+            let request = request.map_err(kube::Error::BuildRequest)?.map(Into::into);
+            let (head, body) = self.client.send(request).await?.into_parts();
             Ok((head, body.collect().await?.to_bytes()))
         };
-
-        let (action, began) = (
-            format!("create configmaps in {}", self.namespace),
-            Instant::now(),
-        );
+        let action = format!("create configmaps in {}", self.namespace);
+        let began = Instant::now();
         let (head, body) = match self.call(&action, dry_run).await {
             Ok(response) => response,
             Err(error) => return Probe::NotMade(error.into()),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 
+use super::survey::{call_metrics, survey};
 use super::webhooks::Registry;
 use crate::cluster::Cluster;
 use crate::commands::Error;
@@ -14,9 +15,9 @@ use crate::diagnosis::{CallMetrics, Check, Seen, Survey, count_calls};
 const WATCH: Duration = Duration::from_secs(4);
 
 pub async fn run(cluster: &Cluster) -> Result<Survey, Error> {
-    let survey = async |registry| Ok((cluster.survey(cluster.webhooks(registry).await?)).await);
+    let of = async |it: Registry| Ok(survey(cluster, it.webhooks(cluster).await?).await);
     let (found, (before, last)) =
-        tokio::join!(join_all(Registry::ALL.map(survey)), read_metrics(cluster));
+        tokio::join!(join_all(Registry::ALL.map(of)), read_metrics(cluster));
     let (mut surveyed, mut unlisted) = (Vec::new(), Vec::new());
     for (registry, found) in Registry::ALL.into_iter().zip(found) {
         match found {
@@ -29,14 +30,14 @@ pub async fn run(cluster: &Cluster) -> Result<Survey, Error> {
     Ok(Survey::of(&surveyed, unlisted, Timestamp::now()))
 }
 
-/// Twice, which tells the calls that succeed or fail now.
+/// Two readings tell which calls succeed or fail now.
 async fn read_metrics(cluster: &Cluster) -> (Option<CallMetrics>, Seen<CallMetrics>) {
-    let first = cluster.call_metrics().await;
+    let first = call_metrics(cluster).await;
     if first.is_err() {
         return (None, first);
     }
     tokio::time::sleep(WATCH).await;
-    match cluster.call_metrics().await {
+    match call_metrics(cluster).await {
         Ok(second) => (first.ok(), Ok(second)),
         Err(_) => (None, first),
     }

@@ -1,130 +1,79 @@
-//! Connects to a webhook as the API server would, keeps the chain that it serves, and sends a GET.
+//! Makes a TLS handshake as the API server would, keeps the chain that is served, and sends a GET.
 
 use std::io;
-use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
+use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
+use rustls::AlertDescription::{InternalError, UnrecognisedName};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{AlertDescription, ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout_at};
 use tokio_rustls::TlsConnector;
 
-use crate::cluster::Cluster;
-use crate::diagnosis::{Cause, Fault, Seen, Served, Symptom, Unseen};
+use crate::diagnosis::{Cause, HandshakeError, Served, Symptom};
 use crate::pki::crypto_provider;
-use crate::registration::Address;
 
-/// For the handshake and the answer together.
+/// A server has this long for the handshake and the answer together.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 const MAX_BODY_BYTES: usize = 4096;
 
-/// With the answer's body, if it had a short one.
-pub type Greeted = Seen<Result<(Served, Bytes), Fault>>;
-
-impl Cluster {
-    /// From this machine, which may lack a route that the API server has.
-    pub async fn greet_url(&self, url: &str) -> Greeted {
-        let (host, port) = (
-            Address::Url(url.to_owned()).host(),
-            url.parse::<http::Uri>().ok().and_then(|it| it.port_u16()),
-        );
-        if is_loopback(&host) && !is_loopback(&Address::Url(self.url.clone()).host()) {
-            return Err(Unseen::Failed(
-                "the URL is on the API server's own machine".to_owned(),
-            ));
+/// No credential is sent, so whoever answers may be trusted that far.
+pub async fn handshake(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    host: &str,
+    path: &str,
+    time_left: Duration,
+) -> Result<Served, HandshakeError> {
+    let recorder = Arc::new(ChainRecorder {
+        chain: OnceLock::new(),
+        algorithms: crypto_provider().signature_verification_algorithms,
+    });
+    let tls = ClientConfig::builder_with_provider(crypto_provider())
+        .with_safe_default_protocol_versions()
+        .map_err(failed)?
+        .dangerous()
+        .with_custom_certificate_verifier(recorder.clone())
+        .with_no_client_auth();
+    let name = ServerName::try_from(host.to_owned()).map_err(failed)?;
+    let connect = TlsConnector::from(Arc::new(tls)).connect(name, stream);
+    let deadline = Instant::now() + time_left.min(PATIENCE);
+    // Only a server that had all its time is blamed for silence.
+    let is_patient = time_left >= PATIENCE;
+    let (answers, body) = match timeout_at(deadline, connect).await {
+        Ok(Ok(stream)) => match timeout_at(deadline, get(stream, host, path)).await {
+            Ok(body) => (body.is_some().then_some(true), body),
+            Err(_) => (is_patient.then_some(false), None),
+        },
+        // The server may want a client certificate, which the API server may have.
+        Ok(Err(_)) if recorder.chain.get().is_some() => (None, None),
+        Ok(Err(error)) => return blame(&error),
+        Err(_) if is_patient => {
+            let detail = "it takes the connection, and does not answer the handshake";
+            return HandshakeError::broken(Symptom::SlowAnswer, detail);
         }
-        let unreached = |why: &dyn std::fmt::Display| {
-            Unseen::Failed(format!("this machine cannot connect to it: {why}"))
-        };
-        let connect = TcpStream::connect((host.as_str(), port.unwrap_or(443)));
-        match tokio::time::timeout(self.timeout().min(PATIENCE), connect).await {
-            Ok(Ok(stream)) => self.greet_over(stream, &host, "/").await,
-            Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Ok(Err((
-                Symptom::Plain(Cause::ConnectionRefused),
-                "it refuses this machine's connection".to_owned(),
-            ))),
-            Ok(Err(error)) => Err(unreached(&error)),
-            Err(_) => Err(unreached(&"there is no answer")),
-        }
-    }
-
-    /// It sends no credential, so whoever answers may be trusted that far.
-    pub async fn greet_over(
-        &self,
-        stream: impl AsyncRead + AsyncWrite + Unpin,
-        host: &str,
-        path: &str,
-    ) -> Greeted {
-        let failed = |error: &dyn std::fmt::Display| {
-            Unseen::Failed(format!("the handshake failed: {error}"))
-        };
-        let witness = Arc::new(Witness::default());
-        let tls = ClientConfig::builder_with_provider(crypto_provider())
-            .with_safe_default_protocol_versions()
-            .map_err(|error| failed(&error))?
-            .dangerous()
-            .with_custom_certificate_verifier(witness.clone())
-            .with_no_client_auth();
-        let name = ServerName::try_from(host.to_owned()).map_err(|error| failed(&error))?;
-        // Only a server that had all its time is blamed for silence.
-        let (deadline, is_patient) = (
-            Instant::now() + self.timeout().min(PATIENCE),
-            self.timeout() >= PATIENCE,
-        );
-        let connected = timeout_at(
-            deadline,
-            TlsConnector::from(Arc::new(tls)).connect(name, stream),
-        )
-        .await;
-        let (answers, body) = match connected {
-            Ok(Ok(stream)) => match timeout_at(deadline, get(stream, host, path)).await {
-                Ok(body) => (body.is_some().then_some(true), body),
-                Err(_) => (is_patient.then_some(false), None),
-            },
-            // It may want a client certificate, which the API server may have.
-            Ok(Err(_)) if witness.0.get().is_some() => (None, None),
-            Ok(Err(error)) => return fault(&error).map(Err).ok_or_else(|| failed(&error)),
-            Err(_) if is_patient => {
-                return Ok(Err((
-                    Symptom::SlowAnswer,
-                    "it takes the connection, and does not answer the handshake".to_owned(),
-                )));
-            }
-            Err(_) => return Err(Unseen::Failed("the time was up".to_owned())),
-        };
-        let chain = witness.0.get().cloned().unwrap_or_default();
-        Ok(Ok((Served { chain, answers }, body.unwrap_or_default())))
-    }
-}
-
-fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
+        Err(_) => return Err(HandshakeError::unseen("the time was up")),
+    };
+    Ok(Served {
+        chain: recorder.chain.get().cloned().unwrap_or_default(),
+        answers,
+        body: body.unwrap_or_default().into(),
+    })
 }
 
 async fn get(stream: impl AsyncRead + AsyncWrite + Unpin, host: &str, path: &str) -> Option<Bytes> {
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream))
-        .await
-        .ok()?;
-    let request = http::Request::get(path)
-        .header(http::header::HOST, host)
-        .body(Empty::<Bytes>::new())
-        .ok()?;
+    let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
+    let request = http::Request::get(path).header(http::header::HOST, host);
+    let request = request.body(Empty::<Bytes>::new()).ok()?;
     let answer = async move {
-        let response = sender.send_request(request).await.ok()?;
-        let body = Limited::new(response.into_body(), MAX_BODY_BYTES)
-            .collect()
-            .await;
+        let body = sender.send_request(request).await.ok()?.into_body();
+        let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
         Some(body.map(|body| body.to_bytes()).unwrap_or_default())
     };
     let serve = async {
@@ -137,29 +86,35 @@ async fn get(stream: impl AsyncRead + AsyncWrite + Unpin, host: &str, path: &str
     }
 }
 
-/// None for what may only be this client's lack, such as of a cipher.
-fn fault(error: &io::Error) -> Option<Fault> {
-    let (symptom, detail) = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+fn blame(error: &io::Error) -> Result<Served, HandshakeError> {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidMessage(_)) => {
-            (Symptom::Plain(Cause::WrongBackend), "it does not speak TLS")
+            HandshakeError::broken(Cause::WrongBackend, "it does not speak TLS")
         }
-        Some(rustls::Error::AlertReceived(
-            AlertDescription::UnrecognisedName | AlertDescription::InternalError,
-        )) => (Symptom::NoCertificate, "it has no certificate to serve"),
-        Some(_) => return None,
-        None => (
-            Symptom::Plain(Cause::ConnectionClosed),
+        Some(rustls::Error::AlertReceived(UnrecognisedName | InternalError)) => {
+            HandshakeError::broken(Symptom::NoCertificate, "it has no certificate to serve")
+        }
+        // Any other error may be this client's own lack, such as of a cipher.
+        Some(_) => Err(failed(error)),
+        None => HandshakeError::broken(
+            Cause::ConnectionClosed,
             "it closes the connection in the handshake",
         ),
-    };
-    Some((symptom, detail.to_owned()))
+    }
 }
 
-/// Keeps the chain, which is judged later against each `caBundle`.
-#[derive(Debug, Default)]
-struct Witness(OnceLock<Vec<Vec<u8>>>);
+fn failed(error: impl std::fmt::Display) -> HandshakeError {
+    HandshakeError::unseen(format!("the handshake failed: {error}"))
+}
 
-impl ServerCertVerifier for Witness {
+/// Accepts any chain and keeps it, to be judged later against each `caBundle`.
+#[derive(Debug)]
+struct ChainRecorder {
+    chain: OnceLock<Vec<Vec<u8>>>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for ChainRecorder {
     fn verify_server_cert(
         &self,
         own: &CertificateDer,
@@ -168,13 +123,8 @@ impl ServerCertVerifier for Witness {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        self.0.get_or_init(|| {
-            [own]
-                .into_iter()
-                .chain(others)
-                .map(|der| der.to_vec())
-                .collect()
-        });
+        let chain = [own].into_iter().chain(others).map(|der| der.to_vec());
+        self.chain.get_or_init(|| chain.collect());
         Ok(ServerCertVerified::assertion())
     }
 
@@ -184,12 +134,7 @@ impl ServerCertVerifier for Witness {
         own: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(
-            message,
-            own,
-            signature,
-            &crypto_provider().signature_verification_algorithms,
-        )
+        verify_tls12_signature(message, own, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -198,17 +143,10 @@ impl ServerCertVerifier for Witness {
         own: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(
-            message,
-            own,
-            signature,
-            &crypto_provider().signature_verification_algorithms,
-        )
+        verify_tls13_signature(message, own, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        crypto_provider()
-            .signature_verification_algorithms
-            .supported_schemes()
+        self.algorithms.supported_schemes()
     }
 }

@@ -1,14 +1,16 @@
 //! `doorward doctor`
 
 mod all;
-mod calls;
 mod dry_run;
 mod handshake;
-mod install;
-mod port_forward;
-mod print;
+mod own;
+mod peers;
+mod plan;
+mod report;
 mod same_cluster;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod webhooks;
 
@@ -17,19 +19,18 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::UTF_8;
 
+use self::plan::TrialObject;
+use self::report::DoctorReport;
 use self::same_cluster::SameCluster;
 use super::options::ClientOptions;
-use super::output::Format;
-use super::{Error, Exit, output};
-use crate::cluster::{Cluster, ConnectError};
+use super::output::{self, Format};
+use super::{Error, Exit};
+use crate::cluster::ConnectError;
 use crate::diagnosis::{self, Cause, Check, Report};
 use crate::files;
 
-/// With start-up and printing, under the 15 s that are promised.
+/// With start-up and printing, this stays under the 15 s that are promised.
 const TIME_LIMIT: Duration = Duration::from_secs(13);
-/// The last look must have time for a probe that times out.
-const LAST_LOOK: Duration = Duration::from_secs(9);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
@@ -48,69 +49,38 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(args: Args) -> Result<Exit, Error> {
-    let format = args.client.output;
-    let same_cluster = SameCluster(args.client.cluster_flags());
-    if let Some(text) = args.explain {
-        let mut report = diagnosis::explain(&pasted(text)?);
-        same_cluster.in_checks(&mut report.checks);
-        return finish(&report, &report, format, || print::errors(&report));
-    }
+pub async fn run(mut args: Args) -> Result<Exit, Error> {
     let objects = args.manifest.as_deref().map(trial::read).transpose()?;
-    let outcome = async {
-        let began = Instant::now();
-        let cluster = connect(&args.client).await?;
-        if let Some(objects) = objects {
-            let namespace = args.client.given_namespace.as_deref();
-            let mut survey = trial::run(cluster, objects, namespace).await;
-            same_cluster.in_survey(&mut survey);
-            let exit = finish(&survey, &survey.report, format, || print::trial(&survey))?;
-            let is_untried =
-                survey.report.ok && survey.report.checks.iter().any(|check| check.ok.is_none());
-            Ok(if is_untried { Exit::Failed } else { exit })
-        } else if args.all {
-            let mut survey = all::run(&cluster).await?;
-            same_cluster.in_survey(&mut survey);
-            finish(&survey, &survey.report, format, || print::survey(&survey))
-        } else {
-            let mut report = examine(cluster, began, format).await.minding_failed_reads();
-            same_cluster.in_checks(&mut report.checks);
-            finish(&report, &report, format, || print::path(&report))
-        }
+    let report = match args.explain.take() {
+        Some(text) => Ok(DoctorReport::Errors(diagnosis::explain(&pasted(text)?))),
+        None => examine(&args, objects).await,
     };
-    outcome.await.or_else(|error| {
-        if format == Format::Json {
-            let cause = if matches!(&error, Error::Api(error) if error.is_forbidden()) {
-                Cause::Forbidden
-            } else {
-                Cause::Unknown
-            };
-            output::print_json(&Report::new(
-                vec![Check::not_made("cluster", error.to_string())],
-                Some(cause),
-            ))?;
-        }
-        Err(error)
-    })
+    if let (Err(error), Format::Json) = (&report, args.client.output) {
+        let cause = match error {
+            Error::Api(error) if error.is_forbidden() => Cause::Forbidden,
+            _ => Cause::Unknown,
+        };
+        let checks = vec![Check::not_made("cluster", error.to_string())];
+        output::print_json(&Report::new(checks, Some(cause)))?;
+    }
+    let mut report = report?;
+    SameCluster(args.client.cluster_flags()).apply(&mut report);
+    args.client.output.print(&report, || report.as_text())?;
+    Ok(report.exit())
 }
 
-/// Looks again while an install or a rollout may still be taking effect.
-async fn examine(mut cluster: Cluster, began: Instant, format: Format) -> Report {
-    let mut has_said = format == Format::Json;
-    loop {
-        let seen = cluster.examine().await;
-        let report = diagnosis::diagnose(&seen);
-        if !diagnosis::may_settle(&seen, &report) || began.elapsed() + BETWEEN_LOOKS > LAST_LOOK {
-            return report;
-        }
-        if !std::mem::replace(&mut has_said, true) {
-            output::complain(
-                "note",
-                "doorward was just installed or restarted; waiting for it",
-            );
-        }
-        tokio::time::sleep(BETWEEN_LOOKS).await;
-    }
+async fn examine(args: &Args, objects: Option<Vec<TrialObject>>) -> Result<DoctorReport, Error> {
+    let (client, began) = (&args.client, Instant::now());
+    let hung = ConnectError::Kubeconfig("its credential plugin does not answer".to_owned());
+    let connected = tokio::time::timeout(TIME_LIMIT, client.connect()).await;
+    let cluster = connected.map_err(|_| hung)??;
+    let cluster = cluster.with_timeout(TIMEOUT, Some(began + TIME_LIMIT));
+    let namespace = client.given_namespace.as_deref();
+    Ok(match objects {
+        Some(objects) => DoctorReport::Trial(trial::run(cluster, &objects, namespace).await),
+        None if args.all => DoctorReport::All(all::run(&cluster).await?),
+        None => DoctorReport::Own(own::run(cluster, began, client.output).await),
+    })
 }
 
 fn pasted(argument: String) -> Result<String, Error> {
@@ -127,30 +97,4 @@ fn pasted(argument: String) -> Result<String, Error> {
         ));
     }
     Ok(text)
-}
-
-async fn connect(client: &ClientOptions) -> Result<Cluster, Error> {
-    let deadline = Instant::now() + TIME_LIMIT;
-    let hung = ConnectError::Kubeconfig("its credential plugin does not answer".to_owned());
-    let cluster = tokio::time::timeout_at(deadline.into(), client.connect())
-        .await
-        .map_err(|_| hung)??;
-    Ok(cluster.with_timeout(TIMEOUT, Some(deadline)))
-}
-
-fn finish(
-    json: &impl serde::Serialize,
-    report: &Report,
-    format: Format,
-    text: impl FnOnce() -> std::io::Result<()>,
-) -> Result<Exit, Error> {
-    match format {
-        Format::Json => output::print_json(json)?,
-        Format::Text => text()?,
-    }
-    Ok(match (report.ok, report.found_fault()) {
-        (true, _) => Exit::Clean,
-        (false, true) => Exit::Found,
-        (false, false) => Exit::Failed,
-    })
 }

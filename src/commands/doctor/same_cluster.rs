@@ -1,21 +1,21 @@
 //! A printed command must act on the cluster that was examined, and not on kubectl's current one.
 
-use crate::diagnosis::{Check, Survey};
+use super::report::DoctorReport;
+use crate::diagnosis::Check;
 
 /// The flags that chose the cluster.
 pub struct SameCluster(pub Vec<String>);
 
 impl SameCluster {
-    pub fn in_checks(&self, checks: &mut [Check]) {
-        checks
-            .iter_mut()
-            .for_each(|check| self.in_fix(&mut check.fix));
-    }
-
-    pub fn in_survey(&self, survey: &mut Survey) {
-        self.in_checks(&mut survey.report.checks);
+    pub fn apply(&self, report: &mut DoctorReport) {
+        let in_checks = |all: &mut [Check]| all.iter_mut().for_each(|it| self.in_fix(&mut it.fix));
+        let survey = match report {
+            DoctorReport::Errors(it) | DoctorReport::Own(it) => return in_checks(&mut it.checks),
+            DoctorReport::Trial(survey) | DoctorReport::All(survey) => survey,
+        };
+        in_checks(&mut survey.report.checks);
         for webhook in &mut survey.webhooks {
-            self.in_checks(&mut webhook.checks);
+            in_checks(&mut webhook.checks);
             self.in_fix(&mut webhook.fix);
             if let Some(way) = &mut webhook.way_out {
                 (way.unblock, way.undo) = (self.command(&way.unblock), self.command(&way.undo));
@@ -23,7 +23,7 @@ impl SameCluster {
         }
     }
 
-    /// Its commands are the indented lines.
+    /// The commands of a fix are the indented lines.
     fn in_fix(&self, fix: &mut Option<String>) {
         let Some(text) = fix else { return };
         let lines = text.split('\n').map(|line| match line.strip_prefix("  ") {
@@ -33,7 +33,7 @@ impl SameCluster {
         *text = Vec::from_iter(lines).join("\n");
     }
 
-    /// It goes by the two ends alone, since a name or a manifest may stand between them.
+    /// A command is known by its two ends alone, since a name or a manifest may stand between them.
     fn command(&self, command: &str) -> String {
         let flags = String::from_iter(self.0.iter().map(|flag| format!(" {flag}")));
         if let Some(rest) = command.strip_prefix("kubectl ") {

@@ -2,7 +2,6 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::admission::probe::Echo;
 use crate::diagnosis::fixes::Site;
 use crate::diagnosis::{Cause, Check, Install, Observations, PodStatus, Probe, Report};
 use crate::kinds::Unserved;
@@ -10,48 +9,28 @@ use crate::text::clipped;
 
 /// For so long after a change, a fault may be that of the change and is worth a second look.
 const RECENT: SignedDuration = SignedDuration::from_secs(30);
-/// Enough to pull the image and fill the caches.
+/// This is enough to pull the image and fill the caches.
 const UNTIL_READY: SignedDuration = SignedDuration::from_secs(120);
-/// For every proxy to learn of a ready Pod, and then for the first self-check to pass.
+/// Every proxy must learn of a ready Pod, and then the first self-check must pass.
 const UNTIL_ROUTED: SignedDuration = SignedDuration::from_secs(8);
 const UNTIL_REGISTERED: SignedDuration = SignedDuration::from_secs(20);
 
-pub fn policy(seen: &Observations, install: &Install, site: &Site) -> Check {
+pub fn policy(probe: &Probe, install: &Install, site: &Site) -> Check {
     const NAME: &str = "policy";
-    let refused = |detail: String| {
-        Check::failed(
-            NAME,
-            Cause::PolicyRefused,
-            detail,
-            site.fix(Cause::PolicyRefused),
-        )
+    let refused = |who: &str, error: &str| {
+        let detail = format!("{}: {}", clipped(who, 253), clipped(error, 1000));
+        site.fault(NAME, Cause::PolicyRefused, detail)
     };
-    match (&seen.probe, &install.policy_error) {
-        (
-            Probe::Answered {
-                echo:
-                    Echo {
-                        replica,
-                        policy_error: Some(error),
-                        ..
-                    },
-                ..
-            },
-            _,
-        ) => refused(format!(
-            "{}: {}",
-            clipped(replica, 253),
-            clipped(error, 1000)
-        )),
-        (_, Some(error)) => refused(format!(
-            "the replicas will refuse what the ConfigMap holds: {}",
-            clipped(error, 1000)
-        )),
+    match (probe, &install.policy_error) {
+        (Probe::Answered { echo, .. }, _) if let Some(error) = &echo.policy_error => {
+            refused(&echo.replica, error)
+        }
+        (_, Some(error)) => refused("the replicas will refuse what the ConfigMap holds", error),
         (Probe::Answered { echo, .. }, None) => Check::passed(
             NAME,
             format!("{} has it in force", clipped(&echo.replica, 253)),
         ),
-        _ => Check::not_made(NAME, "not checked: no replica has said"),
+        _ => Check::not_checked(NAME, "no replica has said"),
     }
 }
 
@@ -67,7 +46,7 @@ pub fn lacking_rights(resources: &[String]) -> Option<Check> {
     })
 }
 
-/// No fault, since a CRD may come later.
+/// A kind that is not served is no fault, since its CRD may come later.
 pub fn unserved_kinds(unserved: &[Unserved]) -> Option<Check> {
     let notes = Vec::from_iter(unserved.iter().map(Unserved::to_string));
     (!notes.is_empty()).then(|| Check::not_made("kinds", clipped(&notes.join(". "), 2000)))
@@ -84,55 +63,34 @@ pub fn may_settle(seen: &Observations, report: &Report) -> bool {
         || is_usual_at_start(seen, report) && seen.install.as_ref().is_some_and(has_changed)
 }
 
-/// `report`, unless all that it found is explained by replicas that are still starting.
-pub fn excusing_start(seen: &Observations, site: &Site, mut report: Report) -> Report {
-    let has_rules = seen
-        .registration
-        .as_ref()
-        .is_ok_and(|found| found.has_rules);
-    let grace = if has_rules {
-        UNTIL_ROUTED
-    } else {
-        UNTIL_REGISTERED
+/// Returns `report`, unless all that it found is explained by replicas that are still starting.
+pub fn allowing_for_start(seen: &Observations, site: &Site, mut report: Report) -> Report {
+    let grace = match seen.is_registered(|found| found.has_rules) {
+        true => UNTIL_ROUTED,
+        false => UNTIL_REGISTERED,
     };
-    let pods = seen
-        .install
-        .as_ref()
-        .map_or(&[][..], |install| &install.pods);
+    let pods = Vec::from_iter(seen.install.iter().flat_map(|install| &install.pods));
     let are_starting = !pods.is_empty() && pods.iter().all(|pod| pod.is_starting(seen.now, grace));
     if !are_starting || !is_usual_at_start(seen, &report) {
         return report;
     }
-    let unsettled = report
-        .checks
-        .iter_mut()
-        .filter(|check| check.cause.is_some_and(is_transient));
-    for check in unsettled {
-        *check = Check::not_made(&check.name, format!("not yet: {}", check.detail));
+    for check in &mut report.checks {
+        if check.cause.is_some_and(is_transient) {
+            *check = Check::not_made(&check.name, format!("not yet: {}", check.detail));
+        }
     }
-    let ready = pods.iter().filter(|pod| pod.ready_since.is_some()).count();
-    let detail = format!(
-        "still starting: {ready} of {} ready, and none for long",
-        pods.len()
+    let (all, ready) = (
+        pods.len(),
+        pods.iter().flat_map(|it| it.ready_since).count(),
     );
-    report.checks.push(Check {
-        ok: None,
-        ..Check::failed(
-            "replicas",
-            Cause::Starting,
-            detail,
-            site.fix(Cause::Starting),
-        )
-    });
+    let detail = format!("still starting: {ready} of {all} ready, and none for long");
+    let starting = site.fault("replicas", Cause::Starting, detail);
+    report.checks.push(starting.inconclusive());
     Report::new(report.checks, None)
 }
 
 fn is_usual_at_start(seen: &Observations, report: &Report) -> bool {
-    let is_installed = seen
-        .registration
-        .as_ref()
-        .is_ok_and(|found| found.missing.is_empty());
-    is_installed && report.cause.is_some_and(is_transient)
+    seen.is_registered(|found| found.missing.is_empty()) && report.cause.is_some_and(is_transient)
 }
 
 fn is_transient(cause: Cause) -> bool {

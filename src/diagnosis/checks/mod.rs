@@ -5,66 +5,42 @@ mod install;
 mod probe;
 mod registration;
 
-use self::backend::replica;
-pub use self::backend::{endpoints, service};
 pub use self::install::{lacking_rights, may_settle, unserved_kinds};
-use self::probe::probe;
-pub use self::probe::refined;
 pub use self::registration::ca_bundle;
-use self::registration::{configurations, failure_mode};
 use super::fixes::Site;
 use super::{Observations, Probe, Report};
 
 pub fn diagnose(seen: &Observations) -> Report {
-    let registration = seen.registration.as_ref().ok();
-    let address = registration.and_then(|registration| registration.addresses.first());
-    let site = Site {
-        address,
+    let registered = seen.registration.as_ref().ok();
+    let site = &Site {
+        address: registered.and_then(|found| found.addresses.first()),
         doorward: Some((&seen.namespace, &seen.name)),
-        pod_port: seen
-            .backend
-            .as_ref()
-            .zip(address)
-            .and_then(|(backend, at)| backend.pod_port(at)),
+        backend: seen.backend.as_ref(),
         network: Some(&seen.network),
-        replica_answers: seen
-            .replicas
-            .iter()
-            .any(|replica| matches!(replica.answer, Ok(Ok(_)))),
+        replica_answers: seen.replicas.iter().any(|it| it.version.is_ok()),
         ..Site::default()
     };
     let is_reached = matches!(seen.probe, Probe::Answered { .. });
 
-    let mut checks = vec![configurations(seen, &site)];
-    if let Some(backend) = &seen.backend {
-        checks.push(service(backend, &site));
-        checks.push(endpoints(backend, &site, is_reached));
+    let mut checks = vec![registration::configurations(seen, site)];
+    checks.extend(site.check_backend(is_reached).into_iter().flatten());
+    if let Some(bundle) = registered.and_then(|found| found.bundles.first()) {
+        checks.push(ca_bundle(bundle, seen.now, site, is_reached));
     }
-    if let Some(bundle) = registration.and_then(|registration| registration.bundles.first()) {
-        checks.push(ca_bundle(bundle, seen.now, &site, is_reached));
-    }
-    checks.extend(seen.replicas.iter().map(|found| replica(found, &site)));
-    let probe = probe(seen, &site);
-    let is_missing = registration.is_some_and(|registration| !registration.missing.is_empty());
-    let deciding = probe
-        .cause
-        .filter(|_| matches!(seen.probe, Probe::CallFailed(_)) && !is_missing);
+    checks.extend(seen.replicas.iter().map(|it| backend::replica(it, site)));
+    let probe = probe::probe(seen, site);
+    let has_failed_call = matches!(seen.probe, Probe::CallFailed(_));
+    let deciding = probe.cause.filter(|_| has_failed_call);
     checks.push(probe);
-    checks.extend(
-        registration
-            .filter(|_| !is_missing)
-            .map(|found| failure_mode(found, seen)),
-    );
-    checks.extend(
-        seen.install
-            .as_ref()
-            .map(|found| install::policy(seen, found, &site)),
-    );
-    if let Probe::Answered { echo, .. } = &seen.probe
-        && seen.install.is_some()
-    {
-        checks.extend(lacking_rights(&echo.lacks));
-        checks.extend(unserved_kinds(&echo.unserved));
+    if let Some(found) = registered.filter(|found| found.missing.is_empty()) {
+        checks.push(registration::failure_mode(found, &seen.name));
     }
-    install::excusing_start(seen, &site, Report::new(checks, deciding))
+    if let Some(found) = &seen.install {
+        checks.push(install::policy(&seen.probe, found, site));
+        if let Probe::Answered { echo, .. } = &seen.probe {
+            checks.extend(lacking_rights(&echo.lacks));
+            checks.extend(unserved_kinds(&echo.unserved));
+        }
+    }
+    install::allowing_for_start(seen, site, Report::new(checks, deciding))
 }

@@ -2,110 +2,71 @@
 
 use crate::diagnosis::error_text::symptom_of;
 use crate::diagnosis::fixes::Site;
-use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::{Backend, Cause, Check, Observations, Probe, Unseen};
+use crate::diagnosis::{Cause, Check, Observations, Probe, Symptom, Unseen};
 use crate::text::{clipped, quoted, shell_word};
 
 pub fn probe(seen: &Observations, site: &Site) -> Check {
     const NAME: &str = "probe";
     let namespace = shell_word(&seen.namespace);
-    let unmade = |cause, detail: String, fix: String| Check {
-        ok: None,
-        ..Check::failed(NAME, cause, detail, fix)
-    };
-    if seen
-        .registration
-        .as_ref()
-        .is_ok_and(|found| !found.missing.is_empty())
-    {
-        return Check::not_made(NAME, "not checked: a configuration is missing");
-    }
     match &seen.probe {
-        Probe::Answered { echo, round_trip } => Check::passed(
-            NAME,
-            format!(
-                "the API server reached {} in {} ms",
-                clipped(&echo.replica, 253),
-                round_trip.as_millis()
-            ),
-        ),
-        Probe::CallFailed(error) => {
-            let symptom = match refined(symptom_of(error), seen.backend.as_ref()) {
-                // doorward's probe says neither, so another program answers.
-                found if matches!(found.cause(), Cause::Denied | Cause::BadResponse) => {
-                    Symptom::Plain(Cause::WrongBackend)
-                }
-                found => found,
-            };
-            let skew =
-                (symptom == Symptom::NotYetValid).then(|| format!(" ({})", symptom.meaning()));
-            let detail = format!("{}{}", clipped(error, 1000), skew.unwrap_or_default());
-            Check::failed(NAME, symptom.cause(), detail, site.fix_for(symptom))
+        _ if seen.is_registered(|found| !found.missing.is_empty()) => {
+            Check::not_checked(NAME, "a configuration is missing")
         }
-        Probe::Unanswered
-            if seen
-                .registration
-                .as_ref()
-                .is_ok_and(|found| found.has_probe) =>
-        {
-            Check::failed(
+        Probe::Answered { echo, round_trip } => {
+            let (replica, time) = (clipped(&echo.replica, 253), round_trip.as_millis());
+            Check::passed(
                 NAME,
-                Cause::WrongBackend,
-                "the dry run came back without its nonce, so another webhook server answers at the address",
-                site.fix(Cause::WrongBackend),
+                format!("the API server reached {replica} in {time} ms"),
             )
         }
-        Probe::Unanswered => Check::failed(
-            NAME,
-            Cause::NotRegistered,
-            "the API server admitted the dry run without calling doorward",
-            site.fix(Cause::NotRegistered),
-        ),
-        Probe::NamespaceMissing => Check::failed(
-            NAME,
-            Cause::NotRegistered,
-            format!("the namespace {} does not exist", quoted(&seen.namespace)),
-            format!(
+        Probe::CallFailed(error) => {
+            let mut symptom = site.refined(symptom_of(error));
+            let mut detail = clipped(error, 1000).into_owned();
+            // doorward's probe never denies and never answers badly, so another program does.
+            if matches!(symptom.cause(), Cause::Denied | Cause::BadResponse) {
+                symptom = Cause::WrongBackend.into();
+            } else if symptom == Symptom::NotYetValid {
+                detail += &format!(" ({})", symptom.meaning());
+            }
+            site.fault(NAME, symptom, detail)
+        }
+        Probe::Unanswered if seen.is_registered(|found| found.has_probe) => {
+            let detail = "the dry run came back without its nonce, so another webhook server answers at the address";
+            site.fault(NAME, Cause::WrongBackend, detail)
+        }
+        Probe::Unanswered => {
+            let detail = "the API server admitted the dry run without calling doorward";
+            site.fault(NAME, Cause::NotRegistered, detail)
+        }
+        Probe::NamespaceMissing => {
+            let detail = format!("the namespace {} does not exist", quoted(&seen.namespace));
+            let fix = format!(
                 "Pass the --namespace that doorward is installed in, or create it:\n  kubectl create namespace {namespace}"
-            ),
-        ),
-        Probe::Intercepted(error) => Check::failed(
-            NAME,
-            Cause::Unknown,
-            format!(
-                "the dry run was stopped before it came to doorward: {}",
-                clipped(error, 1000)
-            ),
-            "If a policy demands labels on ConfigMaps, give them to doorward with --object-labels. If another webhook is broken:\n  doorward doctor --all",
-        ),
-        Probe::NotMade(reason @ Unseen::Forbidden(_)) => unmade(
-            Cause::Forbidden,
-            format!("not checked: {reason}"),
-            format!(
+            );
+            Check::failed(NAME, Cause::NotRegistered, detail, fix)
+        }
+        Probe::Intercepted(error) => {
+            let error = clipped(error, 1000);
+            let detail = format!("the dry run was stopped before it came to doorward: {error}");
+            let fix = "If a policy demands labels on ConfigMaps, give them to doorward with --object-labels. If another webhook is broken:\n  doorward doctor --all";
+            Check::failed(NAME, Cause::Unknown, detail, fix)
+        }
+        Probe::NotMade(reason @ Unseen::Forbidden(_)) => {
+            let fix = format!(
                 "The probe is a dry run, and stores nothing. This role allows it:\n  kubectl -n {namespace} create role doorward-probe --verb=create --resource=configmaps"
-            ),
-        ),
-        Probe::NotMade(reason) => unmade(
-            Cause::Unknown,
-            format!("not checked: {reason}"),
-            "Check the connection to the API server:\n  kubectl get --raw /readyz".to_owned(),
-        ),
-    }
-}
-
-/// With no endpoint, kube-proxy refuses the connection, and some network plugins drop it.
-pub fn refined(symptom: Symptom, backend: Option<&Backend>) -> Symptom {
-    let Some(backend) = backend.filter(|backend| backend.has_no_ready_endpoint()) else {
-        return symptom;
-    };
-    let expects_pods = backend
-        .service
-        .iter()
-        .flatten()
-        .any(|service| !service.selector.is_empty());
-    match symptom.cause() {
-        Cause::ConnectionRefused => Symptom::Plain(Cause::NoEndpoints),
-        Cause::Timeout if expects_pods => Symptom::Plain(Cause::NoEndpoints),
-        _ => symptom,
+            );
+            Check::failed(
+                NAME,
+                Cause::Forbidden,
+                format!("not checked: {reason}"),
+                fix,
+            )
+            .inconclusive()
+        }
+        Probe::NotMade(reason) => {
+            let fix = "Check the connection to the API server:\n  kubectl get --raw /readyz";
+            Check::failed(NAME, Cause::Unknown, format!("not checked: {reason}"), fix)
+                .inconclusive()
+        }
     }
 }

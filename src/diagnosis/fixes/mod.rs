@@ -5,7 +5,7 @@ mod symptoms;
 mod timeouts;
 
 use super::error_text::Called;
-use super::observations::Network;
+use super::{Backend, Network, service_of};
 use crate::registration::Address;
 use crate::text::{clipped, shell_word};
 
@@ -14,11 +14,11 @@ use crate::text::{clipped, shell_word};
 pub struct Site<'a> {
     pub address: Option<&'a Address>,
     pub called: Option<&'a Called>,
-    /// Its Service's name, if that is known and the address is not.
+    /// The name of the webhook's Service, if that is known and the address is not.
     pub service: Option<&'a str>,
-    /// Its namespace and name, if the webhook is doorward.
+    /// The install's namespace and name, if the webhook is doorward.
     pub doorward: Option<(&'a str, &'a str)>,
-    pub pod_port: Option<i32>,
+    pub backend: Option<&'a Backend>,
     pub network: Option<&'a Network>,
     /// A replica answered over a port-forward.
     pub replica_answers: bool,
@@ -80,16 +80,12 @@ impl Site<'_> {
 
     /// kubectl for the Service's namespace, and the Service's name.
     fn service_words(&self) -> Option<(String, String)> {
-        let (namespace, name) = match self.address {
-            Some(Address::Service {
-                namespace, name, ..
-            }) => (namespace.as_str(), name.as_str()),
-            _ => self.doorward?,
+        let (namespace, name) = match self.address.and_then(service_of) {
+            Some((namespace, name, _)) => (namespace, name),
+            None => self.doorward?,
         };
-        Some((
-            format!("kubectl -n {}", shell_word(namespace)),
-            shell_word(name),
-        ))
+        let kubectl = format!("kubectl -n {}", shell_word(namespace));
+        Some((kubectl, shell_word(name)))
     }
 
     fn address_words(&self) -> String {

@@ -2,18 +2,28 @@
 
 use super::Look::*;
 use super::Site;
-use crate::diagnosis::Cause;
 use crate::diagnosis::error_text::Called;
 use crate::diagnosis::symptom::Symptom::{self, *};
+use crate::diagnosis::{Cause, Check};
 use crate::registration::Address;
 
 impl Site<'_> {
-    pub fn fix(&self, cause: Cause) -> String {
-        self.fix_for(Plain(cause))
+    /// A failed check whose symptom gives its cause and its fix.
+    pub fn fault(
+        &self,
+        name: &str,
+        symptom: impl Into<Symptom>,
+        detail: impl Into<String>,
+    ) -> Check {
+        let symptom = symptom.into();
+        Check {
+            symptom: Some(symptom),
+            ..Check::failed(name, symptom.cause(), detail, self.fix(symptom))
+        }
     }
 
-    pub fn fix_for(&self, symptom: Symptom) -> String {
-        let fix = self.of_symptom(symptom);
+    pub fn fix(&self, symptom: impl Into<Symptom>) -> String {
+        let fix = self.of_symptom(symptom.into());
         let Some(Called::Conversion { kind, .. }) = self.called else {
             return fix;
         };

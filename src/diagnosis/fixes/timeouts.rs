@@ -16,11 +16,10 @@ impl Site<'_> {
                 printable(url)
             );
         }
-        let port = self
-            .pod_port
-            .map_or("the Pods' own port".to_owned(), |port| port.to_string());
+        let pod_port = self.pod_port();
+        let port = pod_port.map_or("the Pods' own port".to_owned(), |port| port.to_string());
         let provider = self.network.and_then(|network| network.provider.as_ref());
-        fix += &match provider.zip(self.pod_port) {
+        fix += &match provider.zip(pod_port) {
             Some((provider, port)) => format!("\n{}", provider.open_port(port)),
             None => format!(
                 "\nOpen the firewall, security group or NetworkPolicy from the control plane to the nodes, on {port} (the Service's targetPort, not its port){}",

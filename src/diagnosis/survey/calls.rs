@@ -10,21 +10,21 @@ use crate::registration::ConfigurationKind;
 /// One reading of one API server's `/metrics`.
 #[derive(Debug, Clone, Default)]
 pub struct CallMetrics {
-    /// It tells one API server from another.
+    /// The start time tells one API server from another.
     started: String,
-    /// By the `type` label, or "conversion", and by name.
+    /// The counts are keyed by the `type` label, or "conversion", and by name.
     counts: HashMap<(String, String), Counts>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Counts {
     pub calls: u64,
-    /// With those that failed open. A refusal is no failure.
+    /// This includes the calls that failed open. A refusal is no failure.
     pub failed: u64,
     pub failed_open: u64,
-    /// It answered, and its patch could not be applied.
+    /// The webhook answered, and its patch could not be applied.
     bad_patches: u64,
-    /// By the HTTP status that the API server noted.
+    /// The failures, by the HTTP status that the API server noted.
     codes: BTreeMap<u16, u64>,
     seconds: f64,
     /// How many took at most so many milliseconds.
@@ -33,16 +33,16 @@ pub struct Counts {
 
 #[derive(Debug, Clone, Default)]
 pub struct Calls {
-    /// Since the API server started.
+    /// The calls since the API server started.
     pub ever: Counts,
-    /// Between two readings. None if there was only one, or another API server gave the second.
+    /// The calls between two readings, if one API server gave both.
     pub now: Option<Counts>,
-    /// The metrics cannot tell it from an entry of the same name elsewhere.
+    /// The metrics cannot tell the webhook from an entry of the same name elsewhere.
     pub is_shared: bool,
 }
 
 impl CallMetrics {
-    /// A line of the text format. No label of these series has a comma or a quote in it.
+    /// Reads a line of the text format. No label of these series has a comma or a quote in it.
     pub fn read(&mut self, line: &str) -> Option<()> {
         if let Some(time) = line.strip_prefix("process_start_time_seconds ") {
             time.clone_into(&mut self.started);

@@ -2,7 +2,6 @@
 
 mod calls;
 mod checks;
-mod handshake;
 mod trial;
 mod way_out;
 mod webhook;
@@ -12,26 +11,31 @@ use serde::Serialize;
 
 pub use self::calls::{CallMetrics, Calls};
 use self::checks::{Examination, rank};
-pub use self::handshake::{Fault, Handshake, Served, verify};
 pub use self::trial::{DryRun, Tried};
 pub use self::way_out::WayOut;
 pub use self::webhook::{ApiService, Conversion, Role, Webhook};
 use super::fixes::Site;
 use super::symptom::Symptom;
-use super::{Backend, Cause, Check, Network, Report, Seen};
+use super::{Backend, Cause, Check, Handshake, Network, Report, Seen};
 
 /// All that was seen of one webhook.
 #[derive(Debug, Clone)]
 pub struct Surveyed {
     pub webhook: Webhook,
-    /// Of kube-system and its own namespace, those where it stands in front of built-in kinds.
-    pub guarded_namespaces: Seen<Vec<String>>,
+    /// Which of kube-system and its own namespace could not recover while the webhook is down.
+    pub blocked_namespaces: Seen<Vec<String>>,
+    pub servers: Servers,
+    pub calls: Seen<Calls>,
+}
+
+/// What stands behind one address. The webhooks at that address share it.
+#[derive(Debug, Clone, Default)]
+pub struct Servers {
     pub backend: Option<Backend>,
-    /// The service proxy's error, if it had one.
-    pub proxied: Option<Seen<Option<String>>>,
+    /// The service proxy's error, if it had one. A URL is not tried that way.
+    pub proxy_error: Option<Seen<Option<String>>>,
     pub handshakes: Vec<Handshake>,
     pub network: Network,
-    pub calls: Seen<Calls>,
 }
 
 #[derive(Debug, Serialize)]
@@ -43,19 +47,19 @@ pub struct Examined {
     pub address: String,
     pub fails_closed: bool,
     pub blocks: String,
-    /// None if no fault was found and not all could be verified.
+    /// This is None if no fault was found and not all could be verified.
     pub ok: Option<bool>,
     pub cause: Option<Cause>,
     pub checks: Vec<Check>,
     pub way_out: Option<WayOut>,
-    /// Calls to it fail now, as opposed to a risk that it runs.
+    /// Calls to the webhook fail now, as opposed to a risk that it runs.
     #[serde(skip)]
     pub is_down: bool,
     #[serde(skip)]
     pub fix: Option<String>,
 }
 
-/// The usual shape, with each webhook's own report beside it.
+/// A report, with each webhook's own checks beside it.
 #[derive(Debug, Serialize)]
 pub struct Survey {
     #[serde(flatten)]
@@ -64,13 +68,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// With one check for each webhook, and then those of `unlisted`.
+    /// The report has one check for each webhook, and then those of `unlisted`.
     pub fn of(surveyed: &[Surveyed], unlisted: Vec<Check>, now: Timestamp) -> Self {
         let mut webhooks = Vec::from_iter(surveyed.iter().map(|seen| seen.examine(None, now)));
         webhooks.sort_by_key(|it| (!it.is_down, it.way_out.is_none(), rank(it.ok)));
         let checks = webhooks.iter().map(Examined::in_brief).chain(unlisted);
         Self {
-            report: Report::new(checks.collect(), None).minding_failed_reads(),
+            report: Report::new(checks.collect(), None).failing_on_failed_reads(),
             webhooks,
         }
     }
@@ -89,40 +93,36 @@ pub fn count_calls(
                 && other.address != webhook.address
         };
         let is_shared = webhook.entry().is_some() && webhooks.iter().any(is_namesake);
-        *calls = last
-            .as_ref()
-            .map(|last| Calls {
-                is_shared,
-                ..last.of(webhook, before)
-            })
-            .map_err(Clone::clone);
+        *calls = last.as_ref().map_err(Clone::clone).map(|last| Calls {
+            is_shared,
+            ..last.of(webhook, before)
+        });
+    }
+}
+
+impl Servers {
+    /// Whether they answered a request that did not come from the API server.
+    fn answer(&self) -> Option<bool> {
+        let served = self.handshakes.iter().flat_map(|it| &it.served);
+        served.filter_map(|served| served.answers).min()
+    }
+
+    fn answer_the_proxy(&self) -> bool {
+        self.proxy_error == Some(Ok(None))
     }
 }
 
 impl Surveyed {
-    /// Whether its servers answered a request that did not come from the API server.
-    fn answers(&self) -> Option<bool> {
-        let served = self
-            .handshakes
-            .iter()
-            .flat_map(|it| it.outcome.iter().flatten());
-        served.filter_map(|served| served.answers).min()
-    }
-
-    /// `stopped` is the error of a dry run that it stopped, which then decides the cause.
+    /// `stopped` is the error of a dry run that the webhook stopped, which then decides the cause.
     fn examine(&self, stopped: Option<(Symptom, &str)>, now: Timestamp) -> Examined {
-        let (webhook, called) = (&self.webhook, self.webhook.called());
+        let (webhook, servers, called) = (&self.webhook, &self.servers, self.webhook.called());
         let address = webhook.address.as_ref();
         let site = Site {
             address,
             called: Some(&called),
-            pod_port: self
-                .backend
-                .as_ref()
-                .zip(address)
-                .and_then(|(backend, at)| backend.pod_port(at)),
-            network: Some(&self.network),
-            replica_answers: self.backend.is_some() && self.answers() == Some(true),
+            backend: servers.backend.as_ref(),
+            network: Some(&servers.network),
+            replica_answers: servers.backend.is_some() && servers.answer() == Some(true),
             ..Site::default()
         };
         let examination = Examination {
@@ -130,32 +130,27 @@ impl Surveyed {
             site,
             now,
         };
-        let mut outcomes = examination.all();
-        let dry_run = stopped.map(|(symptom, error)| {
-            examination.broken("dry-run", examination.refined(symptom), error.to_owned())
-        });
-        let faults = dry_run
+        let mut checks = examination.all();
+        let dry_run = stopped
+            .map(|(symptom, error)| site.fault("dry-run", examination.refined(symptom), error));
+        // What makes calls fail now comes before a risk, and a known cause before an unknown one.
+        let failed = dry_run
             .iter()
-            .chain(&outcomes)
-            .filter(|(_, symptom)| symptom.is_some());
-        let culprit = faults
-            .min_by_key(|(check, _)| check.cause == Some(Cause::Unknown))
-            .cloned();
-        outcomes.extend(dry_run);
-
-        let checks = Vec::from_iter(outcomes.into_iter().map(|(check, _)| check));
-        let (culprit, symptom) = culprit.unzip();
-        let culprit = culprit.or_else(|| {
-            checks
-                .iter()
-                .filter(|it| it.ok == Some(false))
-                .min_by_key(|it| it.cause.is_none())
-                .cloned()
+            .chain(&checks)
+            .filter(|it| it.ok == Some(false));
+        let culprit = failed.min_by_key(|check| match check.symptom {
+            Some(symptom) => (0, symptom.cause() == Cause::Unknown),
+            None => (1, check.cause.is_none()),
         });
-        let (cause, fix) = culprit.map_or((None, None), |check| (check.cause, check.fix));
-        let symptom = symptom
-            .flatten()
-            .filter(|it| it.cause().is_a_webhooks_fault());
+        let Check {
+            cause,
+            fix,
+            symptom,
+            ..
+        } = culprit.cloned().unwrap_or_default();
+        let symptom = symptom.filter(|it| it.cause().is_a_webhooks_fault());
+        checks.extend(dry_run);
+        let worst = checks.iter().min_by_key(|check| rank(check.ok));
         Examined {
             kind: webhook.kind(),
             configuration: webhook.configuration().to_owned(),
@@ -163,11 +158,7 @@ impl Surveyed {
             address: address.map(ToString::to_string).unwrap_or_default(),
             fails_closed: webhook.fails_closed(),
             blocks: webhook.blocks(),
-            ok: checks
-                .iter()
-                .map(|check| check.ok)
-                .min_by_key(|ok| rank(*ok))
-                .flatten(),
+            ok: worst.and_then(|check| check.ok),
             cause,
             checks,
             way_out: symptom.and_then(|symptom| WayOut::of(webhook, symptom)),
@@ -188,7 +179,7 @@ impl Examined {
         Some(self.fix.clone()? + &way_out.unwrap_or_default())
     }
 
-    /// All its checks as one.
+    /// Sums all of the webhook's checks up as one.
     fn in_brief(&self) -> Check {
         let details = |ok| {
             let checks = self.checks.iter().filter(|check| check.ok == ok);

@@ -3,17 +3,17 @@
 use jiff::Timestamp;
 
 use super::{CallMetrics, Examined, Role, Survey, Surveyed, Webhook};
-use crate::diagnosis::error_text::{Called, Failure, failures};
+use crate::diagnosis::error_text::{Called, ErrorText, failures};
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::{Cause, Check, Report};
 use crate::text::clipped;
 
 #[derive(Debug, Clone)]
 pub struct Tried {
-    /// As it is shown.
+    /// The object's kind and name, as they are shown.
     pub object: String,
     pub group: String,
-    /// Empty if the cluster did not say.
+    /// The resource is empty if the cluster does not serve the kind.
     pub resource: String,
     pub outcome: DryRun,
 }
@@ -21,13 +21,13 @@ pub struct Tried {
 #[derive(Debug, Clone)]
 pub enum DryRun {
     Admitted,
-    /// In the API server's words.
+    /// The error is in the API server's words.
     Stopped(String),
     NotMade(String),
 }
 
 impl Tried {
-    /// Whether it stopped this object, or failed meanwhile and may have been passed over for it.
+    /// Whether the webhook stopped this object, or failed meanwhile and may have been passed over for it.
     pub fn suspects(
         &self,
         webhook: &Webhook,
@@ -37,20 +37,17 @@ impl Tried {
         let now = after.and_then(|after| after.of(webhook, before).now);
         let has_failed =
             now.is_some_and(|now| now.failed > 0) && webhook.covers(&self.group, &self.resource);
-        has_failed
-            || self
-                .failure()
-                .is_some_and(|failure| self.is_named(webhook, &failure))
+        has_failed || self.failure().is_some_and(|it| self.is_named(webhook, &it))
     }
 
-    fn failure(&self) -> Option<Failure> {
+    fn failure(&self) -> Option<ErrorText> {
         match &self.outcome {
             DryRun::Stopped(error) => failures(error).into_iter().next(),
             _ => None,
         }
     }
 
-    fn is_named(&self, webhook: &Webhook, failure: &Failure) -> bool {
+    fn is_named(&self, webhook: &Webhook, failure: &ErrorText) -> bool {
         let is_its_api =
             matches!(webhook.role, Role::ApiService(_)) && webhook.covers(&self.group, "");
         // A mutating and a validating entry may share their name and their server.
@@ -68,23 +65,14 @@ impl Tried {
         };
         let webhook = &seen.webhook;
         if self.is_named(webhook, &failure) {
-            let is_vague = failure.symptom == Symptom::UnavailableApi;
-            return Some((
-                if is_vague {
-                    Symptom::Plain(Cause::Unknown)
-                } else {
-                    failure.symptom
-                },
-                error,
-            ));
+            return Some(match failure.symptom {
+                // These words do not say why the API is unavailable.
+                Symptom::UnavailableApi => (Cause::Unknown.into(), error),
+                symptom => (symptom, error),
+            });
         }
-        let now = seen
-            .calls
-            .as_ref()
-            .ok()?
-            .now
-            .as_ref()
-            .filter(|now| now.failed > 0)?;
+        let calls = seen.calls.as_ref().ok()?;
+        let now = calls.now.as_ref().filter(|now| now.failed > 0)?;
         let symptom = now.symptom(webhook.timeout_seconds());
         let fits = match symptom.cause() {
             Cause::Timeout => failure.symptom == Symptom::RequestTimeout,
@@ -96,42 +84,34 @@ impl Tried {
 
     fn check(&self, culprit: Option<&Examined>) -> Check {
         let name = &self.object;
-        match (
-            &self.outcome,
-            culprit,
-            self.failure().and_then(|it| it.checks().pop()),
-        ) {
-            (DryRun::NotMade(why), ..) => Check::not_made(name, format!("not tried: {why}")),
-            (DryRun::Stopped(error), Some(webhook), _) => Check::failed(
-                name,
-                webhook.cause.unwrap_or(Cause::Unknown),
-                format!("stopped by {}: {}", webhook.title(), clipped(error, 2000)),
-                webhook.advice().unwrap_or_default(),
-            ),
-            (DryRun::Stopped(error), None, _)
-                if self
-                    .failure()
-                    .is_some_and(|it| it.symptom == Symptom::RequestTimeout) =>
-            {
-                Check::failed(
-                    name,
-                    Cause::Timeout,
-                    clipped(error, 2000),
-                    "The API server's metrics show no webhook to blame, or could not be read. If reads are slow too, look at etcd and at the API server's load. If not, look at every webhook:\n  doorward doctor --all",
-                )
+        let error = match &self.outcome {
+            DryRun::Admitted => return Check::passed(name, "admitted in a dry run"),
+            DryRun::NotMade(why) => return Check::not_made(name, format!("not tried: {why}")),
+            DryRun::Stopped(error) => clipped(error, 2000),
+        };
+        let failure = self.failure();
+        let explained = failure.as_ref().and_then(|it| it.checks().pop());
+        let (cause, detail, fix) = match culprit {
+            Some(webhook) => {
+                let detail = format!("stopped by {}: {error}", webhook.title());
+                (webhook.cause, detail.into(), webhook.advice())
             }
-            (DryRun::Stopped(error), None, Some(explained)) => Check {
-                name: name.clone(),
-                detail: clipped(error, 2000).into_owned(),
-                ..explained
-            },
-            _ => Check::passed(name, "admitted in a dry run"),
-        }
+            None if failure.is_some_and(|it| it.symptom == Symptom::RequestTimeout) => {
+                let fix = "The API server's metrics show no webhook to blame, or could not be read. If reads are slow too, look at etcd and at the API server's load. If not, look at every webhook:\n  doorward doctor --all";
+                (Some(Cause::Timeout), error, Some(fix.to_owned()))
+            }
+            None => {
+                let Check { cause, fix, .. } = explained.unwrap_or_default();
+                (cause, error, fix)
+            }
+        };
+        let cause = cause.unwrap_or(Cause::Unknown);
+        Check::failed(name, cause, detail, fix.unwrap_or_default())
     }
 }
 
 impl Survey {
-    /// With one check for each object, and one for each webhook that failed without stopping any.
+    /// The report has one check for each object, and one for each webhook that failed without stopping any.
     pub fn of_trial(tried: &[Tried], suspects: &[Surveyed], now: Timestamp) -> Self {
         let examine =
             |seen: &Surveyed| seen.examine(tried.iter().find_map(|it| it.stopped_by(seen)), now);
@@ -142,11 +122,8 @@ impl Survey {
             // The webhook's cause is that of the first object that it stopped.
             let is_refusal = |cause: Option<Cause>| cause == Some(Cause::Denied);
             let own = object.failure().map(|it| it.symptom.cause());
-            object.check(
-                culprit
-                    .map(|(_, webhook)| webhook)
-                    .filter(|it| is_refusal(it.cause) == is_refusal(own)),
-            )
+            let culprit = culprit.map(|(_, webhook)| webhook);
+            object.check(culprit.filter(|it| is_refusal(it.cause) == is_refusal(own)))
         });
         let passed_over =
             pairs().filter(|(seen, _)| tried.iter().all(|it| it.stopped_by(seen).is_none()));

@@ -15,7 +15,7 @@ use crate::text::{clipped, quoted, shell_word};
 
 const SKIPPED: &str = "skipped-for-now";
 /// Field managers that write once, or write only `caBundle` and the status.
-const NO_KEEPERS: [&str; 6] = [
+const ONE_TIME_WRITERS: [&str; 6] = [
     "kubectl",
     "kube-apiserver",
     "cainjector",
@@ -35,13 +35,9 @@ pub struct WayOut {
 }
 
 impl WayOut {
-    /// None if it blocks nothing.
+    /// Returns None if the webhook blocks nothing.
     pub fn of(webhook: &Webhook, symptom: Symptom) -> Option<Self> {
-        let object = format!(
-            "{} {}",
-            webhook.kind().to_lowercase(),
-            shell_word(webhook.configuration())
-        );
+        let object = webhook.kubectl_name();
         let (unchecked, [unblock, undo]) = match &webhook.role {
             Role::Admission(_, entry) if webhook.is_doorwards() => {
                 return (webhook.fails_closed() && entry.name != PROBE_ENTRY)
@@ -104,33 +100,26 @@ impl WayOut {
             unchecked,
             unblock,
             undo,
-            restored_by: keeper(&webhook.metadata),
+            restored_by: restorer(&webhook.metadata),
         })
     }
 
     /// A live replica would undo a patch.
     fn of_doorward(webhook: &Webhook) -> Self {
-        let switch = |mode| {
-            format!(
-                "doorward failure-mode {mode} --name {}",
-                shell_word(webhook.configuration())
-            )
-        };
-        let asked = webhook
-            .metadata
-            .annotations
-            .as_ref()
-            .and_then(|all| all.get(SWITCH_ANNOTATION));
+        let name = shell_word(webhook.configuration());
+        let switch = |mode| format!("doorward failure-mode {} --name {name}", shell_word(mode));
+        let mut annotations = webhook.metadata.annotations.iter();
+        let asked = annotations.find_map(|all| all.get(SWITCH_ANNOTATION));
         Self {
             unchecked: "While doorward is down, no write is checked. `doorward audit` shows later what slipped in.".to_owned(),
-            unblock: switch("open".to_owned()),
-            undo: switch(asked.map_or("default".to_owned(), |mode| shell_word(mode))),
+            unblock: switch("open"),
+            undo: switch(asked.map_or("default", String::as_str)),
             restored_by: None,
         }
     }
 }
 
-/// For how long writes go unchecked, the change, and the one that undoes it.
+/// Returns for how long writes go unchecked, the change, and the one that undoes it.
 fn changes_to(
     entry: &WebhookEntry,
     fails_closed: bool,
@@ -163,71 +152,52 @@ fn word(json: &Value) -> String {
     shell_word(&json.to_string())
 }
 
-/// The one that acts soonest comes first: Argo CD and Flux also leave Helm's marks.
-fn keeper(metadata: &ObjectMeta) -> Option<String> {
+/// Names who will undo the change. Whoever acts soonest comes first: Argo CD and Flux also leave Helm's marks.
+fn restorer(metadata: &ObjectMeta) -> Option<String> {
     let mark = |key: &str| {
         let mut maps = metadata.annotations.iter().chain(&metadata.labels);
         maps.find_map(|map| map.get(key))
             .map(|value| quoted(value.split(':').next().unwrap_or_default()))
     };
-    let mut managers = metadata
-        .managed_fields
-        .iter()
-        .flatten()
-        .filter_map(|it| it.manager.as_deref());
+    let entries = metadata.managed_fields.iter().flatten();
+    let mut managers = entries.filter_map(|it| it.manager.as_deref());
     let is_argos = managers.clone().any(|name| name.starts_with("argocd"));
     let argo = mark("argocd.argoproj.io/tracking-id").or(mark("argocd.argoproj.io/instance"));
     let flux = mark("kustomize.toolkit.fluxcd.io/name").or(mark("helm.toolkit.fluxcd.io/name"));
-    Some(
-        if let Some(owner) = metadata.owner_references.iter().flatten().next() {
-            format!(
-                "the operator of its owner, the {} {}, probably at once",
-                owner.kind,
-                quoted(&owner.name)
-            )
-        } else if argo.is_some() || is_argos {
-            let application = argo.map(|name| format!(" of the application {name}"));
-            format!(
-                "Argo CD, at the next sync{}, or at once with self-heal",
-                application.unwrap_or_default()
-            )
-        } else if let Some(name) = flux {
-            format!("Flux, when it next reconciles {name}")
-        } else if mark("addonmanager.kubernetes.io/mode") == Some(quoted("Reconcile")) {
-            "the cluster's add-on manager, within minutes".to_owned()
-        } else if let Some(owner) = mark("olm.owner") {
-            format!("the Operator Lifecycle Manager, for {owner}")
-        } else if let Some(release) = mark("meta.helm.sh/release-name") {
-            format!("Helm, at the next upgrade of the release {release}")
-        } else {
-            let program =
-                managers.find(|name| !NO_KEEPERS.iter().any(|start| name.starts_with(start)))?;
-            format!(
-                "the program that wrote it, {}; an operator does so at once, or when it restarts",
-                quoted(program)
-            )
-        },
-    )
+    let who = if let Some(owner) = metadata.owner_references.iter().flatten().next() {
+        let (kind, name) = (&owner.kind, quoted(&owner.name));
+        format!("the operator of its owner, the {kind} {name}, probably at once")
+    } else if argo.is_some() || is_argos {
+        let application = argo.map_or(String::new(), |name| format!(" of the application {name}"));
+        format!("Argo CD, at the next sync{application}, or at once with self-heal")
+    } else if let Some(name) = flux {
+        format!("Flux, when it next reconciles {name}")
+    } else if mark("addonmanager.kubernetes.io/mode") == Some(quoted("Reconcile")) {
+        "the cluster's add-on manager, within minutes".to_owned()
+    } else if let Some(owner) = mark("olm.owner") {
+        format!("the Operator Lifecycle Manager, for {owner}")
+    } else if let Some(release) = mark("meta.helm.sh/release-name") {
+        format!("Helm, at the next upgrade of the release {release}")
+    } else {
+        let writes_once = |name: &str| ONE_TIME_WRITERS.iter().any(|it| name.starts_with(it));
+        let name = quoted(managers.find(|name| !writes_once(name))?);
+        format!(
+            "the program that wrote it, {name}; an operator does so at once, or when it restarts"
+        )
+    };
+    Some(who)
 }
 
 impl fmt::Display for WayOut {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            unchecked,
-            unblock,
-            undo,
-            restored_by,
-        } = self;
-        writeln!(
+        let (unchecked, unblock, undo) = (&self.unchecked, &self.unblock, &self.undo);
+        let restored = match &self.restored_by {
+            Some(who) => &format!("It is likely to be put back by {who}."),
+            None => "Nothing is known that would put it back by itself.",
+        };
+        write!(
             formatter,
-            "The way out, until it is mended. {unchecked}\n  {unblock}\nTo undo that:\n  {undo}"
-        )?;
-        match restored_by {
-            Some(keeper) => write!(formatter, "It is likely to be put back by {keeper}."),
-            None => write!(
-                formatter,
-                "Nothing is known that would put it back by itself."
-            ),
-        }
+            "The way out, until it is mended. {unchecked}\n  {unblock}\nTo undo that:\n  {undo}\n{restored}"
+        )
     }
 }

@@ -4,15 +4,16 @@ use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use crate::diagnosis::error_text::{Called, Failure};
+use crate::diagnosis::error_text::{Called, ErrorText};
 use crate::registration::{Address, ConfigurationKind, FailurePolicy, WebhookEntry};
+use crate::text::shell_word;
 
-/// The API server's own, for a conversion.
+/// The API server's own timeout for a conversion.
 const CONVERSION_SECONDS: i32 = 30;
 
 #[derive(Debug, Clone)]
 pub struct Webhook {
-    /// That of its configuration, its CRD or its APIService.
+    /// The metadata of its configuration, its CRD or its APIService.
     pub metadata: ObjectMeta,
     pub role: Role,
     pub address: Option<Address>,
@@ -31,7 +32,7 @@ pub struct Conversion {
     pub group: String,
     pub kind: String,
     pub served: Vec<String>,
-    /// Those in which objects may be stored.
+    /// The versions in which objects may be stored.
     pub stored: Vec<String>,
     /// The CRD's `spec.conversion`.
     pub settings: Value,
@@ -40,7 +41,7 @@ pub struct Conversion {
 #[derive(Debug, Clone)]
 pub struct ApiService {
     pub spec: Value,
-    /// Its condition of that name, with the message.
+    /// The condition `Available`, with its message.
     pub available: Option<(bool, String)>,
 }
 
@@ -55,6 +56,12 @@ impl Webhook {
 
     pub fn configuration(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    /// The kind and the name of what registers the webhook, as words for kubectl.
+    pub fn kubectl_name(&self) -> String {
+        let kind = self.kind().to_lowercase();
+        format!("{kind} {}", shell_word(self.configuration()))
     }
 
     pub fn name(&self) -> &str {
@@ -102,7 +109,7 @@ impl Webhook {
     }
 
     /// Two configurations may have entries of one name.
-    pub fn is_named_by(&self, failure: &Failure) -> bool {
+    pub fn is_named_by(&self, failure: &ErrorText) -> bool {
         let is_elsewhere = matches!(failure.address, Some(Address::Service { .. }))
             && failure.address != self.address;
         failure.called == self.called() && !is_elsewhere
@@ -158,25 +165,17 @@ impl Conversion {
     }
 }
 
-/// Those that an entry is sent.
+/// Describes the writes that an entry is sent.
 pub fn writes(entry: &WebhookEntry) -> String {
     let of_rule = |rule: &RuleWithOperations| {
-        let (groups, resources) = (
-            rule.api_groups.iter().flatten(),
-            rule.resources.iter().flatten(),
-        );
-        let names = groups.flat_map(|group| {
-            resources
-                .clone()
-                .map(move |resource| format!("{resource}.{group}"))
-        });
-        let names = Vec::from_iter(names.map(|name| name.trim_end_matches('.').to_owned()));
+        let mut names = Vec::new();
+        for group in rule.api_groups.iter().flatten() {
+            let name = |it| format!("{it}.{group}").trim_end_matches('.').to_owned();
+            names.extend(rule.resources.iter().flatten().map(name));
+        }
         let operations = rule.operations.as_deref().unwrap_or_default().join("/");
-        format!(
-            "{} of {}",
-            operations.replace('*', "any write"),
-            names.join(", ")
-        )
+        let operations = operations.replace('*', "any write");
+        format!("{operations} of {}", names.join(", "))
     };
     let rules = Vec::from_iter(entry.rules.iter().map(of_rule)).join("; ");
     let is_limited = !entry.match_conditions.is_empty()

@@ -63,7 +63,11 @@ fn every_reported_error_has_its_cause_and_its_fix() {
         let as_logged = serde_json::json!({"msg": text}).to_string();
         let as_wrapped = text.replace(' ', "\r\n   ");
         for form in [text, &as_logged, &as_wrapped] {
-            assert_eq!(explain(form).cause.unwrap().name(), case["cause"], "{form}");
+            assert_eq!(
+                explain(form).cause.unwrap().to_string(),
+                case["cause"],
+                "{form}"
+            );
             assert!(
                 wanted.is_match(fix(form).as_bytes()),
                 "{form}\n{}",

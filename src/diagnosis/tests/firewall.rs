@@ -3,7 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::diagnosis::{NodeHints, Provider};
+use serde_json::{Value, json};
+
+use crate::diagnosis::Provider;
 
 const GKE: &str = "gce://shop-prod/europe-west1-b/gke-shop-1";
 const EKS: &str = "aws:///eu-west-1a/i-0abc";
@@ -57,14 +59,9 @@ fn paste(provider_id: &str, answers: &Answers) -> Result<String, String> {
     let of_provider = labels
         .iter()
         .filter(|(key, _)| key.contains("azure") == (provider_id == AKS));
-    let node = NodeHints {
-        provider_id: provider_id.into(),
-        labels: of_provider
-            .map(|(key, value)| (key.to_string(), value.to_string()))
-            .collect(),
-        ..NodeHints::default()
-    };
-    let fix = Provider::recognise(&node).unwrap().open_port(9443);
+    let labels = Value::from_iter(of_provider.copied());
+    let node = json!({"metadata": {"labels": labels}, "spec": {"providerID": provider_id}});
+    let fix = Provider::of_node(&node.into()).unwrap().open_port(9443);
     let commands = Vec::from_iter(fix.lines().filter(|line| line.starts_with("  "))).join("\n");
 
     let folder = tempfile::tempdir().unwrap();
@@ -176,4 +173,14 @@ fn a_lookup_that_fails_or_finds_nothing_stops_the_script() {
             );
         }
     }
+}
+
+#[test]
+fn a_node_tells_its_provider_by_its_kubelet_or_its_labels_too() {
+    let fix = |node: Value| Provider::of_node(&node.into()).map(|it| it.open_port(9443));
+    let gke = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.33.1-gke.1"}}});
+    let fargate = json!({"metadata": {"labels": {"eks.amazonaws.com/compute-type": "fargate"}}});
+    assert!(fix(gke).unwrap().contains("${PROJECT:?set this first}"));
+    assert!(fix(fargate).unwrap().starts_with("On Fargate"));
+    assert_eq!(fix(json!({"spec": {"providerID": "kind://a"}})), None);
 }

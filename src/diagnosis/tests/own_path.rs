@@ -1,14 +1,18 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::{from_value, json};
 
 use crate::diagnosis::*;
+use crate::pki::Certificate;
 use crate::registration::Address;
 
 const CALL: &str = r#"Internal error occurred: failed calling webhook "timeout.proxy.example": failed to call webhook: Post "https://konnectivity-hook.ns.svc:443/no-such-host?timeout=10s": "#;
 
 fn healthy() -> Observations {
-    let authority = Authority {
+    let authority = Certificate {
+        der: Vec::new(),
+        names: Vec::new(),
         not_before: Timestamp::MIN,
         not_after: Timestamp::MAX,
     };
@@ -34,16 +38,15 @@ fn healthy() -> Observations {
             ..Registration::default()
         }),
         backend: Some(Backend {
-            service: Ok(Some(Service {
-                ports: vec![(443, None)],
-                selector: [("app".into(), "doorward".into())].into(),
-                is_external_name: false,
-            })),
+            service: Ok(Some(
+                from_value(json!({"ports": [{"port": 443}], "selector": {"app": "doorward"}}))
+                    .unwrap(),
+            )),
             endpoints: Ok(vec![endpoint]),
         }),
         replicas: vec![Replica {
             pod: "doorward-a".into(),
-            answer: Ok(Ok("1.0.0".into())),
+            version: Ok("1.0.0".into()),
         }],
         probe: Probe::Answered {
             echo: crate::admission::probe::Echo {
@@ -117,10 +120,7 @@ fn dropped_packets_get_the_providers_own_command() {
     ] {
         let mut seen = failing_with("context deadline exceeded");
         seen.network = Network {
-            provider: Provider::recognise(&NodeHints {
-                provider_id: provider_id.into(),
-                ..NodeHints::default()
-            }),
+            provider: Provider::of_node(&json!({"spec": {"providerID": provider_id}}).into()),
             policies: vec!["deny-all".into()],
         };
         let fix = diagnose(&seen).culprit().unwrap().fix.clone().unwrap();

@@ -8,7 +8,6 @@ use tokio::time::Instant;
 use super::events::Announcer;
 use super::replica_tracker::ReplicaTracker;
 use super::{Channels, Reconciler, SelfCheckResults, backoff};
-use crate::cluster::Vantage;
 use crate::diagnosis::{Cause, Observations, Probe, Report, diagnose};
 use crate::registration::Destination;
 use crate::registration::PROBE_SECONDS;
@@ -64,15 +63,15 @@ pub async fn run(reconciler: &Reconciler, channels: &Channels) {
 }
 
 async fn check(reconciler: &Reconciler, channels: &Channels, last_cause: Option<Cause>) -> Report {
-    let vantage = Vantage::Replica {
-        object_labels: &reconciler.config.object_labels,
-        configured: reconciler.config.failure_mode,
-    };
+    let (config, labels) = (&reconciler.config, &reconciler.config.object_labels);
     let first_began = Instant::now();
     loop {
         let began = Instant::now();
         let live = reconciler.cluster.configurations().await;
-        let mut seen = reconciler.cluster.observe(&live, vantage).await;
+        // Only `doctor` has the right to port-forward to the replicas.
+        let no_replicas = |_, _| std::future::ready(Vec::new());
+        let seen = (reconciler.cluster).observe(&live, labels, config.failure_mode, no_replicas);
+        let mut seen = seen.await;
         seen.now = reconciler.shared.status.borrow().now();
         let passed = has_passed(&seen);
         let is_own_answer = matches!(&seen.probe, Probe::Answered { echo, .. } if echo.wants == reconciler.shared.status.borrow().wants);
@@ -136,13 +135,11 @@ impl SelfCheckResults {
 /// The probe only speaks for the other entries if they have its address and its bundle.
 fn has_passed(seen: &Observations) -> bool {
     matches!(seen.probe, Probe::Answered { .. })
-        && seen.registration.as_ref().is_ok_and(|found| {
+        && seen.is_registered(|found| {
             found.missing.is_empty() && found.addresses.len() == 1 && found.bundles.len() == 1
         })
 }
 
 fn is_as_asked(seen: &Observations) -> bool {
-    seen.registration
-        .as_ref()
-        .is_ok_and(|found| found.has_rules && found.modes.asked() == found.modes.in_force)
+    seen.is_registered(|found| found.has_rules && found.modes.asked() == found.modes.in_force)
 }
