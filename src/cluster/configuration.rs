@@ -23,7 +23,7 @@ pub fn resource_of(kind: ConfigurationKind) -> ApiResource {
     ))
 }
 
-/// The CAs in its `caBundle`.
+/// Returns the CAs in the entry's `caBundle`.
 pub fn authorities(entry: &WebhookEntry) -> Vec<Certificate> {
     Certificate::all_from_pem(entry.bundle()).unwrap_or_default()
 }

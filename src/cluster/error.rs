@@ -8,7 +8,7 @@ use kube::core::Status;
 use crate::diagnosis::Unseen;
 use crate::text::{clipped, with_causes};
 
-/// Whatever it asks for, doorward looks again after this.
+/// Whatever pause the API server asks for, doorward looks again after this.
 pub const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -30,7 +30,7 @@ enum ErrorKind {
 }
 
 impl ApiError {
-    pub fn new(action: &str, error: kube::Error) -> Self {
+    pub(super) fn new(action: &str, error: kube::Error) -> Self {
         let details = match &error {
             kube::Error::Api(status) => status.details.as_ref(),
             _ => None,
@@ -52,7 +52,7 @@ impl ApiError {
         }
     }
 
-    pub fn timed_out(action: &str, timeout: Duration) -> Self {
+    pub(super) fn timed_out(action: &str, timeout: Duration) -> Self {
         Self {
             action: action.to_owned(),
             reason: format!("no answer within {:.1} s", timeout.as_secs_f32()),
@@ -61,7 +61,7 @@ impl ApiError {
         }
     }
 
-    pub fn broke_off(action: &str) -> Self {
+    pub(super) fn broke_off(action: &str) -> Self {
         Self {
             action: action.to_owned(),
             reason: "it did not end when it was due".to_owned(),

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::retry::retry_after;
 use super::{ApiError, Cluster};
 
-/// More than the JSON of any object that etcd takes.
+/// This is more than the JSON of any object that etcd takes.
 pub const MAX_OBJECT_BYTES: usize = 32 << 20;
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -46,7 +46,7 @@ impl Collection {
         }
     }
 
-    /// With this, the API server sends no more than each object's metadata.
+    /// The API server can send no more than each object's metadata.
     pub fn metadata_only(mut self, is_metadata_only: bool) -> Self {
         self.is_metadata_only = is_metadata_only;
         self
@@ -131,7 +131,7 @@ impl Pages<'_> {
         self
     }
 
-    /// The objects of the next page, each as JSON.
+    /// Returns the objects of the next page, each as JSON.
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, ApiError> {
         let token = match &self.metadata {
             Some(last) if last.r#continue.is_empty() => return Ok(None),
@@ -151,7 +151,7 @@ impl Pages<'_> {
         Ok(Some(objects))
     }
 
-    /// Where a watch takes up from this list.
+    /// Returns the version at which a watch takes up from this list.
     pub fn into_version(self) -> String {
         self.metadata.unwrap_or_default().resource_version
     }
@@ -194,7 +194,7 @@ impl Cluster {
         }
     }
 
-    /// The body of a successful answer. Unlike kube's own requests, a failure keeps its `Retry-After`.
+    /// Returns the body of a successful answer. Unlike kube's own requests, a failure keeps its `Retry-After`.
     pub async fn open(&self, request: HttpRequest) -> kube::Result<Body> {
         let request = request.map_err(kube::Error::BuildRequest)?;
         let (head, body) = self

@@ -36,15 +36,16 @@ use crate::timers::Timers;
 /// One installation of doorward in one cluster.
 #[derive(Clone)]
 pub struct Cluster {
+    /// A request that uses the client directly goes through [`Self::call`], for its timeout.
     pub client: kube::Client,
     /// The API server's URL.
     pub url: String,
     pub namespace: String,
-    /// Of the Service and of both webhook configurations.
+    /// The name of the Service and of both webhook configurations.
     pub name: String,
     /// How long any one request may take.
     timeout: Duration,
-    /// When all of them must be over.
+    /// When all requests must be over.
     deadline: Option<Instant>,
     timers: Timers,
     /// Bounds the pages in memory when every watch lists again at once.

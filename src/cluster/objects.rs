@@ -33,7 +33,7 @@ pub struct ObjectApi<'a> {
 }
 
 impl Cluster {
-    /// Without a namespace, the resource is cluster-scoped.
+    /// A cluster-scoped resource takes no namespace.
     pub fn api(&self, (version, plural): ResourceName, namespace: Option<&str>) -> ObjectApi<'_> {
         let (group, version) = version.split_once('/').unwrap_or(("", version));
         let kind = GroupVersionKind::gvk(group, version, "");
@@ -61,7 +61,7 @@ impl ObjectApi<'_> {
         self
     }
 
-    /// Errors then name the objects so, in place of by their resource and namespace.
+    /// Errors name the objects by `subject`, in place of their resource and namespace.
     pub fn described_as(self, subject: String) -> Self {
         Self { subject, ..self }
     }

@@ -29,13 +29,13 @@ use crate::registration::ConfigurationKind;
 use crate::timers::Timers;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
-/// Jitter may double it.
+/// Jitter may double this pause.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub enum Event<'a> {
-    /// From the list, or a later version.
+    /// The object is from the list, or is a later version.
     Put(&'a RawValue),
-    /// It is deleted or no longer selected. This is the last version that was.
+    /// The object is deleted or no longer selected. This is the last version that was.
     Removed(&'a RawValue),
     /// All that exists has been put, and each change follows. That holds until the given time.
     Current(Instant),
@@ -43,7 +43,7 @@ pub enum Event<'a> {
     Broken(&'a ApiError),
 }
 
-type Listener<'a> = &'a (dyn Fn(Event) + Sync);
+type OnEvent<'a> = &'a (dyn Fn(Event) + Sync);
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -57,7 +57,7 @@ struct Versioned {
 }
 
 impl Cluster {
-    pub(super) async fn follow(&self, collection: &Collection, tell: Listener<'_>) -> Infallible {
+    pub(super) async fn follow(&self, collection: &Collection, tell: OnEvent<'_>) -> Infallible {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_PAUSE)
             .with_max_delay(LONGEST_PAUSE)
@@ -82,7 +82,7 @@ impl Cluster {
     }
 
     /// Returns the version to watch from.
-    async fn list(&self, collection: &Collection, tell: Listener<'_>) -> Result<String, ApiError> {
+    async fn list(&self, collection: &Collection, tell: OnEvent<'_>) -> Result<String, ApiError> {
         let patient = self.clone().with_timeout(self.timers.list_page, None);
         let action = format!("list {}", collection.resource);
         let mut pages = patient.pages(collection, &action);
@@ -99,7 +99,7 @@ impl Cluster {
         &self,
         collection: &Collection,
         mut version: String,
-        tell: Listener<'_>,
+        tell: OnEvent<'_>,
     ) -> Result<Infallible, ApiError> {
         let action = format!("watch {}", collection.resource);
         let Timers {
@@ -156,7 +156,7 @@ impl Cluster {
 async fn next_change(
     lines: &mut (impl AsyncBufRead + Unpin),
     version: &mut String,
-    tell: Listener<'_>,
+    tell: OnEvent<'_>,
 ) -> kube::Result<bool> {
     loop {
         let (mut line, mut bounded) = (Vec::new(), lines.take(MAX_OBJECT_BYTES as u64));

@@ -30,7 +30,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Otherwise the write was rightly stopped, or was stopped by something else.
+    /// A write that was rightly stopped, or was stopped by something else, is no webhook's fault.
     pub fn is_a_webhooks_fault(self) -> bool {
         !matches!(self, Self::Denied | Self::NotAWebhook)
     }

@@ -18,7 +18,7 @@ pub fn parse<'a>(
     allowance: &Allowance,
     repeats: &mut Vec<ReadError>,
 ) -> Result<Node<'a>, ReadError> {
-    Builder {
+    JsonReader {
         rest: text,
         end: offset + text.len(),
         allowance,
@@ -27,14 +27,14 @@ pub fn parse<'a>(
     .node(0)
 }
 
-struct Builder<'a, 'l> {
+struct JsonReader<'a, 'l> {
     rest: &'a str,
     end: usize,
     allowance: &'l Allowance,
     repeats: &'l mut Vec<ReadError>,
 }
 
-impl<'a> Builder<'a, '_> {
+impl<'a> JsonReader<'a, '_> {
     fn node(&mut self, depth: usize) -> Result<Node<'a>, ReadError> {
         let start = self.next_token();
         if depth > MAX_DEPTH {

@@ -7,23 +7,23 @@ use serde::{Deserialize, Serialize};
 use super::node::Span;
 use crate::text::{self, NotText};
 
-/// Both count from 1; the column counts characters.
+/// The line and the column count from 1; the column counts characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     pub line: usize,
     pub column: usize,
 }
 
-/// A place is kept for each block of this size, since an input may be one line or millions.
+/// A cursor is kept for each block of this size, since an input may be one line or millions.
 const BLOCK: usize = 512;
 
 pub struct Source {
     text: String,
-    block_starts: OnceLock<Vec<Place>>,
+    block_starts: OnceLock<Vec<Cursor>>,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Cursor {
     position: Position,
     line_start: usize,
 }
@@ -54,9 +54,9 @@ impl Source {
         start..start + line.trim_end_matches('\r').len()
     }
 
-    fn place(&self, offset: usize) -> Place {
+    fn place(&self, offset: usize) -> Cursor {
         let block_starts = self.block_starts.get_or_init(|| {
-            let mut place = Place {
+            let mut place = Cursor {
                 position: Position { line: 1, column: 1 },
                 line_start: 0,
             };
@@ -70,7 +70,7 @@ impl Source {
         self.advance(block_starts[offset / BLOCK], offset / BLOCK * BLOCK..offset)
     }
 
-    fn advance(&self, mut place: Place, over: Span) -> Place {
+    fn advance(&self, mut place: Cursor, over: Span) -> Cursor {
         let bytes = self.text.as_bytes();
         for at in over {
             if bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n') {

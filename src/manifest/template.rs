@@ -25,7 +25,7 @@ pub fn objects<'a>(template: &Node, allowance: &Allowance) -> Result<Vec<Node<'a
         };
         (!default.is_empty()).then(|| (parameter.text(&["name"]), default))
     });
-    let filler = Filler {
+    let parameters = Parameters {
         defaults: defaults.collect(),
         allowance,
     };
@@ -33,7 +33,7 @@ pub fn objects<'a>(template: &Node, allowance: &Allowance) -> Result<Vec<Node<'a
         let labelled = template
             .entry("labels")
             .map(|labels| with_labels(object, labels));
-        filler.node(labelled.as_ref().unwrap_or(object), None, 0)
+        parameters.node(labelled.as_ref().unwrap_or(object), None, 0)
     });
     objects.collect()
 }
@@ -82,12 +82,12 @@ fn with_labels<'a>(object: &Node<'a>, labels: &MapEntry<'a>) -> Node<'a> {
     with(object, &[metadata])
 }
 
-struct Filler<'t> {
+struct Parameters<'t> {
     defaults: HashMap<&'t str, Cow<'t, str>>,
     allowance: &'t Allowance,
 }
 
-impl Filler<'_> {
+impl Parameters<'_> {
     /// Copies `node` with its references replaced. Within a default, `reference` is where that is used.
     fn node<'a>(
         &self,

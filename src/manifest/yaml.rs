@@ -26,7 +26,7 @@ pub fn parse<'a>(
     allowance: &Allowance,
     repeats: &mut Vec<ReadError>,
 ) -> Result<Vec<Node<'a>>, ReadError> {
-    let mut builder = Builder {
+    let mut reader = YamlReader {
         events: Parser::new_from_str_with_options(text, parser::options! { emit_comments: false }),
         offset,
         allowance,
@@ -38,17 +38,17 @@ pub fn parse<'a>(
     };
     let mut documents = Vec::new();
     loop {
-        match builder.next()? {
+        match reader.next()? {
             (Event::StreamEnd, _) => return Ok(documents),
             (event, span) if event.is_node() => {
-                push_within_limit(&mut documents, builder.node(event, span.clone(), 0)?, &span)?;
+                push_within_limit(&mut documents, reader.node(event, span.clone(), 0)?, &span)?;
             }
             _ => {}
         }
     }
 }
 
-struct Builder<'a, 'l> {
+struct YamlReader<'a, 'l> {
     events: Parser<'a, StrInput<'a>>,
     offset: usize,
     allowance: &'l Allowance,
@@ -67,7 +67,7 @@ struct Anchored<'a> {
     height: usize,
 }
 
-impl<'a> Builder<'a, '_> {
+impl<'a> YamlReader<'a, '_> {
     fn next(&mut self) -> Result<(Event<'a>, Span), ReadError> {
         let at =
             |marker: &parser::Marker| self.offset + marker.byte_offset().unwrap_or(marker.index());

@@ -38,15 +38,15 @@ enum Reason {
 #[derive(Clone)]
 pub struct Found {
     pub path: PathBuf,
-    /// Its path in the folder that was searched, which is empty for a file that was named.
+    /// The path within the folder that was searched, which is empty for a file that was named.
     pub inside: PathBuf,
-    /// A kustomization names it as one.
+    /// A kustomization names the file as a patch.
     pub is_patch: bool,
 }
 
-/// For each reason the paths; for a template or a patch, the folder that renders it.
+/// The paths that were passed over, by the reason. A template or a patch is named by its folder.
 #[derive(Default)]
-pub struct PassedOver(BTreeMap<Reason, BTreeSet<PathBuf>>);
+pub struct Skipped(BTreeMap<Reason, BTreeSet<PathBuf>>);
 
 /// One `--exclude`.
 #[derive(Clone)]
@@ -90,7 +90,7 @@ pub fn manifests_in(
     folder: &Path,
     unwanted: Unwanted,
     tracked: &mut Tracked,
-    passed_over: &mut PassedOver,
+    passed_over: &mut Skipped,
 ) -> Vec<Result<Found, FileError>> {
     // Outside a repository, the .gitignore files above the folder are somebody else's.
     let is_in_git = repository_of(folder).is_some();
@@ -179,7 +179,7 @@ fn is_manifest(path: &Path) -> bool {
     })
 }
 
-/// Those that a kustomization names, each with its folder. A patch looks like an incomplete object.
+/// Returns the patches that a kustomization names, each with its folder. A patch looks like an incomplete object.
 fn patches_of(file: &Path) -> Option<Vec<(PathBuf, PathBuf)>> {
     let overlay = file
         .parent()
@@ -198,7 +198,7 @@ fn patches_of(file: &Path) -> Option<Vec<(PathBuf, PathBuf)>> {
     )
 }
 
-impl PassedOver {
+impl Skipped {
     fn add(&mut self, reason: Reason, path: &Path) {
         self.0.entry(reason).or_default().insert(path.to_owned());
     }
@@ -207,7 +207,7 @@ impl PassedOver {
         self.0.retain(|reason, _| *reason == Reason::Excluded);
     }
 
-    /// One for each reason.
+    /// Returns one note for each reason.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(reason, paths)| {
             let names = first_few(paths.iter().map(|path| path.to_string_lossy()), MOST_NAMES);

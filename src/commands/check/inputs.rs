@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::folders::{Found, PassedOver, Unwanted, manifests_in};
+use super::folders::{Found, Skipped, Unwanted, manifests_in};
 use super::tracked::Tracked;
 use crate::files::{self, FileError};
 use crate::manifest::{Source, seems_to_hold_objects};
@@ -17,12 +17,12 @@ pub struct Input {
 }
 
 /// An input that is needed again. A file is read anew, so that only one text is held at a time.
-pub enum SetAside {
+pub enum Deferred {
     File(Found),
     Stream(Input),
 }
 
-impl SetAside {
+impl Deferred {
     pub fn reopen(self) -> Result<Input, FileError> {
         match self {
             Self::File(found) => open(found),
@@ -32,23 +32,23 @@ impl SetAside {
 }
 
 impl Input {
-    /// None for standard input.
+    /// Standard input has no path.
     pub fn path(&self) -> Option<&Path> {
         Some(&*self.found.path).filter(|path| !files::is_stdin(path))
     }
 
-    pub fn set_aside(self) -> SetAside {
+    pub fn defer(self) -> Deferred {
         // On some systems, opening /dev/stdin again goes on where the first reading ended.
         match self
             .path()
             .is_some_and(|path| path.is_file() && !path.starts_with("/dev"))
         {
-            true => SetAside::File(self.found),
-            false => SetAside::Stream(self),
+            true => Deferred::File(self.found),
+            false => Deferred::Stream(self),
         }
     }
 
-    /// Otherwise a fault in it is none of doorward's business.
+    /// A syntax error in a file that is not meant for Kubernetes is not reported.
     pub fn is_for_kubernetes(&self) -> bool {
         self.path().is_none() || seems_to_hold_objects(self.source.text())
     }
@@ -57,7 +57,7 @@ impl Input {
 pub fn read(
     paths: &[PathBuf],
     unwanted: Unwanted,
-    passed_over: &mut PassedOver,
+    passed_over: &mut Skipped,
 ) -> impl Iterator<Item = Result<Input, FileError>> + use<> {
     let mut tracked = Tracked::default();
     let mut files = Vec::from_iter(paths.iter().flat_map(|path| {

@@ -17,10 +17,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use self::folders::{Exclusion, PassedOver, Unwanted};
+use self::folders::{Exclusion, Skipped, Unwanted};
 use self::inputs::Input;
 use self::old::{NotCompared, OldObjects};
-use self::pairing::Place;
+use self::pairing::FilePlace;
 use self::remote::Remote;
 pub use self::remote::RemoteError;
 use self::report::Printer;
@@ -58,11 +58,11 @@ pub struct Args {
     #[arg(long, value_name = "URL", value_parser = remote::url, conflicts_with_all = ["policy", "exposed_node_labels"])]
     server: Option<http::Uri>,
     #[command(flatten)]
-    client: ClientOptions<Format>,
+    client: ClientOptions<CheckFormat>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum CheckFormat {
     Text,
     Json,
     Sarif,
@@ -80,24 +80,21 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             "standard input can only be read once; give the others as files",
         ));
     }
-    if args.show_patch && matches!(args.client.output, Format::Sarif | Format::Github) {
+    if args.show_patch && matches!(args.client.output, CheckFormat::Sarif | CheckFormat::Github) {
         return Err(Error::Usage("--show-patch needs --output text or json"));
     }
     let policy = args
         .policy
         .compiler(args.client.namespace())
         .compile_or_default(&args.policy.read()?)?;
-    policy
-        .warnings()
-        .iter()
-        .for_each(|warning| output::complain("warning", warning));
+    policy.warnings().iter().for_each(output::warn);
     let gate = Gate::new(Arc::new(policy), Arc::new(NoCluster));
 
     let unwanted = |what_git_ignores| Unwanted {
         excluded: &args.exclude,
         what_git_ignores,
     };
-    let mut passed_over = PassedOver::default();
+    let mut passed_over = Skipped::default();
     // The old objects are usually put where git does not look.
     let old_inputs = inputs::read(&args.old, unwanted(false), &mut passed_over);
     passed_over.keep_only_the_excluded();
@@ -125,7 +122,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         if let Some(input) = checker.report.opened(input)
             && checker.first_pass(&input).await?
         {
-            waiting.push((first_id, input.set_aside()));
+            waiting.push((first_id, input.defer()));
         }
     }
     checker.old_objects.pair();
@@ -166,7 +163,7 @@ struct Checker<'a, W> {
 
 impl<W: Write> Checker<'_, W> {
     fn keep_old(&mut self, input: &Input) -> io::Result<Result<(), NotCompared>> {
-        let place = Place::of(input);
+        let place = FilePlace::of(input);
         for document in documents(input, &self.gate.policy).take_while(|_| !input.found.is_patch) {
             match document {
                 Document::Object(old) => {
@@ -187,7 +184,7 @@ impl<W: Write> Checker<'_, W> {
     /// Returns whether an object has to wait for the rest of the batch.
     async fn first_pass(&mut self, input: &Input) -> Result<bool, Error> {
         let (policy, mut has_waiting) = (&self.gate.policy, false);
-        let place = (self.compares && !input.found.is_patch).then(|| Place::of(input));
+        let place = (self.compares && !input.found.is_patch).then(|| FilePlace::of(input));
         for document in documents(input, policy) {
             match document {
                 Document::Object(manifest) => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::inputs::Input;
-use super::pairing::{Namesake, Pairing, Place, pair};
+use super::pairing::{FilePlace, Namesake, Pairing, pair};
 use crate::manifest::{Manifest, Node, Packed};
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
@@ -27,7 +27,7 @@ pub enum NotCompared {
 }
 
 pub struct OldObjects<'a> {
-    /// None with `--server`, whose policy may read any field.
+    /// There is none with `--server`, since the server's policy may read any field.
     policy: Option<&'a Policy>,
     packed: Vec<Packed>,
     kept_bytes: usize,
@@ -50,7 +50,7 @@ impl<'a> OldObjects<'a> {
     pub fn add_old(
         &mut self,
         input: &Input,
-        place: &Rc<Place>,
+        place: &Rc<FilePlace>,
         old: &Manifest,
     ) -> Result<(), NotCompared> {
         let packed = self.pack(old);
@@ -71,7 +71,7 @@ impl<'a> OldObjects<'a> {
     }
 
     /// Call this after the last [`add_old`](Self::add_old), with an `id` that is this object's alone.
-    pub fn add_new(&mut self, id: usize, input: &Input, place: &Rc<Place>, new: &Manifest) {
+    pub fn add_new(&mut self, id: usize, input: &Input, place: &Rc<FilePlace>, new: &Manifest) {
         if self.namesakes.contains_key(&key(new)) {
             let namesake = namesake(id, input, place, new, &self.pack(new));
             self.namesakes.entry(key(new)).or_default().push(namesake);
@@ -114,7 +114,7 @@ impl<'a> OldObjects<'a> {
 fn namesake(
     id: usize,
     input: &Input,
-    place: &Rc<Place>,
+    place: &Rc<FilePlace>,
     manifest: &Manifest,
     packed: &Packed,
 ) -> Namesake {

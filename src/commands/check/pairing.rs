@@ -8,14 +8,14 @@ use super::inputs::Input;
 use crate::object::identity::Identity;
 
 /// Where a file is. Standard input has empty paths.
-pub struct Place {
+pub struct FilePlace {
     pub name: String,
     absolute: PathBuf,
     /// The path below the folder that the command line names.
     inside: PathBuf,
 }
 
-impl Place {
+impl FilePlace {
     pub fn of(input: &Input) -> Rc<Self> {
         let resolved = |path: &Path| {
             let path = std::path::absolute(path).ok()?;
@@ -36,10 +36,10 @@ impl Place {
 
 /// One of the objects that share a group, kind and name.
 pub struct Namesake {
-    /// Its number among all old objects, or among all new ones.
+    /// The object's number among all old objects, or among all new ones.
     pub id: usize,
     pub is_old: bool,
-    pub place: Rc<Place>,
+    pub place: Rc<FilePlace>,
     pub line: usize,
     pub namespace: Option<Identity>,
     /// A digest of what the rules read of it.
@@ -58,7 +58,7 @@ pub enum Pairing {
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
     object: &'a Namesake,
-    /// Its number among the namesakes of its namespace in its file, and how many those are.
+    /// The object's number among the namesakes of its namespace in its file, and how many those are.
     occurrence: (usize, usize),
 }
 

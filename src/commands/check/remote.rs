@@ -16,7 +16,7 @@ use crate::object::keys::LAST_APPLIED_ANNOTATION;
 use crate::object::selection::Selection;
 use crate::text::{clipped, printable, with_causes};
 
-/// Of a Secret. Any other key may be its data, indented too far.
+/// Only this much of a Secret's metadata is sent. Any other key may be its data, indented too far.
 const KEPT_METADATA: [&str; 7] = [
     "name",
     "generateName",
@@ -80,14 +80,10 @@ impl Remote {
     ) -> Result<Assessment, RemoteError> {
         let sent =
             |node: &Node| without_payload(json!(node.to_json(&Selection::All)), &manifest.kind);
-        let mut object = sent(&manifest.node);
-        // The items of a typed list do not say what they are.
-        (object["apiVersion"], object["kind"]) =
-            (json!(manifest.api_version), json!(manifest.kind));
         let request = json!({
             "namespace": manifest.namespace(),
             "userInfo": manifest.user_info().map_or(json!({"username": user}), |info| json!(info.to_json(&Selection::All))),
-            "object": object,
+            "object": without_payload(manifest.to_value(), &manifest.kind),
             "oldObject": old.or(manifest.old()).map(sent),
         });
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});

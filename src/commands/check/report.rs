@@ -3,20 +3,19 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use annotate_snippets::Level;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::annotations::{Annotation, GithubLog, SarifLog};
+use super::annotations::{Annotation, GithubLog, SarifLog, Unplaced};
 use super::inputs::Input;
 use super::old::NotCompared;
-use super::snippet::{self, Message};
-use super::summary::Summary;
-use super::{Args, Format};
+use super::snippet;
+use super::summary::CheckSummary;
+use super::{Args, CheckFormat};
 use crate::commands::Exit;
 use crate::commands::output::{self, BOLD, DIM, GREEN, JsonFindings};
 use crate::files::FileError;
-use crate::manifest::{Assessment, Manifest, Position, ReadError, Span};
+use crate::manifest::{Assessment, Manifest, Position, ReadError};
 use crate::object::field::FieldPath;
 use crate::rules::finding::{Finding, Severity};
 use crate::text::{clipped, printable};
@@ -25,7 +24,7 @@ use crate::text::{clipped, printable};
 const MOST_ERRORS: usize = 1000;
 
 #[derive(Serialize)]
-struct Where<'a> {
+struct FilePosition<'a> {
     file: &'a str,
     #[serde(flatten)]
     position: Position,
@@ -34,20 +33,19 @@ struct Where<'a> {
 pub struct Printer<'a, W> {
     args: &'a Args,
     out: W,
-    summary: Summary,
+    summary: CheckSummary,
     json: JsonFindings,
     errors: Vec<Value>,
-    /// Each is kept as JSON text, which takes a fraction of the memory.
+    /// Each patch is kept as JSON text, which takes a fraction of the memory.
     patches: Vec<String>,
     github: GithubLog,
     sarif: SarifLog,
-    /// The errors that have no position.
-    failures: Vec<String>,
+    unplaced: Unplaced,
 }
 
 impl<'a, W: Write> Printer<'a, W> {
     pub fn new(args: &'a Args, out: W) -> Self {
-        let mut summary = Summary::default();
+        let mut summary = CheckSummary::default();
         summary.paired = (!args.old.is_empty()).then_some(0);
         Self {
             args,
@@ -58,7 +56,7 @@ impl<'a, W: Write> Printer<'a, W> {
             patches: Vec::new(),
             github: GithubLog::default(),
             sarif: SarifLog::default(),
-            failures: Vec::new(),
+            unplaced: Unplaced::default(),
         }
     }
 
@@ -72,13 +70,14 @@ impl<'a, W: Write> Printer<'a, W> {
 
     pub fn unreadable(&mut self, input: &Input, error: &ReadError) -> io::Result<()> {
         self.summary.repeated_keys += usize::from(error.is_a_repeated_key());
-        self.error(
+        let annotation = Annotation {
             input,
-            &error.span,
-            "unreadable",
-            &error.fault,
-            !error.is_sensitive,
-        )
+            span: error.span.clone(),
+            severity: Severity::Error,
+            rule: "unreadable",
+            message: &error.fault.to_string(),
+        };
+        self.error(&annotation, !error.is_sensitive)
     }
 
     pub fn not_compared(
@@ -88,48 +87,30 @@ impl<'a, W: Write> Printer<'a, W> {
         error: &NotCompared,
     ) -> io::Result<()> {
         self.summary.not_compared += 1;
-        let span = manifest
-            .node
-            .locate(&FieldPath::new("metadata.name"), false);
-        let error = format!("{}: {}", title(manifest), printable(&error.to_string()));
-        self.error(
+        let name = FieldPath::new("metadata.name");
+        let annotation = Annotation {
             input,
-            &span,
-            "not-compared",
-            &error,
-            manifest.kind != "Secret",
-        )
+            span: manifest.node.locate(&name, false),
+            severity: Severity::Error,
+            rule: "not-compared",
+            message: &format!("{}: {}", title(manifest), printable(&error.to_string())),
+        };
+        self.error(&annotation, manifest.kind != "Secret")
     }
 
-    fn error(
-        &mut self,
-        input: &Input,
-        span: &Span,
-        rule: &str,
-        error: &dyn Display,
-        shows_source: bool,
-    ) -> io::Result<()> {
+    fn error(&mut self, error: &Annotation, shows_source: bool) -> io::Result<()> {
         self.summary.tally.unreadable += 1;
         if self.summary.tally.unreadable > MOST_ERRORS {
             return Ok(());
+        } else if let CheckFormat::Sarif | CheckFormat::Github = self.args.client.output {
+            return self.annotate(error);
         }
-        let (title, Position { line, column }) =
-            (error.to_string(), input.source.position(span.start));
-        if let Format::Sarif | Format::Github = self.args.client.output {
-            return self.annotate(Annotation::new(input, span, Severity::Error, rule, title));
-        }
-        self.errors
-            .push(json!({"file": input.name, "line": line, "column": column, "message": title}));
-        let message = Message {
-            level: Level::ERROR,
-            rule: None,
-            title: &title,
-            span: span.clone(),
-            shows_source,
-            footers: &[],
-        };
+        let Position { line, column } = error.input.source.position(error.span.start);
+        let entry = json!({"file": error.input.name, "line": line, "column": column, "message": error.message});
+        self.errors.push(entry);
         self.out.flush()?;
-        writeln!(anstream::stderr(), "{}\n", snippet::render(input, message))
+        let text = snippet::render(error, shows_source, None);
+        writeln!(anstream::stderr(), "{text}\n")
     }
 
     pub fn object(
@@ -139,21 +120,12 @@ impl<'a, W: Write> Printer<'a, W> {
         assessment: Assessment,
         is_paired: bool,
     ) -> io::Result<()> {
-        self.summary.count(manifest, assessment.reach);
-        self.summary.paired = self
-            .summary
-            .paired
-            .map(|count| count + usize::from(is_paired));
-        let mut located = Vec::from_iter(
-            assessment
-                .findings
-                .iter()
-                .map(|finding| (manifest.locate(finding), finding)),
-        );
-        located.sort_by_key(|(span, _)| span.start);
-        for (span, finding) in located {
+        self.summary.count(manifest, assessment.reach, is_paired);
+        let mut findings = Vec::from_iter(&assessment.findings);
+        findings.sort_by_cached_key(|finding| manifest.locate(finding).start);
+        for finding in findings {
             self.summary.tally.count(finding);
-            self.finding(input, manifest, span, finding)?;
+            self.finding(input, manifest, finding)?;
         }
         if self.args.show_patch && !(assessment.patch.is_empty() && assessment.notes.is_empty()) {
             self.patch(input, manifest, &assessment)?;
@@ -161,52 +133,37 @@ impl<'a, W: Write> Printer<'a, W> {
         Ok(())
     }
 
-    fn finding(
-        &mut self,
-        input: &Input,
-        manifest: &Manifest,
-        span: Span,
-        finding: &Finding,
-    ) -> io::Result<()> {
+    fn finding(&mut self, input: &Input, manifest: &Manifest, finding: &Finding) -> io::Result<()> {
         let field = format!("{}: {}", title(manifest), printable(finding.field.as_str()));
+        let annotation = Annotation {
+            input,
+            span: manifest.locate(finding),
+            severity: finding.severity,
+            rule: &finding.rule,
+            message: &finding.problem,
+        };
         match self.args.client.output {
-            Format::Json => {
-                let (file, position) = (&input.name, input.source.position(span.start));
+            CheckFormat::Json => {
+                let (file, position) = (&input.name, input.source.position(annotation.span.start));
                 self.json
-                    .write(&mut self.out, Where { file, position }, finding)
+                    .write(&mut self.out, FilePosition { file, position }, finding)
             }
-            Format::Sarif | Format::Github => {
-                let message = format!("{} ({field})", finding.message());
-                self.annotate(Annotation::new(
-                    input,
-                    &span,
-                    finding.severity,
-                    &finding.rule,
-                    message,
-                ))
-            }
-            Format::Text => {
-                let message = Message {
-                    level: if finding.is_error() {
-                        Level::ERROR
-                    } else {
-                        Level::WARNING
-                    },
-                    rule: Some(&finding.rule),
-                    title: &finding.problem,
-                    span,
-                    shows_source: manifest.kind != "Secret",
-                    footers: &[(Level::NOTE, &field), (Level::HELP, &finding.fix)],
-                };
-                writeln!(self.out, "{}\n", snippet::render(input, message))
+            CheckFormat::Sarif | CheckFormat::Github => self.annotate(&Annotation {
+                message: &format!("{} ({field})", finding.message()),
+                ..annotation
+            }),
+            CheckFormat::Text => {
+                let shows_source = manifest.kind != "Secret";
+                let text = snippet::render(&annotation, shows_source, Some([&field, &finding.fix]));
+                writeln!(self.out, "{text}\n")
             }
         }
     }
 
-    fn annotate(&mut self, annotation: Annotation) -> io::Result<()> {
+    fn annotate(&mut self, annotation: &Annotation) -> io::Result<()> {
         match self.args.client.output {
-            Format::Github => self.github.write(&mut self.out, &annotation),
-            _ => self.sarif.write(&mut self.out, &annotation),
+            CheckFormat::Github => self.github.write(&mut self.out, annotation),
+            _ => self.sarif.write(&mut self.out, annotation),
         }
     }
 
@@ -217,7 +174,7 @@ impl<'a, W: Write> Printer<'a, W> {
         assessment: &Assessment,
     ) -> io::Result<()> {
         let (file, position) = (&input.name, input.source.position(manifest.node.span.start));
-        if self.args.client.output == Format::Json {
+        if self.args.client.output == CheckFormat::Json {
             self.patches.push(json!({
                 "file": file, "line": position.line,
                 "kind": manifest.kind, "namespace": manifest.namespace(), "name": manifest.name(),
@@ -225,20 +182,11 @@ impl<'a, W: Write> Printer<'a, W> {
             }).to_string());
             return Ok(());
         }
-        writeln!(
-            self.out,
-            "{BOLD}{}{BOLD:#} ({}:{}) would get:",
-            title(manifest),
-            printable(file),
-            position.line
-        )?;
+        let (title, file, line) = (title(manifest), printable(file), position.line);
+        writeln!(self.out, "{BOLD}{title}{BOLD:#} ({file}:{line}) would get:")?;
         for (key, value) in assessment.patch.iter().flat_map(|add| add.pairs()) {
-            writeln!(
-                self.out,
-                "  {GREEN}+{GREEN:#} {}: {}",
-                printable(&key),
-                printable(value)
-            )?;
+            let (key, value) = (printable(&key), printable(value));
+            writeln!(self.out, "  {GREEN}+{GREEN:#} {key}: {value}")?;
         }
         for note in &assessment.notes {
             writeln!(self.out, "  {DIM}{}{DIM:#}", printable(note))?;
@@ -251,32 +199,27 @@ impl<'a, W: Write> Printer<'a, W> {
         let (strict, format) = (self.args.strict, self.args.client.output);
         let unlisted = (self.summary.tally.unreadable > MOST_ERRORS)
             .then(|| format!("only the first {MOST_ERRORS} errors in the inputs are listed"));
-        let (line, notes) = (
-            self.summary.line(strict),
-            Vec::from_iter(notes.chain(self.summary.note()).chain(unlisted)),
-        );
+        let line = self.summary.line(strict);
+        self.unplaced.notes = notes.chain(self.summary.note()).chain(unlisted).collect();
         if self.summary.tally.objects == 0 && self.summary.tally.unreadable == 0 {
             self.fail(&"no Kubernetes object was found, so nothing was checked");
         }
         self.out.flush()?;
-        if format != Format::Github {
-            notes.iter().for_each(|note| output::complain("note", note));
+        if format != CheckFormat::Github {
+            (self.unplaced.notes.iter()).for_each(|note| output::complain("note", note));
         }
         match format {
-            Format::Text => writeln!(self.out, "{line}")?,
-            Format::Json => {
-                let more = [
-                    ("errors", Value::from(self.errors).to_string()),
-                    ("patches", format!("[{}]", self.patches.join(","))),
-                ];
-                self.json.finish(
-                    &mut self.out,
-                    &more[..if self.args.show_patch { 2 } else { 1 }],
-                )?;
+            CheckFormat::Text => writeln!(self.out, "{line}")?,
+            CheckFormat::Json => {
+                let mut more = vec![("errors", Value::from(self.errors).to_string())];
+                if self.args.show_patch {
+                    more.push(("patches", format!("[{}]", self.patches.join(","))));
+                }
+                self.json.finish(&mut self.out, &more)?;
             }
-            Format::Sarif => self.sarif.finish(&mut self.out, &self.failures, &notes)?,
-            Format::Github => {
-                self.github.finish(&mut self.out, &self.failures, &notes)?;
+            CheckFormat::Sarif => self.sarif.finish(&mut self.out, self.unplaced)?,
+            CheckFormat::Github => {
+                self.github.finish(&mut self.out, self.unplaced)?;
                 writeln!(self.out, "{line}")?;
             }
         }
@@ -287,17 +230,14 @@ impl<'a, W: Write> Printer<'a, W> {
     pub fn fail(&mut self, error: &dyn Display) {
         self.summary.tally.unreadable += 1;
         self.errors.push(json!({"message": error.to_string()}));
-        self.failures.push(error.to_string());
-        if self.args.client.output != Format::Github {
+        self.unplaced.errors.push(error.to_string());
+        if self.args.client.output != CheckFormat::Github {
             output::complain("error", error);
         }
     }
 }
 
 fn title(manifest: &Manifest) -> String {
-    format!(
-        "{} {}",
-        clipped(&manifest.kind, 63),
-        clipped(manifest.name(), 253)
-    )
+    let (kind, name) = (clipped(&manifest.kind, 63), clipped(manifest.name(), 253));
+    format!("{kind} {name}")
 }

@@ -9,24 +9,25 @@ use crate::text::{clipped, counted, first_few};
 const MOST_KINDS: usize = 10;
 
 #[derive(Default)]
-pub struct Summary {
+pub struct CheckSummary {
     pub tally: Tally,
-    /// None without `--old`.
+    /// How many objects were compared, if there is `--old`.
     pub paired: Option<usize>,
     pub other_documents: usize,
-    /// They count as unreadable too.
+    /// Repeated keys count as unreadable too.
     pub repeated_keys: usize,
     /// The objects whose old version is in doubt, which also count as unreadable.
     pub not_compared: usize,
     exempt: usize,
     examined: usize,
     with_storage: usize,
-    /// Each kind with the first field that seemed to ask for a volume.
+    /// Each uncovered kind has the first field that seemed to ask for a volume.
     uncovered: BTreeMap<String, String>,
 }
 
-impl Summary {
-    pub fn count(&mut self, manifest: &Manifest, reach: Reach) {
+impl CheckSummary {
+    pub fn count(&mut self, manifest: &Manifest, reach: Reach, is_paired: bool) {
+        self.paired = self.paired.map(|count| count + usize::from(is_paired));
         self.tally.objects += 1;
         self.exempt += usize::from(reach == Reach::Exempt);
         self.examined += usize::from(reach >= Reach::Examined);
@@ -51,41 +52,25 @@ impl Summary {
     }
 
     pub fn line(&self, strict: bool) -> String {
-        let unless_none = |count: usize, text: String| (count > 0).then_some(text);
         let unread = self.tally.unreadable - self.repeated_keys - self.not_compared;
+        let (uncompared, exempt, repeated) = (self.not_compared, self.exempt, self.repeated_keys);
+        let others = counted(self.other_documents, "other document");
         let remarks = [
-            self.paired
-                .map(|count| format!("{count} compared with --old")),
-            unless_none(
-                self.not_compared,
-                format!("{} could not be compared", self.not_compared),
-            ),
-            unless_none(
-                self.other_documents,
-                format!(
-                    "{} passed over",
-                    counted(self.other_documents, "other document")
-                ),
-            ),
-            unless_none(
-                self.exempt,
-                format!("{} in an exempt namespace", self.exempt),
-            ),
-            unless_none(unread, format!("{unread} could not be read")),
-            unless_none(
-                self.repeated_keys,
-                counted(self.repeated_keys, "repeated key"),
-            ),
-            (self.with_storage < self.tally.objects).then(|| {
-                format!(
-                    "the rules examined {}, and storage in {}",
-                    self.examined, self.with_storage
-                )
-            }),
+            (uncompared, format!("{uncompared} could not be compared")),
+            (self.other_documents, format!("{others} passed over")),
+            (exempt, format!("{exempt} in an exempt namespace")),
+            (unread, format!("{unread} could not be read")),
+            (repeated, counted(repeated, "repeated key")),
         ];
-        let parts = [self.tally.summary(strict)]
-            .into_iter()
-            .chain(remarks.into_iter().flatten());
-        Vec::from_iter(parts).join("; ")
+        let mut parts = vec![self.tally.summary(strict)];
+        parts.extend(self.paired.map(|it| format!("{it} compared with --old")));
+        parts.extend(remarks.into_iter().filter(|it| it.0 > 0).map(|it| it.1));
+        let (examined, with_storage) = (self.examined, self.with_storage);
+        if with_storage < self.tally.objects {
+            parts.push(format!(
+                "the rules examined {examined}, and storage in {with_storage}"
+            ));
+        }
+        parts.join("; ")
     }
 }

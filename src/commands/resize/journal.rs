@@ -32,7 +32,7 @@ pub struct Dependent {
     pub api_version: String,
     pub resource: String,
     pub name: String,
-    /// None matches any object of that name.
+    /// Without a UID, any object of that name matches.
     pub uid: Option<String>,
     /// The reference to the StatefulSet that the object had.
     pub owner: Value,
@@ -58,7 +58,7 @@ impl From<JournalV1> for Journal {
         };
         Self {
             dependents: old.owned_claims.into_iter().map(claim).collect(),
-            // That format does not say, so only what is left of the StatefulSet tells.
+            // The first format does not record the delete, so only what is left of the StatefulSet tells.
             is_deleted: true,
             request: old.request,
             stateful_set: old.stateful_set,

@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
         claims.merge_patch(claim.name(), claim.size_patch()).await
     }
 
-    /// It is a conflict if the object has changed since it was read.
+    /// The patch is a conflict if the object has changed since it was read.
     pub async fn set_metadata(
         self,
         resource: ResourceName<'_>,
