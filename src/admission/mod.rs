@@ -22,4 +22,4 @@ pub use response::{probe_response, response};
 pub use review::Request;
 pub use route::{Route, Stage};
 pub use stored::StoredObject;
-pub use verdict::{Outcome, Verdict};
+pub use verdict::{Verdict, VerdictKind};

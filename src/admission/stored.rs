@@ -24,7 +24,7 @@ const MADE_BY_KUBERNETES: [(&str, &str); 5] = [
     ("priorityclasses", "system-cluster-critical"),
     ("priorityclasses", "system-node-critical"),
 ];
-/// On its own roles and their bindings.
+/// Kubernetes puts this label on its own roles and their bindings.
 const BOOTSTRAP_LABEL: &str = "kubernetes.io/bootstrapping";
 
 #[derive(Clone, Copy)]

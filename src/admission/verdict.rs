@@ -9,7 +9,7 @@ pub struct Verdict {
     pub patch: Vec<Add>,
     /// The rules that the patch comes from.
     pub patched_by: Vec<&'static str>,
-    /// Set if the rules could not be applied.
+    /// This is set if the rules could not be applied.
     pub failure: Option<Failure>,
 }
 
@@ -22,7 +22,7 @@ pub struct Failure {
 /// A verdict in one word, the mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum VerdictKind {
     Allowed,
     Patched,
     Warned,
@@ -30,7 +30,7 @@ pub enum Outcome {
     Failed,
 }
 
-impl Outcome {
+impl VerdictKind {
     pub const ALL: [Self; 5] = [
         Self::Allowed,
         Self::Patched,
@@ -60,22 +60,22 @@ impl From<Vec<Finding>> for Verdict {
 }
 
 impl Verdict {
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> VerdictKind {
         self.outcome_among(|_| true)
     }
 
-    pub fn outcome_of(&self, rule: &str) -> Outcome {
+    pub fn outcome_of(&self, rule: &str) -> VerdictKind {
         self.outcome_among(|name| name == rule)
     }
 
-    fn outcome_among(&self, counts: impl Fn(&str) -> bool) -> Outcome {
+    fn outcome_among(&self, counts: impl Fn(&str) -> bool) -> VerdictKind {
         let findings = self.findings.iter().filter(|finding| counts(&finding.rule));
         match findings.map(Finding::is_error).max() {
-            _ if self.failure.is_some() => Outcome::Failed,
-            Some(true) => Outcome::Refused,
-            Some(false) => Outcome::Warned,
-            None if self.patched_by.iter().any(|rule| counts(rule)) => Outcome::Patched,
-            None => Outcome::Allowed,
+            _ if self.failure.is_some() => VerdictKind::Failed,
+            Some(true) => VerdictKind::Refused,
+            Some(false) => VerdictKind::Warned,
+            None if self.patched_by.iter().any(|rule| counts(rule)) => VerdictKind::Patched,
+            None => VerdictKind::Allowed,
         }
     }
 

@@ -17,7 +17,7 @@ const VALUE_COST: usize = 600;
 const MOST_ITEMS: usize = 64;
 
 /// A place in a kind.
-pub struct Source {
+pub struct GuardedPlace {
     pub path: PathPattern,
     /// The place counts if each of these fields passes its test, which knows it as `x`, and `old`.
     pub only_if: Vec<(PathPattern, Expr)>,
@@ -38,7 +38,7 @@ pub struct Gathered<'k> {
 }
 
 impl<'k> Gathered<'k> {
-    pub fn from(kinds: &[&'k Kind], sources: impl Fn(&Kind) -> Vec<Source>) -> Option<Self> {
+    pub fn from(kinds: &[&'k Kind], sources: impl Fn(&Kind) -> Vec<GuardedPlace>) -> Option<Self> {
         let all = kinds.iter().map(|kind| (*kind, sources(kind)));
         let all = Vec::from_iter(all.filter(|(_, sources)| !sources.is_empty()));
         let every_source = all.iter().flat_map(|(_, sources)| sources);
@@ -99,7 +99,12 @@ fn by_kind<'k>(texts: impl Iterator<Item = (&'k Kind, String)>) -> String {
 
 /// Gives the values below the variable `v{at}`, in lists that are nested as deep as `lists` more
 /// lists on the way would make them.
-fn gather(level: &Level<Option<&Source>>, at: usize, lists: usize, has_schema: bool) -> String {
+fn gather(
+    level: &Level<Option<&GuardedPlace>>,
+    at: usize,
+    lists: usize,
+    has_schema: bool,
+) -> String {
     let variable = &format!("v{at}");
     let nested = |values: &str| format!("{}{values}{}", "[".repeat(lists), "]".repeat(lists));
     let mut alike: Vec<(String, Vec<String>)> = Vec::new();
@@ -134,7 +139,7 @@ fn gather(level: &Level<Option<&Source>>, at: usize, lists: usize, has_schema: b
 }
 
 /// Gives the longest that all lists on the way may be within the budget.
-fn most_items(sources: &[Source]) -> usize {
+fn most_items(sources: &[GuardedPlace]) -> usize {
     let fits = |most: &usize| {
         let lists = sources.iter();
         let lists = lists.map(|one| one.path.items().count() as u32 + u32::from(one.is_list));

@@ -124,7 +124,7 @@ impl Scan {
         Ok(())
     }
 
-    /// None stands for all namespaces.
+    /// Without a namespace, it reads all of them.
     pub fn namespaces(&self) -> impl Iterator<Item = Option<&str>> {
         let named = self.only.iter().map(|name| Some(name.as_str()));
         named.chain(self.only.is_empty().then_some(None))

@@ -15,7 +15,7 @@ pub struct Kind {
     /// This is empty for a kind that is [listed](Self::listed).
     pub name: String,
     pub resource: String,
-    /// None stands for the usual ones, and those that the CRD serves.
+    /// An empty list stands for the usual versions, and those that the CRD serves.
     pub versions: Vec<String>,
     pub pod_templates: Vec<PathPattern>,
     /// The maps of annotations that its Pods get.

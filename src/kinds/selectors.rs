@@ -19,40 +19,40 @@ pub struct SelectorPlace {
     pub field: String,
     /// It maps keys to values, and is no LabelSelector.
     pub is_plain_map: bool,
-    /// As kubectl names it.
+    /// This is the selected resource, as kubectl names it.
     pub selects: String,
-    pub reach: Reach,
+    pub reach: SelectorReach,
 }
 
 /// The namespaces in which a selector chooses.
-pub enum Reach {
+pub enum SelectorReach {
     Own,
     All,
-    /// Those that the LabelSelector in this field chooses, and those in `namespaces`. With neither, its own.
+    /// It reaches the namespaces that this field's LabelSelector chooses, and those in `namespaces`, or else its own.
     Selected(String),
-    /// By prometheus-operator's `namespaceSelector`, with `any` and `matchNames`.
+    /// It has prometheus-operator's `namespaceSelector`, with `any` and `matchNames`.
     Named,
 }
 
 impl Selecting {
     pub fn all(kinds: &Kinds) -> Vec<Self> {
-        let own = |selects| place("spec", "selector", selects, Reach::Own);
+        let own = |selects| place("spec", "selector", selects, SelectorReach::Own);
         let plain = || SelectorPlace {
             is_plain_map: true,
             ..own(PODS)
         };
         let peers = ["spec.ingress[].from[]", "spec.egress[].to[]"];
         let peers = peers.map(|peer| place(peer, "podSelector", PODS, by_namespace_selector()));
-        let subject = place("spec", "podSelector", PODS, Reach::Own);
-        let monitor = |selects| vec![place("spec", "selector", selects, Reach::Named)];
+        let subject = place("spec", "podSelector", PODS, SelectorReach::Own);
+        let monitor = |selects| vec![place("spec", "selector", selects, SelectorReach::Named)];
         let roles = "clusterroles.rbac.authorization.k8s.io";
         let aggregated = place(
             "aggregationRule.clusterRoleSelectors[]",
             "",
             roles,
-            Reach::All,
+            SelectorReach::All,
         );
-        let volumes = place("spec", "selector", "persistentvolumes", Reach::All);
+        let volumes = place("spec", "selector", "persistentvolumes", SelectorReach::All);
         let fixed = [
             ("", "services", vec![plain()]),
             ("", "replicationcontrollers", vec![plain()]),
@@ -96,7 +96,7 @@ impl Selecting {
     pub fn reaches_other_namespaces(&self) -> bool {
         self.places
             .iter()
-            .any(|place| !matches!(place.reach, Reach::Own))
+            .any(|place| !matches!(place.reach, SelectorReach::Own))
     }
 }
 
@@ -122,7 +122,7 @@ fn of_scheduling() -> Vec<SelectorPlace> {
         "spec.topologySpreadConstraints[]",
         "labelSelector",
         PODS,
-        Reach::Own,
+        SelectorReach::Own,
     );
     terms.chain([spread]).collect()
 }
@@ -136,7 +136,7 @@ fn of_prometheus() -> Vec<SelectorPlace> {
         ("rule", "prometheusrules"),
     ];
     let of = |(start, resource)| {
-        let reach = Reach::Selected(format!("{start}NamespaceSelector"));
+        let reach = SelectorReach::Selected(format!("{start}NamespaceSelector"));
         place(
             "spec",
             &format!("{start}Selector"),
@@ -147,12 +147,12 @@ fn of_prometheus() -> Vec<SelectorPlace> {
     chosen.map(of).into()
 }
 
-fn by_namespace_selector() -> Reach {
-    Reach::Selected("namespaceSelector".to_owned())
+fn by_namespace_selector() -> SelectorReach {
+    SelectorReach::Selected("namespaceSelector".to_owned())
 }
 
 /// Without a `field`, the holder is the selector.
-fn place(holder: &str, field: &str, selects: &str, reach: Reach) -> SelectorPlace {
+fn place(holder: &str, field: &str, selects: &str, reach: SelectorReach) -> SelectorPlace {
     SelectorPlace {
         holder: PathPattern::of(holder),
         field: field.to_owned(),

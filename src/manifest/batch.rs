@@ -9,14 +9,14 @@ use crate::kinds::Kind;
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::{Answer, Autoscaler, Fact, Facts, Found, Owner, OwnerRef, Query};
+use crate::rules::facts::{Answer, Autoscaler, Fact, FactList, Facts, Owner, OwnerRef, Query};
 
 #[derive(Default)]
 pub struct Batch {
     /// Each target by its group, kind, namespace and name, with its controller.
     targets: HashMap<Identity, Option<Box<OwnerRef>>>,
     /// The autoscalers are found by their group, kind and namespace.
-    autoscalers: HashMap<Identity, Found>,
+    autoscalers: HashMap<Identity, FactList>,
 }
 
 impl Batch {
@@ -88,7 +88,7 @@ impl Facts for Applied<'_> {
         self.cluster.answer(query)
     }
 
-    fn cached(&self, query: &Query) -> Found {
+    fn cached(&self, query: &Query) -> FactList {
         let (group, kind) = (query.resource.group(), &*query.resource.kind);
         let keys = [&*query.namespace, ""].map(|at| Identity::of((group, kind, at)));
         let own = keys

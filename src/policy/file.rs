@@ -33,7 +33,7 @@ macro_rules! policy_file {
         }
 
         impl PolicyFile {
-            /// Those that are off too.
+            /// Gives every rule, also one that is off.
             pub fn rules(&self) -> impl Iterator<Item = &dyn Rule> {
                 [$(&self.$module as &dyn Rule),*].into_iter()
             }

@@ -28,7 +28,7 @@ pub struct PlanInputs<'a> {
     /// A self-check has shown that the API server can reach doorward.
     pub is_reachable: bool,
     /// The mode that a self-check has passed for, since it was asked for.
-    pub may_arm: FailureMode,
+    pub strictest_allowed_mode: FailureMode,
     pub bundle: &'a [u8],
     /// `bundle` is only for entries that have none: another tool owns `caBundle`.
     pub keeps_live_bundle: bool,
@@ -65,7 +65,7 @@ pub fn plan(
         modes.switch = Some(FailureMode::Open);
     }
 
-    let mode = match modes.is_waiting() && inputs.may_arm < modes.asked() {
+    let mode = match modes.is_waiting() && inputs.strictest_allowed_mode < modes.asked() {
         true => modes.in_force,
         false => modes.asked(),
     };

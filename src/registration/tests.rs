@@ -50,7 +50,7 @@ fn inputs(desired: &DesiredWebhooks) -> PlanInputs<'_> {
         keeps_shape: false,
         proven_address: None,
         is_reachable: true,
-        may_arm: Closed,
+        strictest_allowed_mode: Closed,
         bundle: b"ca",
         keeps_live_bundle: false,
     }
@@ -97,7 +97,7 @@ fn only_the_probe_is_registered_until_a_self_check_passes_and_then_never_less() 
     let desired = desired("", Closed);
     let unproven = PlanInputs {
         is_reachable: false,
-        may_arm: Open,
+        strictest_allowed_mode: Open,
         takes_over: true,
         ..inputs(&desired)
     };
@@ -326,7 +326,7 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
         &mut live,
         PlanInputs {
             takes_over: true,
-            may_arm: Open,
+            strictest_allowed_mode: Open,
             ..inputs(&after)
         },
     );
@@ -361,12 +361,12 @@ fn set_switch(live: &mut Configurations, position: &str) {
 fn a_mode_that_refuses_more_waits_for_a_self_check_and_one_that_refuses_less_does_not() {
     let (desired, mut live) = (desired("", Open), shells());
     settle(&mut live, inputs(&desired));
-    let mut in_force = |position, may_arm| {
+    let mut in_force = |position, strictest_allowed_mode| {
         set_switch(&mut live, position);
         settle(
             &mut live,
             PlanInputs {
-                may_arm,
+                strictest_allowed_mode,
                 ..inputs(&desired)
             },
         );

@@ -10,9 +10,9 @@ const MAX_GENERATIONS: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct Lineage {
-    /// The nearest first.
+    /// The nearest owner comes first.
     pub ancestors: Vec<Arc<Owner>>,
-    /// Set if the chain goes on where it could not be followed.
+    /// This is set if the chain goes on where it could not be followed.
     pub gap: Option<Gap>,
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::facts::{Fact, Facts, Resource, Unavailable};
+use super::facts::{Fact, Facts, ResourceRef, Unavailable};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
@@ -23,8 +23,8 @@ impl Fact for NamedVolume {
         "status",
     ];
 
-    fn resource() -> Option<Resource> {
-        Resource::of::<PersistentVolumeClaim>()
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<PersistentVolumeClaim>()
     }
 
     fn of(claim: &Json) -> Option<Self> {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::admission::{Outcome, Request, Stage, Verdict};
+use crate::admission::{Request, Stage, Verdict, VerdictKind};
 use crate::text::clipped;
 
 const KEPT: usize = 200;
@@ -18,7 +18,7 @@ const MAX_LINES_A_SECOND: u32 = 100;
 pub struct Decision {
     time: Timestamp,
     stage: Stage,
-    verdict: Outcome,
+    verdict: VerdictKind,
     user: String,
     operation: String,
     kind: String,
@@ -51,7 +51,7 @@ struct Recent {
 
 impl Recent {
     fn keep(&mut self, decision: Decision) {
-        if decision.verdict >= Outcome::Refused {
+        if decision.verdict >= VerdictKind::Refused {
             let earlier = self
                 .refusals
                 .iter()
@@ -68,7 +68,7 @@ impl Recent {
     }
 
     fn may_log(&mut self, decision: &Decision) -> bool {
-        if decision.verdict < Outcome::Refused {
+        if decision.verdict < VerdictKind::Refused {
             return true;
         }
         let (second, count) = (decision.time.as_second(), self.complaints.1);
@@ -146,10 +146,10 @@ impl Decision {
         } = self;
         let (verdict, why) = (self.verdict.name(), self.reasons.first());
         match self.verdict {
-            Outcome::Failed => {
+            VerdictKind::Failed => {
                 tracing::error!(user, operation, kind, namespace, name, why, "{verdict}")
             }
-            Outcome::Refused => {
+            VerdictKind::Refused => {
                 tracing::info!(user, operation, kind, namespace, name, why, "{verdict}")
             }
             _ => tracing::debug!(user, operation, kind, namespace, name, why, "{verdict}"),

@@ -11,7 +11,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::admission::mode::FailureMode;
-use crate::admission::{Outcome, Stage, Verdict};
+use crate::admission::{Stage, Verdict, VerdictKind};
 use crate::diagnosis::Diagnostics;
 
 type LabelSet<const N: usize> = [(&'static str, &'static str); N];
@@ -26,8 +26,8 @@ const REJECTIONS: [&str; 5] = ["400", "401", "408", "413", "503"];
 struct StageSeries {
     latency: Histogram,
     abandoned: Counter,
-    reviews: [Counter; Outcome::ALL.len()],
-    by_rule: Vec<(&'static str, [Counter; Outcome::ALL.len()])>,
+    reviews: [Counter; VerdictKind::ALL.len()],
+    by_rule: Vec<(&'static str, [Counter; VerdictKind::ALL.len()])>,
 }
 
 pub struct Metrics {
@@ -48,7 +48,7 @@ impl Metrics {
         let (rejections, reloads) = (Family::default(), Family::default());
         let stages = [Stage::Validate, Stage::Mutate].map(|stage| {
             let stage = ("stage", stage.name());
-            let verdicts = Outcome::ALL.map(|outcome| ("verdict", outcome.name()));
+            let verdicts = VerdictKind::ALL.map(|outcome| ("verdict", outcome.name()));
             StageSeries {
                 latency: latency.get_or_create_owned(&[stage]),
                 abandoned: abandoned.get_or_create_owned(&[stage]),

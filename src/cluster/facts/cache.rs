@@ -19,7 +19,7 @@ use crate::diagnosis::CacheState;
 use crate::object::json::Json;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::{Departure, FactType, Found, Needs, Pod, Query, typed};
+use crate::rules::facts::{Departure, FactList, FactType, Needs, Pod, Query, typed};
 
 /// Its watch ends when it is dropped.
 pub struct Cache {
@@ -82,7 +82,7 @@ impl Cache {
     }
 
     /// Gives nothing unless it is fresh, and holds such facts.
-    pub fn answer(&self, query: &Query) -> Option<Found> {
+    pub fn answer(&self, query: &Query) -> Option<FactList> {
         let kind = self.kind();
         if !kind.resource.is_same_kind(&query.resource) || self.has_ended() {
             return None;

@@ -8,7 +8,7 @@ use futures::future::{BoxFuture, join_all};
 
 use super::ClusterFacts;
 use super::lookup::is_for_owner;
-use crate::rules::facts::{Answer, Facts, Found, Inquiry, Query, Unavailable};
+use crate::rules::facts::{Answer, FactList, Facts, Inquiry, Query, Unavailable};
 
 /// One object cannot make doorward flood the API server.
 const MAX_LOOKUPS: usize = 64;
@@ -43,7 +43,7 @@ impl Facts for ClusterInquiry<'_> {
         Err(Unavailable::NotInTime)
     }
 
-    fn cached(&self, query: &Query) -> Found {
+    fn cached(&self, query: &Query) -> FactList {
         let caches = self.facts.caches();
         let found = caches.iter().find_map(|cache| cache.answer(query));
         found.unwrap_or_default()

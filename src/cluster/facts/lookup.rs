@@ -9,7 +9,7 @@ use super::memo::Memo;
 use super::resource::{collection_of, fields_of};
 use crate::cluster::{ApiError, Cluster};
 use crate::object::names::{is_dns_label, is_dns_subdomain};
-use crate::rules::facts::{Answer, Found, Query, Resource, Unavailable};
+use crate::rules::facts::{Answer, FactList, Query, ResourceRef, Unavailable};
 
 /// A burst of misses must be no burden to an API server that is already slow.
 const MAX_IN_FLIGHT: usize = 32;
@@ -19,7 +19,7 @@ pub struct Lookups {
     /// A server remembers only owners, whose UID makes even "not found" a lasting fact.
     remembers_all: bool,
     answers: Memo<Query, Answer>,
-    discovered: Memo<Resource, Option<Resource>>,
+    discovered: Memo<ResourceRef, Option<ResourceRef>>,
     in_flight: Semaphore,
 }
 
@@ -58,7 +58,7 @@ impl Lookups {
         answer
     }
 
-    async fn fetch(&self, query: &Query) -> Result<Found, ApiError> {
+    async fn fetch(&self, query: &Query) -> Result<FactList, ApiError> {
         let resource = match is_for_owner(query) {
             true => self.discover(&query.resource).await?,
             false => Some(query.resource.clone()),
@@ -93,7 +93,7 @@ impl Lookups {
     }
 
     /// An owner reference is anybody's text, and ends up in a URL.
-    async fn discover(&self, owner: &Resource) -> Result<Option<Resource>, ApiError> {
+    async fn discover(&self, owner: &ResourceRef) -> Result<Option<ResourceRef>, ApiError> {
         let api_version = &owner.api_version;
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         if !is_dns_label(version) || !group.is_empty() && !is_dns_subdomain(group) {
@@ -102,9 +102,9 @@ impl Lookups {
         let kind = GroupVersionKind::gvk(group, version, &owner.kind);
         let discover = async {
             match discovery::pinned_kind(&self.cluster.client, &kind).await {
-                Ok((found, traits)) => Ok(Some(Resource {
+                Ok((found, traits)) => Ok(Some(ResourceRef {
                     is_namespaced: traits.scope == Scope::Namespaced,
-                    ..Resource::named(&found.api_version, &found.kind, &found.plural)
+                    ..ResourceRef::named(&found.api_version, &found.kind, &found.plural)
                 })),
                 Err(kube::Error::Discovery(_)) => Ok(None),
                 Err(error) => Err(error),
@@ -121,7 +121,7 @@ pub fn is_for_owner(query: &Query) -> bool {
 }
 
 /// A name may be anybody's text, and a malformed URL would pass for an outage.
-fn can_exist(query: &Query, resource: &Resource) -> bool {
+fn can_exist(query: &Query, resource: &ResourceRef) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:@".contains(&byte);
     let is_name = |name: &str| {
         !matches!(name, "" | "." | "..") && name.len() <= 253 && name.bytes().all(is_plain)

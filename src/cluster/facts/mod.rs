@@ -21,7 +21,7 @@ use self::resource::CachedKind;
 use super::Cluster;
 use crate::diagnosis::CacheState;
 use crate::policy::Policy;
-use crate::rules::facts::{Departure, FactSource, Inquiry, Query, Resource, Unavailable};
+use crate::rules::facts::{Departure, FactSource, Inquiry, Query, ResourceRef, Unavailable};
 
 /// The caches keep only what one policy reads, so another policy may need new ones.
 pub struct ClusterFacts {
@@ -29,22 +29,22 @@ pub struct ClusterFacts {
     policy: Arc<Policy>,
     lookups: Lookups,
     caches: RwLock<Vec<Arc<Cache>>>,
-    /// None where nothing is watched.
+    /// A command has no such channel, since it watches nothing.
     departures: Option<mpsc::Sender<Departure>>,
-    /// By kind. A server keeps none, since it warns in each answer.
+    /// These are found by their kind. A server keeps none, since it warns in each answer.
     failed: Mutex<BTreeMap<String, FailedLookups>>,
 }
 
 #[derive(Clone)]
 pub struct FailedLookups {
-    /// What the first of them was for.
+    /// The first of them was for this object.
     pub first: String,
     pub why: Unavailable,
     pub count: usize,
 }
 
 impl ClusterFacts {
-    /// For a server. It answers by lookups until the caches are [warm](Self::warm).
+    /// A server's facts come from lookups until the caches are [warm](Self::warm).
     pub fn watching(
         cluster: &Cluster,
         policy: Arc<Policy>,
@@ -57,12 +57,12 @@ impl ClusterFacts {
         facts
     }
 
-    /// For one run over a whole cluster, in flat memory.
+    /// A command's facts are all looked up, so that a whole cluster takes little memory.
     pub fn looking_up(cluster: &Cluster, policy: Arc<Policy>) -> Arc<Self> {
         Self::new(cluster, policy, None)
     }
 
-    /// For another policy, with those of these caches that still serve.
+    /// Gives the facts for another policy, with those of these caches that still serve.
     pub fn under(&self, policy: Arc<Policy>) -> Arc<Self> {
         let new = Self::new(&self.cluster, policy, self.departures.clone());
         let old = self.caches().clone();
@@ -132,7 +132,7 @@ impl ClusterFacts {
 
     /// A custom resource is watched from the first time that it owns something. So a CRD that
     /// comes later is picked up, and one that never comes costs nothing.
-    fn watch_kind_of(&self, owner: &Resource) {
+    fn watch_kind_of(&self, owner: &ResourceRef) {
         for kind in CachedKind::custom(&self.policy, owner) {
             self.watch(kind);
         }

@@ -6,12 +6,12 @@ use crate::cluster::list::Collection;
 use crate::kinds::Kind;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::{Caching, FactType, Resource};
+use crate::rules::facts::{Caching, FactType, ResourceRef};
 
 /// One watch fills the stores of all facts that are read from the same objects.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CachedKind {
-    pub resource: Resource,
+    pub resource: ResourceRef,
     field_selector: &'static str,
     pub facts: Vec<FactType>,
     /// A CRD may go away.
@@ -30,7 +30,7 @@ impl CachedKind {
     }
 
     /// Gives the watches of a custom resource that has turned out to own something.
-    pub fn custom(policy: &Policy, owner: &Resource) -> Vec<Self> {
+    pub fn custom(policy: &Policy, owner: &ResourceRef) -> Vec<Self> {
         let target = policy.kinds.target(owner.group(), &owner.kind);
         let target = target.filter(|kind| !kind.is_built_in());
         let version = owner.api_version.rsplit('/').next().unwrap_or_default();
@@ -44,7 +44,7 @@ impl CachedKind {
     fn watches(
         policy: &Policy,
         is_custom: bool,
-        resources: impl Fn(Option<Resource>) -> Vec<Resource>,
+        resources: impl Fn(Option<ResourceRef>) -> Vec<ResourceRef>,
     ) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for fact in policy.needs.0.iter().map(|need| need.fact) {
@@ -79,9 +79,9 @@ impl CachedKind {
     }
 }
 
-fn resource_of(kind: &Kind, version: &str) -> Resource {
+fn resource_of(kind: &Kind, version: &str) -> ResourceRef {
     let api_version = format!("{}/{version}", kind.group);
-    Resource::named(
+    ResourceRef::named(
         api_version.trim_start_matches('/'),
         &kind.name,
         &kind.resource,
@@ -89,7 +89,7 @@ fn resource_of(kind: &Kind, version: &str) -> Resource {
 }
 
 /// The API server sends only the metadata if `facts` read nothing else.
-pub fn collection_of(of: &Resource, namespace: Option<&str>, facts: &[FactType]) -> Collection {
+pub fn collection_of(of: &ResourceRef, namespace: Option<&str>, facts: &[FactType]) -> Collection {
     let version = of.api_version.rsplit('/').next().unwrap_or_default();
     let kind = ApiResource {
         group: of.group().to_owned(),

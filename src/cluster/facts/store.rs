@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::Arc;
 
-use crate::rules::facts::{AnyFact, Found};
+use crate::rules::facts::{AnyFact, FactList};
 
 /// A keyed 128-bit hash, which is smaller than what it stands for.
 type Digest = [u64; 2];
@@ -26,7 +26,7 @@ impl Store {
         is_meant.then(|| fact.clone())
     }
 
-    pub fn all(&self) -> Found {
+    pub fn all(&self) -> FactList {
         Vec::from_iter(self.objects.values().map(|(fact, _)| fact.clone()))
     }
 

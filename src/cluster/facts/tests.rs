@@ -20,7 +20,7 @@ use super::cache::Cache;
 use super::resource::CachedKind;
 use crate::cluster::Cluster;
 use crate::policy::Policy;
-use crate::rules::facts::{Node, Query};
+use crate::rules::facts::{LabelledNode, Query};
 
 #[derive(Clone, Copy)]
 enum Answer {
@@ -98,7 +98,7 @@ impl Nodes {
     async fn known_at(&self, second: u64) -> String {
         sleep_until(self.began + Duration::from_secs(second)).await;
         let is_known = |name: &&str| {
-            let mut query = Query::all::<Node>("");
+            let mut query = Query::all::<LabelledNode>("");
             query.name = Some(name.to_string());
             self.cache.answer(&query).is_some()
         };

@@ -10,7 +10,7 @@ use crate::cluster::Object;
 use crate::kinds::claim_name;
 use crate::object::json::Json;
 use crate::object::quantity::Quantity;
-use crate::rules::summary::ordinals;
+use crate::rules::facts::ordinals;
 use crate::rules::volumes::Expansion;
 use crate::text::{counted, nearest, quoted};
 

@@ -10,7 +10,7 @@ use super::object::{is_being_deleted, managed_fields};
 use crate::cluster::Object;
 use crate::object::json::Json;
 use crate::object::keys::RESIZE_MANAGER;
-use crate::rules::summary::{OwnerRef, ordinals};
+use crate::rules::facts::{OwnerRef, ordinals};
 
 /// This finalizer keeps the old StatefulSet until its last version is in the journal.
 pub const FINALIZER: &str = "doorward.dev/resize";

@@ -8,8 +8,8 @@ use super::object::{managed_fields, name_of, owner_reference, uid_of};
 use super::report::Precondition;
 use super::request::{Resize, TemplateClaim};
 use crate::cluster::Object;
-use crate::kinds::{CLAIM_SIZE, Changes, ClaimPath, Kinds, Shape};
-use crate::rules::summary::OwnerRef;
+use crate::kinds::{CLAIM_SIZE, ClaimPath, Kinds, Shape};
+use crate::rules::facts::OwnerRef;
 use crate::rules::volumes::VolumeNames;
 use crate::text::{clipped, counted, first_few, quoted, shell_word};
 
@@ -103,7 +103,7 @@ fn advice_for_manager(set: &Object) -> Option<String> {
 
 fn advice_for_owner(set: &Object, owner: &OwnerRef, kinds: &Kinds) -> String {
     let paths = claim_paths(kinds, owner.group(), &owner.kind).iter();
-    let mut paths = Vec::from_iter(paths.filter(|path| path.changes != Changes::Free));
+    let mut paths = Vec::from_iter(paths.filter(|path| !path.on_change.is_free()));
     let makes_set = |path: &&ClaimPath| {
         path.stateful_set.as_ref().is_some_and(|pattern| {
             let names = pattern.replace("{name}", &owner.name).replace("{set}", "*");

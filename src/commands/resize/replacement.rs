@@ -15,7 +15,7 @@ use super::preflight::is_over_quota;
 use super::report::Stopped;
 use super::session::Session;
 use crate::cluster::{ApiError, Object, PODS, optional};
-use crate::rules::summary::{OwnerRef, deletes_claims};
+use crate::rules::facts::{OwnerRef, deletes_claims};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 

@@ -12,7 +12,7 @@ use crate::kinds::{CLAIM_SIZE, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::CLASS_ANNOTATION;
 use crate::object::quantity::Quantity;
-use crate::rules::summary::ordinals;
+use crate::rules::facts::ordinals;
 use crate::rules::volumes::Expansion;
 
 const MOST_SCALED_DOWN: u32 = 100;

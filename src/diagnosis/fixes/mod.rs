@@ -9,7 +9,7 @@ use super::{Backend, Network, service_of};
 use crate::registration::Address;
 use crate::text::{clipped, shell_word};
 
-/// As much as is known about where a webhook stands.
+/// What is known about where a webhook stands.
 #[derive(Default, Clone, Copy)]
 pub struct Site<'a> {
     pub address: Option<&'a Address>,

@@ -31,10 +31,10 @@ pub struct WebhookReconciler {
     asked: Option<(FailureMode, Instant)>,
     /// It has been in force since then, so anything less is drift.
     was_in_force: bool,
-    /// With `--external-certs`, for entries that are new or were wiped.
+    /// With `--external-certs`, entries that are new or were wiped get this bundle.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
-    /// With the policy that it is for. Deriving it takes longer than the rest of a pass.
+    /// This is kept with its policy, since deriving it takes longer than the rest of a pass.
     desired: Option<(Arc<Policy>, Arc<DesiredWebhooks>)>,
     /// The policy file that this replica last stored as the last good one.
     kept_policy: Option<Arc<str>>,
@@ -75,7 +75,7 @@ impl WebhookReconciler {
             keeps_shape: false,
             proven_address: results.proven_address.as_ref(),
             is_reachable: results.passed_at.is_some(),
-            may_arm: (self.asked)
+            strictest_allowed_mode: (self.asked)
                 .filter(|_| self.was_in_force || is_fresh)
                 .map_or(FailureMode::Open, |(mode, _)| mode),
             bundle: bundle.map_or(&last_live_bundle, str::as_bytes),

@@ -16,7 +16,7 @@ pub trait Fact: Any + Hash + Send + Sync + Sized {
     const CACHING: Caching = Caching::Off;
 
     /// Without a resource of its own, each query names one.
-    fn resource() -> Option<Resource>;
+    fn resource() -> Option<ResourceRef>;
 
     /// An object that is of no interest gives none.
     fn of(object: &Json) -> Option<Self>;
@@ -34,7 +34,7 @@ pub enum Caching {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Resource {
+pub struct ResourceRef {
     pub api_version: String,
     pub kind: String,
     /// If this is empty, the API server is asked for it and for the scope.
@@ -42,7 +42,7 @@ pub struct Resource {
     pub is_namespaced: bool,
 }
 
-impl Resource {
+impl ResourceRef {
     pub fn of<K: k8s_openapi::Resource<Scope: 'static>>() -> Option<Self> {
         Some(Self {
             is_namespaced: TypeId::of::<K::Scope>() == TypeId::of::<NamespaceResourceScope>(),
@@ -77,7 +77,7 @@ pub struct FactType {
     id: TypeId,
     pub fields: &'static [&'static str],
     pub caching: Caching,
-    pub resource: fn() -> Option<Resource>,
+    pub resource: fn() -> Option<ResourceRef>,
     /// Makes the fact of an object, with the labels that pass the test.
     pub read: Read,
 }

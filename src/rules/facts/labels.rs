@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1;
 
-use super::fact::{Caching, Fact, Resource};
+use super::fact::{Caching, Fact, ResourceRef};
 use crate::object::json::Json;
 
 #[derive(Debug, Clone, Default, Hash)]
@@ -34,8 +34,8 @@ pub struct Labelled<K> {
     kind: std::marker::PhantomData<fn() -> K>,
 }
 
-pub type Namespace = Labelled<v1::Namespace>;
-pub type Node = Labelled<v1::Node>;
+pub type LabelledNamespace = Labelled<v1::Namespace>;
+pub type LabelledNode = Labelled<v1::Node>;
 
 impl<K> std::hash::Hash for Labelled<K> {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
@@ -47,8 +47,8 @@ impl<K: k8s_openapi::Resource + 'static> Fact for Labelled<K> {
     const FIELDS: &[&str] = &["metadata.labels"];
     const CACHING: Caching = Caching::Watched("");
 
-    fn resource() -> Option<Resource> {
-        Resource::of::<K>()
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<K>()
     }
 
     fn of(object: &Json) -> Option<Self> {

@@ -16,8 +16,8 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 
-pub use self::fact::{AnyFact, Caching, Fact, FactType, Resource};
-pub use self::labels::{Namespace, Node};
+pub use self::fact::{AnyFact, Caching, Fact, FactType, ResourceRef};
+pub use self::labels::{LabelledNamespace, LabelledNode};
 pub use self::need::{Need, Needs};
 pub use self::owner::{Owner, OwnerRef};
 pub use self::pod::{AnnotatedPod, Departure, Pod, PodClaims};
@@ -27,7 +27,7 @@ pub use self::storage::{Autoscaler, StatefulSet, StorageClass, deletes_claims, o
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Query {
     pub fact: FactType,
-    pub resource: Resource,
+    pub resource: ResourceRef,
     /// This is empty for a cluster-scoped resource.
     pub namespace: String,
     pub name: Option<String>,
@@ -35,8 +35,8 @@ pub struct Query {
     pub uid: Option<String>,
 }
 
-pub type Found = Vec<Arc<dyn AnyFact>>;
-pub type Answer = Result<Found, Unavailable>;
+pub type FactList = Vec<Arc<dyn AnyFact>>;
+pub type Answer = Result<FactList, Unavailable>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unavailable {
@@ -55,7 +55,7 @@ pub trait Facts {
     fn answer(&self, query: &Query) -> Answer;
 
     /// Gives what is known without a lookup. A cache may lag, so a miss proves nothing.
-    fn cached(&self, query: &Query) -> Found {
+    fn cached(&self, query: &Query) -> FactList {
         self.answer(query).unwrap_or_default()
     }
 }
@@ -106,7 +106,7 @@ impl dyn Facts + '_ {
 
     pub fn owner(&self, namespace: &str, of: &OwnerRef) -> Result<Option<Arc<Owner>>, Unavailable> {
         let query = Query {
-            resource: Resource::named(&of.api_version, &of.kind, ""),
+            resource: ResourceRef::named(&of.api_version, &of.kind, ""),
             uid: Some(of.uid.clone()),
             ..Query::one::<Owner>(namespace, &of.name)
         };
@@ -131,7 +131,7 @@ impl dyn Facts + '_ {
     }
 }
 
-pub fn typed<T: Fact>(found: Found) -> Vec<Arc<T>> {
+pub fn typed<T: Fact>(found: FactList) -> Vec<Arc<T>> {
     let as_type = |fact: Arc<dyn AnyFact>| (fact as Arc<dyn Any + Send + Sync>).downcast().ok();
     found.into_iter().filter_map(as_type).collect()
 }

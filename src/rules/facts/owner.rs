@@ -1,6 +1,6 @@
 //! Owners, and what their children inherit from them.
 
-use super::fact::{Caching, Fact, Resource};
+use super::fact::{Caching, Fact, ResourceRef};
 use super::labels::KeptLabels;
 use crate::kinds::Kinds;
 use crate::object::json::Json;
@@ -31,7 +31,7 @@ impl Fact for Owner {
     ];
     const CACHING: Caching = Caching::Watched("");
 
-    fn resource() -> Option<Resource> {
+    fn resource() -> Option<ResourceRef> {
         None
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1;
 
-use super::fact::{Caching, Fact, Resource};
+use super::fact::{Caching, Fact, ResourceRef};
 use super::owner::{Parents, requested_by};
 use crate::object::json::Json;
 
@@ -28,8 +28,8 @@ impl Fact for Pod {
     const FIELDS: &[&str] = &["metadata.annotations", "metadata.ownerReferences"];
     const CACHING: Caching = Caching::Watched("spec.nodeName=");
 
-    fn resource() -> Option<Resource> {
-        Resource::of::<v1::Pod>()
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<v1::Pod>()
     }
 
     fn of(object: &Json) -> Option<Self> {
@@ -55,7 +55,7 @@ pub struct AnnotatedPod {
 impl Fact for AnnotatedPod {
     const FIELDS: &[&str] = Pod::FIELDS;
 
-    fn resource() -> Option<Resource> {
+    fn resource() -> Option<ResourceRef> {
         Pod::resource()
     }
 
@@ -75,7 +75,7 @@ pub struct PodClaims(pub Vec<String>);
 impl Fact for PodClaims {
     const FIELDS: &[&str] = &["spec.volumes.persistentVolumeClaim.claimName"];
 
-    fn resource() -> Option<Resource> {
+    fn resource() -> Option<ResourceRef> {
         Pod::resource()
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::{apps, storage};
 
-use super::fact::{Caching, Fact, Resource};
+use super::fact::{Caching, Fact, ResourceRef};
 use super::owner::Owner;
 use crate::kinds::{claim_name, claim_size};
 use crate::object::json::Json;
@@ -42,8 +42,8 @@ impl Fact for StatefulSet {
     ];
     const CACHING: Caching = Caching::Watched("");
 
-    fn resource() -> Option<Resource> {
-        Resource::of::<apps::v1::StatefulSet>()
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<apps::v1::StatefulSet>()
     }
 
     fn of(set: &Json) -> Option<Self> {
@@ -103,8 +103,8 @@ impl Fact for StorageClass {
     ];
     const CACHING: Caching = Caching::Watched("");
 
-    fn resource() -> Option<Resource> {
-        Resource::of::<storage::v1::StorageClass>()
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<storage::v1::StorageClass>()
     }
 
     fn of(class: &Json) -> Option<Self> {
@@ -139,7 +139,7 @@ pub struct Autoscaler(pub serde_json::Value);
 impl Fact for Autoscaler {
     const FIELDS: &[&str] = &["metadata", "spec"];
 
-    fn resource() -> Option<Resource> {
+    fn resource() -> Option<ResourceRef> {
         None
     }
 

@@ -10,7 +10,7 @@ use crate::object::field::FieldPath;
 use crate::object::keys::{
     DELIVERED, DELIVERY_ANNOTATION, DELIVERY_ERROR_ANNOTATION, PENDING, REQUEST_ANNOTATIONS,
 };
-use crate::rules::facts::{AnnotatedPod, Facts, Node, Pod, Unavailable};
+use crate::rules::facts::{AnnotatedPod, Facts, LabelledNode, Pod, Unavailable};
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::lineage::{Gap, GapCause, Lineage};
 use crate::rules::{Addition, Subject};
@@ -146,7 +146,7 @@ fn deliver(
     let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
     let mut labels = None;
     if keys.iter().any(|key| settings.exposes(key)) {
-        match found("node", node, subject.facts.get::<Node>("", node)) {
+        match found("node", node, subject.facts.get::<LabelledNode>("", node)) {
             Ok(node) => labels = Some(node.labels.clone()),
             Err(obstacle) => obstacles.push(obstacle),
         }

@@ -12,7 +12,7 @@ mod undelivered;
 
 pub use self::settings::NodeLabels;
 use super::Operation::{Create, Update};
-use super::facts::{AnnotatedPod, Namespace, Need, Node, Owner, Pod};
+use super::facts::{AnnotatedPod, LabelledNamespace, LabelledNode, Need, Owner, Pod};
 use super::finding::Findings;
 use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
 use crate::cel::Expr;
@@ -79,8 +79,8 @@ impl Rule for NodeLabels {
 
     fn needs(&self) -> Vec<Need> {
         vec![
-            Need::of::<Namespace>().with_labels([REQUIRE_NODE_LABELS_LABEL]),
-            Need::of::<Node>().with_labels_matching(&self.exposed),
+            Need::of::<LabelledNamespace>().with_labels([REQUIRE_NODE_LABELS_LABEL]),
+            Need::of::<LabelledNode>().with_labels_matching(&self.exposed),
             Need::of::<Pod>(),
             Need::of::<AnnotatedPod>(),
             Need::of::<Owner>(),

@@ -4,7 +4,7 @@ use super::settings::NodeLabels;
 use crate::object::field::FieldPath;
 use crate::object::keys::REQUIRE_NODE_LABELS_LABEL;
 use crate::rules::Subject;
-use crate::rules::facts::{Facts, Namespace};
+use crate::rules::facts::{Facts, LabelledNamespace};
 use crate::rules::finding::Finding;
 use crate::text::quoted;
 
@@ -27,7 +27,7 @@ pub fn requires_labels(subject: &Subject) -> bool {
 }
 
 fn is_labelled_as_requiring(facts: &dyn Facts, namespace: &str) -> bool {
-    let namespace = facts.get::<Namespace>("", namespace).ok().flatten();
+    let namespace = facts.get::<LabelledNamespace>("", namespace).ok().flatten();
     namespace.is_some_and(|ns| ns.labels.get(REQUIRE_NODE_LABELS_LABEL) == Some("true"))
 }
 

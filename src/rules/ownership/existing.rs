@@ -125,7 +125,7 @@ fn restarts_pods(subject: &Subject, labels: &[Addition]) -> Option<String> {
     })
 }
 
-/// For `audit`.
+/// Gives what `audit` says of a stored object's labels.
 pub fn findings(settings: &Ownership, subject: &Subject) -> Vec<Finding> {
     let sources = Sources::new(subject);
     let mut findings = Vec::new();
@@ -186,7 +186,7 @@ fn creator_unknown(
     })
 }
 
-/// With the first source that has a value. A user that comes before may have given another.
+/// Compares a label with the first source that has a value. A user that comes before may have given another.
 fn disagreement(sources: &Sources, key: &str, rule: &LabelRule, value: &str) -> Option<Finding> {
     let is_stored =
         |source: &&LabelSource| matches!(source, LabelSource::Owner | LabelSource::Namespace);

@@ -21,7 +21,7 @@ pub use self::selectors::Selectors;
 use self::settings::Enforcement;
 pub use self::settings::Ownership;
 use super::Operation::{Create, Update};
-use super::facts::{Namespace, Need, Owner, StatefulSet};
+use super::facts::{LabelledNamespace, Need, Owner, StatefulSet};
 use super::finding::Findings;
 use super::{Action, Additions, Guard, Hook, Interest, Rule, Subject};
 use crate::cel::Expr;
@@ -113,7 +113,7 @@ impl Rule for Ownership {
     fn needs(&self) -> Vec<Need> {
         let keys = || self.labels().map(|(key, _)| key);
         let sources = [
-            Need::of::<Namespace>(),
+            Need::of::<LabelledNamespace>(),
             Need::of::<Owner>(),
             Need::of::<StatefulSet>(),
         ];

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::kinds::selectors::{Reach, Selecting, SelectorPlace};
+use crate::kinds::selectors::{Selecting, SelectorPlace, SelectorReach};
 use crate::object::json::Json;
 use crate::object::selection::Selection;
-use crate::rules::facts::Namespace;
+use crate::rules::facts::LabelledNamespace;
 use crate::rules::{Addition, Subject};
 
 /// The selectors of a cluster that name one of some keys. No other can change its matches.
 pub struct Selectors {
     keys: Vec<String>,
-    /// By the resource that they select and by its namespace, which is empty if they reach further.
+    /// Selectors are found by the resource that they select and by its namespace, which is empty if they reach further.
     /// Each has the first object that was found with it.
     known: HashMap<(String, String), BTreeMap<Selector, String>>,
-    /// Why not all that select a resource are known, by the same.
+    /// This says why not all selectors are known, by resource and namespace too.
     unknown: HashMap<(String, String), String>,
 }
 
@@ -29,7 +29,7 @@ struct Selector {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Term {
     key: String,
-    /// None stands for any.
+    /// Without values, any value matches.
     values: Option<Vec<String>>,
     is_negated: bool,
 }
@@ -48,7 +48,7 @@ impl Selectors {
         let mut fields = Selection::of(&["metadata.name", "metadata.namespace"]);
         for place in &selecting.places {
             let selected = match &place.reach {
-                Reach::Selected(field) => field,
+                SelectorReach::Selected(field) => field,
                 _ => "namespaceSelector",
             };
             for field in [&place.field, selected, "namespaces"] {
@@ -87,7 +87,7 @@ impl Selectors {
         }
     }
 
-    /// Without a namespace, in all of them.
+    /// Notes selectors that could not be read, in one namespace or in all.
     pub fn add_unknown(&mut self, selecting: &Selecting, namespace: Option<&str>, why: &str) {
         for place in &selecting.places {
             let scope = (
@@ -134,13 +134,13 @@ impl Selector {
         };
         let named = holder.get("namespaceSelector");
         let (mut namespaces, namespace_terms) = match &place.reach {
-            Reach::Own => (Vec::new(), None),
-            Reach::All => (Vec::new(), Some(Vec::new())),
-            Reach::Named => (
+            SelectorReach::Own => (Vec::new(), None),
+            SelectorReach::All => (Vec::new(), Some(Vec::new())),
+            SelectorReach::Named => (
                 texts(named.get("matchNames")),
                 named.get("any").is_true().then(Vec::new),
             ),
-            Reach::Selected(field) => {
+            SelectorReach::Selected(field) => {
                 let selector = Some(holder.get(field)).filter(|it| it.is_map());
                 (texts(holder.get("namespaces")), selector.map(terms))
             }
@@ -161,7 +161,10 @@ impl Selector {
     fn may_reach(&self, subject: &Subject) -> bool {
         let chooses = |terms: &Vec<Term>| {
             terms.is_empty()
-                || match subject.facts.get::<Namespace>("", subject.namespace) {
+                || match subject
+                    .facts
+                    .get::<LabelledNamespace>("", subject.namespace)
+                {
                     Ok(Some(namespace)) => matches(terms, |key| namespace.labels.get(key)),
                     _ => true,
                 }

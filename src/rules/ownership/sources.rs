@@ -8,7 +8,7 @@ use super::value::label_value;
 use crate::object::keys::OWN_PREFIX;
 use crate::object::names::BUILT_IN_GROUPS;
 use crate::rules::claim_lineage::lineage_of_claim;
-use crate::rules::facts::{Namespace, OwnerRef, Unavailable};
+use crate::rules::facts::{LabelledNamespace, OwnerRef, Unavailable};
 use crate::rules::lineage::{GapCause, Lineage};
 use crate::rules::{Origin, Subject};
 use crate::text::quoted;
@@ -164,7 +164,7 @@ impl<'s> Sources<'s> {
             LabelSource::Namespace if namespace.is_empty() && origin != Origin::Manifest => {
                 Ok(None)
             }
-            LabelSource::Namespace => match facts.get::<Namespace>("", namespace) {
+            LabelSource::Namespace => match facts.get::<LabelledNamespace>("", namespace) {
                 Ok(found) => Ok(found.and_then(|ns| value_of(ns.labels.get(key)))),
                 Err(reason) => Err(Doubt {
                     source,

@@ -74,7 +74,7 @@ fn of_update(settings: &VolumeClaims, subject: &Subject, old: &Json) -> Vec<Find
     errors
 }
 
-/// Otherwise the object reaches `/validate`, which says the rest.
+/// Whether the API server refuses a claim. If it does not, the object reaches `/validate`.
 fn has_refused_claim(subject: &Subject) -> bool {
     let is_refused = |claim: &Claim| {
         let takes_size = claim_size(&claim.template).is_some_and(|size| size > Quantity::ZERO);

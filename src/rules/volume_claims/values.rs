@@ -8,7 +8,7 @@ use crate::object::names::is_dns_label;
 use crate::rules::finding::{Finding, Severity};
 use crate::text::{nearest, quoted};
 
-/// Each with kubectl's abbreviation.
+/// Each access mode has kubectl's abbreviation.
 pub const ACCESS_MODES: [(&str, &str); 4] = [
     ("ReadWriteOnce", "RWO"),
     ("ReadOnlyMany", "ROX"),
