@@ -130,7 +130,7 @@ impl<'a> Claim<'a> {
         whole.join(&self.written_as(field).unwrap_or_default())
     }
 
-    /// Likewise, from where the claim starts. None for a field that its shape has no place for.
+    /// Gives where a field is written, from the claim's start, if its shape has a place for that.
     pub fn written_as(&self, field: &FieldPath) -> Option<FieldPath> {
         let is = |path: &[&str]| field.is_within(&FieldPath::default().fields(path));
         let moved = |path: &PathPattern| FieldPath::new(&path.to_string());

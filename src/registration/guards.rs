@@ -77,12 +77,17 @@ fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
         !is_kubernetes_itself(),
         !is_operators,
     ]);
-    // Each condition has a budget of its own, and the authorizer takes most of one.
-    let conditions = [
-        ("is-surely-wrong", guard.is_made.clone()),
-        ("is-judged", is_judged),
-    ];
-    finish(conditions.map(|(name, holds)| (name.to_owned(), guard.is_possible.clone().and(holds))))
+    // One condition is quicker, but each has a budget, and the authorizer takes most of that.
+    // Kubernetes' own kinds have few enough paths for the rest.
+    let is_wrong = guard.is_possible.clone().and(guard.is_made.clone());
+    let (is_wrong, is_judged) = match kinds.iter().all(|kind| kind.has_builtin_schema()) {
+        true => (is_wrong.and(is_judged), Expr::ALWAYS),
+        false => (is_wrong, guard.is_possible.clone().and(is_judged)),
+    };
+    finish([
+        ("is-surely-wrong".to_owned(), is_wrong),
+        ("is-judged".to_owned(), is_judged),
+    ])
 }
 
 pub fn warnings(policy: &Policy) -> Vec<String> {

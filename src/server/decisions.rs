@@ -112,12 +112,12 @@ impl Decisions {
         }
     }
 
-    /// The newest first.
+    /// Gives the decisions, the newest first.
     pub fn recent(&self) -> Vec<Decision> {
         self.lock().decisions.clone().into()
     }
 
-    /// Likewise.
+    /// Gives the refusals, the newest first.
     pub fn refusals(&self) -> Vec<Refusal> {
         self.lock().refusals.clone().into()
     }
