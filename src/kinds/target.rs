@@ -110,7 +110,9 @@ impl SharedOptions {
         for (switch, changes) in switches {
             match switch {
                 Some(true) => *path.on_change = changes.into(),
-                Some(false) if *path.on_change == changes.into() => path.on_change = Box::default(),
+                Some(false) if *path.on_change == changes.into() => {
+                    *path.on_change = OnChange::default()
+                }
                 _ => {}
             }
         }
@@ -177,7 +179,7 @@ impl<'de> Visitor<'de> for ClaimEntryVisitor {
         let mut path = Box::<ClaimPath>::deserialize(MapAccessDeserializer::new(map))?;
         match std::mem::take(&mut path.changes) {
             Changes::Grow => {}
-            changes if path.on_change == Box::default() => *path.on_change = changes.into(),
+            changes if *path.on_change == OnChange::default() => *path.on_change = changes.into(),
             _ => {
                 return Err(Error::custom(
                     "onChange takes the place of changes; keep one of them",

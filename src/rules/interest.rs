@@ -88,7 +88,10 @@ pub fn reasons_to_call(kind: &Kind, operation: Operation, interests: &[&Interest
     let is_pod_update = kind.is("", "Pod") && operation == Operation::Update;
     // Each condition slows the many updates of Pods, which cannot change these.
     let is_immutable = |field: &&Field| {
-        is_pod_update && (field.path.fields()).any(|name| matches!(name, "volumes" | "env"))
+        let mut names = field.path.fields();
+        is_pod_update
+            && names.next() == Some("spec")
+            && names.any(|name| matches!(name, "volumes" | "env"))
     };
     let fields = derived.flat_map(|one| &one.fields);
     let fields = fields.filter(|field| !is_immutable(field));
