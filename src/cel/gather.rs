@@ -16,8 +16,8 @@ const BUDGET: usize = 400_000;
 const VALUE_COST: usize = 600;
 const MOST_ITEMS: usize = 64;
 
-/// A place in a kind.
-pub struct GuardedPlace {
+/// A place in a kind that a guard takes values from.
+pub struct ValueSource {
     pub path: PathPattern,
     /// The place counts if each of these fields passes its test, which knows it as `x`, and `old`.
     pub only_if: Vec<(PathPattern, Expr)>,
@@ -32,13 +32,13 @@ pub struct Gathered<'k> {
     pub kinds: Vec<&'k Kind>,
     /// This quick test fails if the write leaves the places alone. A custom resource is not worth it.
     pub is_touched: Expr,
-    /// The values of the object `v0`, in lists that are nested `depth` deep, since CEL cannot flatten.
+    /// This gives the values of the object `v0`, in lists that are nested `depth` deep, since CEL cannot flatten.
     values: String,
     depth: usize,
 }
 
 impl<'k> Gathered<'k> {
-    pub fn from(kinds: &[&'k Kind], sources: impl Fn(&Kind) -> Vec<GuardedPlace>) -> Option<Self> {
+    pub fn from(kinds: &[&'k Kind], sources: impl Fn(&Kind) -> Vec<ValueSource>) -> Option<Self> {
         let all = kinds.iter().map(|kind| (*kind, sources(kind)));
         let all = Vec::from_iter(all.filter(|(_, sources)| !sources.is_empty()));
         let every_source = all.iter().flat_map(|(_, sources)| sources);
@@ -100,7 +100,7 @@ fn by_kind<'k>(texts: impl Iterator<Item = (&'k Kind, String)>) -> String {
 /// Gives the values below the variable `v{at}`, in lists that are nested as deep as `lists` more
 /// lists on the way would make them.
 fn gather(
-    level: &Level<Option<&GuardedPlace>>,
+    level: &Level<Option<&ValueSource>>,
     at: usize,
     lists: usize,
     has_schema: bool,
@@ -139,7 +139,7 @@ fn gather(
 }
 
 /// Gives the longest that all lists on the way may be within the budget.
-fn most_items(sources: &[GuardedPlace]) -> usize {
+fn most_items(sources: &[ValueSource]) -> usize {
     let fits = |most: &usize| {
         let lists = sources.iter();
         let lists = lists.map(|one| one.path.items().count() as u32 + u32::from(one.is_list));

@@ -12,6 +12,6 @@ mod walk;
 
 pub use changes::changes;
 pub use expr::{Expr, literal};
-pub use gather::{Gathered, GuardedPlace, UNSURE};
+pub use gather::{Gathered, UNSURE, ValueSource};
 pub use request::{LABELS, USER, is_among, is_named_like};
 pub use walk::{has_type, is_unchanged, optional, value_at};

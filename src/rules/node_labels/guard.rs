@@ -2,7 +2,7 @@
 
 use super::requests::{ZONE_LABEL, maps_of};
 use super::settings::NodeLabels;
-use crate::cel::{Expr, Gathered, GuardedPlace, UNSURE, has_type, literal, value_at};
+use crate::cel::{Expr, Gathered, UNSURE, ValueSource, has_type, literal, value_at};
 use crate::kinds::Kind;
 use crate::object::keys::REQUEST_ANNOTATIONS;
 use crate::object::path::PathPattern;
@@ -74,8 +74,8 @@ pub fn warnings(settings: &NodeLabels) -> Vec<String> {
 }
 
 /// Each source gives a map of annotations.
-fn sources(settings: &NodeLabels, kind: &Kind) -> Vec<GuardedPlace> {
-    let source = |path: &PathPattern, only_if, values| GuardedPlace {
+fn sources(settings: &NodeLabels, kind: &Kind) -> Vec<ValueSource> {
+    let source = |path: &PathPattern, only_if, values| ValueSource {
         path: path.clone(),
         only_if,
         values,

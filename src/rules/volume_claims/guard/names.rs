@@ -3,7 +3,7 @@
 use super::conditions::in_effect;
 use super::count::{self, step};
 use super::size::{counts_as_claim, has_odd_extras};
-use crate::cel::{Expr, Gathered, GuardedPlace, UNSURE, has_type, literal, value_at};
+use crate::cel::{Expr, Gathered, UNSURE, ValueSource, has_type, literal, value_at};
 use crate::kinds::{ClaimPath, Filled, Kind, Shape};
 use crate::rules::Guard;
 use crate::rules::Operation::{Create, Update};
@@ -39,7 +39,7 @@ pub fn guard<'k>(kinds: &[&'k Kind]) -> Option<Guard<'k>> {
 }
 
 /// Its value is a list: whether a name is needed, and the templates that stand side by side.
-fn source(claims: &ClaimPath) -> Option<GuardedPlace> {
+fn source(claims: &ClaimPath) -> Option<ValueSource> {
     let is_needed = !claims.may_lack(Filled::Name);
     let is_short_list = has_type("it", "list").and(Expr::new(format!(
         "size(it) <= [most, {MOST_CLAIMS}].min()"
@@ -63,7 +63,7 @@ fn source(claims: &ClaimPath) -> Option<GuardedPlace> {
         ),
     };
     let value = format!("dyn([dyn({is_needed}), dyn({templates})])");
-    Some(GuardedPlace {
+    Some(ValueSource {
         path: claims.path.clone(),
         only_if: in_effect(claims),
         values: format!("[{}]", is_readable.choose(&value, UNSURE)),

@@ -3,7 +3,7 @@
 use super::conditions::in_effect;
 use super::count::{self, UNKNOWN, step};
 use super::quantity;
-use crate::cel::{Expr, Gathered, GuardedPlace, UNSURE, has_type, literal, value_at};
+use crate::cel::{Expr, Gathered, UNSURE, ValueSource, has_type, literal, value_at};
 use crate::kinds::{CLAIM_SIZE, ClaimPath, Filled, Kind, Shape};
 use crate::rules::Guard;
 use crate::rules::Operation::{Create, Update};
@@ -97,7 +97,7 @@ pub fn has_odd_extras(claims: &ClaimPath) -> bool {
 }
 
 /// Each value is a list: its flags, the claim as a template, and any size that wins over that.
-fn source(claims: &ClaimPath) -> Option<GuardedPlace> {
+fn source(claims: &ClaimPath) -> Option<ValueSource> {
     let flags = flags(claims);
     let values = match claims.shape {
         Shape::List => has_type("it", "list")
@@ -117,7 +117,7 @@ fn source(claims: &ClaimPath) -> Option<GuardedPlace> {
             format!("[{}]", has_type("it", "map").choose(&claim, UNSURE))
         }
     };
-    (!has_odd_extras(claims)).then(|| GuardedPlace {
+    (!has_odd_extras(claims)).then(|| ValueSource {
         path: claims.path.clone(),
         only_if: in_effect(claims),
         values,
