@@ -55,16 +55,14 @@ fn covers(outer: (&[Segment], &Expr), inner: (&[Segment], &Expr)) -> bool {
 
 /// Gives a map of those fields that `v` has. Each has a number, so that no value can move unseen.
 fn view(level: &Level<&Expr>, has_schema: bool) -> String {
+    let unless_empty = |list: String| format!("optional.ofNonZeroValue(dyn({list}))");
     let ends = level.ends.iter().map(|(path, test)| match *test == ALWAYS {
         true => value("v", path),
-        false => {
-            let kept = test.choose("optional.of(x)", "optional.none()");
-            format!("{}.optFlatMap(x, {kept})", value("v", path))
-        }
+        false => unless_empty(format!("[?{}].filter(x, {test})", value("v", path))),
     });
     let lists = level.lists.iter().map(|(path, below)| {
         let (items, view) = (items("v", path), view(below, has_schema));
-        format!("optional.ofNonZeroValue(dyn({items}.map(v, {view}).filter(r, r != {{}})))")
+        unless_empty(format!("{items}.map(v, {view}).filter(r, r != {{}})"))
     });
     let entries = ends.chain(lists).enumerate();
     let entries = Vec::from_iter(entries.map(|(number, entry)| format!("?{number}: {entry}")));

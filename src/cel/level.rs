@@ -66,9 +66,10 @@ impl<'a, T> Level<'a, T> {
 
 /// Gives the optional value that the fields of `path` lead to from `at`.
 pub fn value(at: &str, path: &[Segment]) -> String {
+    // Kubernetes 1.30 takes an index alone for no optional value, and fails to compile it.
     match optional(path.iter().filter_map(Segment::name)) {
-        steps if steps.is_empty() => format!("optional.of({at})"),
-        steps => format!("{at}{steps}"),
+        steps if steps.starts_with('.') => format!("{at}{steps}"),
+        steps => format!("optional.of({at}){steps}"),
     }
 }
 
@@ -76,7 +77,10 @@ pub fn value(at: &str, path: &[Segment]) -> String {
 pub fn items(at: &str, path: &[Segment]) -> String {
     match path.last() {
         Some(Segment::EachEntry) => {
-            format!("{}.optMap(m, m.map(k, m[k])).orValue([])", value(at, path))
+            format!(
+                "[{}.orValue({{}})].map(m, m.map(k, m[k]))[0]",
+                value(at, path)
+            )
         }
         _ => format!("{}.orValue([])", value(at, path)),
     }

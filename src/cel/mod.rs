@@ -2,6 +2,7 @@
 //!
 //! One that fails to evaluate refuses the request when failing closed, so each must be total. The
 //! API server takes about 4 ms to compile a kilobyte, and much more in a long expression.
+//! Kubernetes 1.30 cannot compile `optMap` or `optFlatMap` after an index, so neither is used.
 
 mod changes;
 mod expr;

@@ -21,6 +21,7 @@ use crate::support::process::free_port;
 use crate::support::replica::Replica;
 use crate::support::until;
 
+/// Some of its fields have names that CEL can only index.
 const POLICY: &str = "
 exempt: {users: [restorer]}
 nodeLabels: {exposed: ['topology\\.kubernetes\\.io/.*', 'rack/[a-z&&[^x]]+']}
@@ -28,13 +29,13 @@ targets:
 - group: oracle.example
   kind: Store
   resource: stores
-  podTemplates: ['spec.sets[].pod']
+  podTemplates: ['spec.sets[].pod-2']
   zoneAwareness: [spec.zones]
   claimTemplates:
   - 'spec.sets[].claims'
   - {path: spec.keyed, key: id, extraFields: [id], changes: fixed}
   - {path: spec.one, shape: template, when: [enabled=true]}
-  - {path: 'spec.pools.*.claim', shape: spec, overriddenBy: [emptyDir]}
+  - {path: 'spec.pools-2.*.claim', shape: spec, overriddenBy: [emptyDir]}
   - {path: 'spec.disks[]', shape: fields, size: size, spec: more, key: id, zeroIsUnset: true}
 ";
 /// How doorward words the mistakes that the guards are for.
@@ -52,11 +53,11 @@ fn store() -> Value {
     let claim = |name| claim(name, samples::SOUND_SIZE);
     let pod = json!({"metadata": {"annotations": {"note": "here"}}});
     let spec = json!({
-        "sets": [{"name": "a", "pod": pod, "claims": [claim("data"), claim("logs")]}, {"name": "b", "claims": [claim("data")]}],
+        "sets": [{"name": "a", "pod-2": pod, "claims": [claim("data"), claim("logs")]}, {"name": "b", "claims": [claim("data")]}],
         "zones": {"topologyKey": ZONE},
         "keyed": [{"id": "data", "spec": claim("")["spec"]}],
         "one": claim("data"), "enabled": true,
-        "pools": {"hot": {"claim": claim("")["spec"], "emptyDir": ""}},
+        "pools-2": {"hot": {"claim": claim("")["spec"], "emptyDir": ""}},
         "disks": [{"id": 1, "size": samples::SOUND_SIZE, "more": claim("")["spec"]}],
     });
     with(
