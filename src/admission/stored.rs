@@ -68,8 +68,7 @@ impl Gate {
             });
             let is_from_template = || {
                 let claim = by(&nobody).subject;
-                claim.is_core("PersistentVolumeClaim")
-                    && !lineage_of_claim(&claim).ancestors.is_empty()
+                claim.kind.is_claim() && !lineage_of_claim(&claim).ancestors.is_empty()
             };
             let mut findings =
                 match stored.is_made_by_kubernetes() || is_left_to_owner || is_from_template() {

@@ -35,9 +35,7 @@ pub fn changes<'a>(
     }
     let parts = parts.into_iter().map(|(top, fields)| {
         let has_schema = kind.has_builtin_schema() || top == Some("metadata");
-        let view = view(&Level::of(fields), has_schema);
-        let both = format!("[[object, oldObject].map(v, {view})]");
-        let differs = Expr::exists(&both, "both", Expr::new("both[0] != both[1]"));
+        let differs = differs(&view(&Level::of(fields), has_schema));
         // A kind without a status subresource, such as Argo's Workflow, is updated at each step of its life.
         match top == Some("spec") && !kind.is_built_in() {
             true => Expr::new("object.?spec != oldObject.?spec").and(differs),
@@ -45,6 +43,12 @@ pub fn changes<'a>(
         }
     });
     parts.collect()
+}
+
+/// Whether `view`, which knows a version of the object as `v`, differs between the two.
+pub fn differs(view: &str) -> Expr {
+    let both = format!("[[object, oldObject].map(v, {view})]");
+    Expr::exists(&both, "both", Expr::new("both[0] != both[1]"))
 }
 
 const ALWAYS: &Expr = &Expr::ALWAYS;

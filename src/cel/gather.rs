@@ -2,6 +2,7 @@
 
 use super::changes::changes;
 use super::expr::Expr;
+use super::grouped::grouped;
 use super::level::{Level, items, value};
 use super::request::is_among;
 use crate::kinds::Kind;
@@ -84,13 +85,7 @@ impl<'k> Gathered<'k> {
 
 /// Chooses the text of the object's kind, which is one of these.
 fn by_kind<'k>(texts: impl Iterator<Item = (&'k Kind, String)>) -> String {
-    let mut alike: Vec<(String, Vec<&Kind>)> = Vec::new();
-    for (kind, text) in texts {
-        match alike.iter_mut().find(|(known, _)| *known == text) {
-            Some((_, kinds)) => kinds.push(kind),
-            None => alike.push((text, vec![kind])),
-        }
-    }
+    let mut alike = grouped(texts.map(|(kind, text)| (text, kind)));
     let last = alike.pop().unwrap_or_default().0;
     let others = alike.iter();
     let others = others.map(|(text, kinds)| format!("{} ? ({text}) :\n", is_among(kinds)));
@@ -107,9 +102,8 @@ fn gather(
 ) -> String {
     let variable = &format!("v{at}");
     let nested = |values: &str| format!("{}{values}{}", "[".repeat(lists), "]".repeat(lists));
-    let mut alike: Vec<(String, Vec<String>)> = Vec::new();
-    for (path, source) in &level.ends {
-        let Some(source) = source else { continue };
+    let alike = grouped(level.ends.iter().filter_map(|(path, source)| {
+        let source = source.as_ref()?;
         let tests = source.only_if.iter().map(|(field, test)| {
             let item = field.last_item().unwrap_or_default();
             let rest = &field.segments()[item.segments().len()..];
@@ -117,15 +111,11 @@ fn gather(
             Expr::exists(&format!("[dyn({found}.orValue(null))]"), "x", test.clone())
         });
         let counts = Expr::new("it != null").and(Expr::all(tests));
-        let (step, place) = (
+        Some((
             format!("{counts}, {}", source.values),
             value(variable, path),
-        );
-        match alike.iter_mut().find(|(known, _)| *known == step) {
-            Some((_, places)) => places.push(place),
-            None => alike.push((step, vec![place])),
-        }
-    }
+        ))
+    }));
     let ends = alike.iter();
     let ends = ends.map(|(step, places)| format!("[?{}].map(it, {step})", places.join(", ?")));
     let ends = ends.map(|values| nested(&values));

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expr::Expr;
+use super::grouped::grouped;
 use super::walk::optional;
 use crate::object::path::Segment;
 
@@ -16,19 +17,14 @@ pub struct Level<'a, T> {
 
 impl<'a, T> Level<'a, T> {
     pub fn of(paths: impl IntoIterator<Item = (&'a [Segment], T)>) -> Self {
-        let (mut ends, mut lists) = (Vec::new(), Vec::<(_, Vec<_>)>::new());
+        let (mut ends, mut in_lists) = (Vec::new(), Vec::new());
         for (path, payload) in paths {
-            let Some(at) = path.iter().position(|step| step.name().is_none()) else {
-                ends.push((path, payload));
-                continue;
-            };
-            let (list, rest) = path.split_at(at + 1);
-            match lists.iter_mut().find(|(known, _)| *known == list) {
-                Some((_, below)) => below.push((rest, payload)),
-                None => lists.push((list, vec![(rest, payload)])),
+            match path.iter().position(|step| step.name().is_none()) {
+                Some(list) => in_lists.push((&path[..=list], (&path[list + 1..], payload))),
+                None => ends.push((path, payload)),
             }
         }
-        let lists = lists.into_iter();
+        let lists = grouped(in_lists).into_iter();
         let lists = lists.map(|(list, below)| (list, Self::of(below))).collect();
         Self { ends, lists }
     }

@@ -7,12 +7,14 @@
 mod changes;
 mod expr;
 mod gather;
+mod grouped;
 mod level;
 mod request;
 mod walk;
 
-pub use changes::changes;
+pub use changes::{changes, differs};
 pub use expr::{Expr, literal};
 pub use gather::{Gathered, UNSURE, ValueSource};
+pub use grouped::grouped;
 pub use request::{LABELS, USER, is_among, is_named_like};
 pub use walk::{has_type, is_unchanged, optional, value_at};

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::list::Collection;
 use super::{ApiError, Cluster};
 use crate::object::json::Json;
+use crate::object::names::group_and_version;
 
 pub type Object = Json<'static>;
 /// An API version and a resource's plural name, such as `("apps/v1", "statefulsets")`.
@@ -35,7 +36,7 @@ pub struct ObjectApi<'a> {
 impl Cluster {
     /// A cluster-scoped resource takes no namespace.
     pub fn api(&self, (version, plural): ResourceName, namespace: Option<&str>) -> ObjectApi<'_> {
-        let (group, version) = version.split_once('/').unwrap_or(("", version));
+        let (group, version) = group_and_version(version);
         let kind = GroupVersionKind::gvk(group, version, "");
         let (resource, client) = (
             ApiResource::from_gvk_with_plural(&kind, plural),

@@ -81,7 +81,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             }
             Ok(())
         };
-        scan.each(served, &fields, !is_claim(kind), count).await?;
+        scan.each(served, &fields, !kind.is_claim(), count).await?;
     }
     let failed = scan.finish();
 
@@ -107,15 +107,11 @@ fn default_key(policy: &Policy) -> Option<&str> {
         .or_else(|| ownership.required().next())
 }
 
-fn is_claim(kind: &Kind) -> bool {
-    kind.is("", "PersistentVolumeClaim")
-}
-
 impl Owner {
     fn count(&mut self, kind: &Kind, object: &Json) {
         self.objects += 1;
         self.pods += u64::from(kind.is("", "Pod"));
-        let size = claim_size(object).filter(|_| is_claim(kind));
+        let size = claim_size(object).filter(|_| kind.is_claim());
         self.storage_bytes = self
             .storage_bytes
             .saturating_add(size.map_or(0, Quantity::whole_bytes));

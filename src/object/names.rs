@@ -39,7 +39,11 @@ fn is_word(word: &str, is_letter: fn(&u8) -> bool, inside: &[u8]) -> bool {
 
 /// The group of an `apiVersion`: `apps` in `apps/v1`, and `""` in `v1`.
 pub fn api_group(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+    group_and_version(api_version).0
+}
+
+pub fn group_and_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 /// The groups of the kinds that Kubernetes itself serves and doorward covers.

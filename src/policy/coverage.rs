@@ -91,16 +91,16 @@ impl Coverage {
     pub fn runs(&self, rule: &dyn Rule, hook: Hook, subject: &Subject) -> bool {
         self.runs.iter().any(|run| {
             (run.rule, run.hook, run.subresource) == (rule.name(), hook, subject.subresource)
-                && (hook == Hook::Audit || run.operations.contains(&subject.operation))
+                && run.operations.contains(&subject.operation)
         })
     }
 
     /// Whether a rule has a use for its stored objects. A Binding, for one, is only a step in a Pod's life.
     pub fn is_of_stored_objects(&self) -> bool {
         self.runs.iter().any(|run| {
-            let judges_creates =
-                run.subresource.is_empty() && run.operations.contains(&Operation::Create);
-            run.hook == Hook::Audit || run.hook == Hook::Check && judges_creates
+            matches!(run.hook, Hook::Check | Hook::Audit)
+                && run.subresource.is_empty()
+                && run.operations.contains(&Operation::Create)
         })
     }
 }

@@ -41,8 +41,8 @@ pub fn checks(
         }
     }
     conditions.insert(0, ("has-something-new-to-check".to_owned(), is_sent));
-    let conditions = conditions.into_iter();
-    finish(conditions.map(|(name, holds)| (name, holds.or(has_reason(added_to)))))
+    let (conditions, has_addition) = (conditions.into_iter(), has_reason(added_to));
+    finish(conditions.map(|(name, holds)| (name, holds.or(has_addition.clone()))))
 }
 
 pub fn additions(writes: &[MatchedWrites]) -> Vec<MatchCondition> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cel::{Expr, USER, is_among, literal};
+use crate::cel::{Expr, USER, grouped, is_among, literal};
 use crate::kinds::Kind;
 use crate::policy::Policy;
 use crate::rules::{Hook, Operation, reasons_to_call};
@@ -60,15 +60,10 @@ impl<'a> MatchedWrites<'a> {
 
 /// Whether a write that an entry's `rules` match is one to send. Each reason is spelt once.
 pub fn has_reason(all: &[MatchedWrites]) -> Expr {
-    let mut alike: Vec<(&Expr, Vec<&MatchedWrites>)> = Vec::new();
-    for writes in all {
-        for reason in &writes.reasons {
-            match alike.iter_mut().find(|(known, _)| *known == reason) {
-                Some((_, others)) => others.push(writes),
-                None => alike.push((reason, vec![writes])),
-            }
-        }
-    }
+    let alike = grouped(
+        all.iter()
+            .flat_map(|writes| writes.reasons.iter().map(move |reason| (reason, writes))),
+    );
     Expr::any(alike.into_iter().map(|(reason, own)| {
         let kinds = Vec::from_iter(own.iter().map(|writes| writes.kind));
         let operations = BTreeSet::from_iter(own.iter().map(|writes| writes.operation.name()));

@@ -33,7 +33,7 @@ pub enum Hook {
     /// A Pod's node is known, on its Binding or because it is created with a `nodeName`.
     /// No user is exempt, since the scheduler binds everybody's Pods.
     Placement,
-    /// `audit` asks what else is wrong with a stored object.
+    /// `audit` asks what else is wrong with a stored object, which it takes for a create.
     Audit,
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use super::memo::Memo;
 use super::resource::{collection_of, fields_of};
 use crate::cluster::{ApiError, Cluster};
-use crate::object::names::{is_dns_label, is_dns_subdomain};
+use crate::object::names::{group_and_version, is_dns_label, is_dns_subdomain};
 use crate::rules::facts::{Answer, FactList, Query, ResourceRef, Unavailable};
 
 /// A burst of misses must be no burden to an API server that is already slow.
@@ -94,8 +94,7 @@ impl Lookups {
 
     /// An owner reference is anybody's text, and ends up in a URL.
     async fn discover(&self, owner: &ResourceRef) -> Result<Option<ResourceRef>, ApiError> {
-        let api_version = &owner.api_version;
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = group_and_version(&owner.api_version);
         if !is_dns_label(version) || !group.is_empty() && !is_dns_subdomain(group) {
             return Ok(None);
         }

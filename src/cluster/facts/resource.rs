@@ -1,9 +1,10 @@
 //! Which resources are watched, and for which facts.
 
-use kube::api::ApiResource;
+use kube::api::{ApiResource, GroupVersionKind};
 
 use crate::cluster::list::Collection;
 use crate::kinds::Kind;
+use crate::object::names::group_and_version;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
 use crate::rules::facts::{Caching, FactType, ResourceRef};
@@ -33,7 +34,7 @@ impl CachedKind {
     pub fn custom(policy: &Policy, owner: &ResourceRef) -> Vec<Self> {
         let target = policy.kinds.target(owner.group(), &owner.kind);
         let target = target.filter(|kind| !kind.is_built_in());
-        let version = owner.api_version.rsplit('/').next().unwrap_or_default();
+        let (_, version) = group_and_version(&owner.api_version);
         Self::watches(policy, true, |own| {
             let target = target.filter(|_| own.is_none());
             Vec::from_iter(target.map(|kind| resource_of(kind, version)))
@@ -90,14 +91,9 @@ fn resource_of(kind: &Kind, version: &str) -> ResourceRef {
 
 /// The API server sends only the metadata if `facts` read nothing else.
 pub fn collection_of(of: &ResourceRef, namespace: Option<&str>, facts: &[FactType]) -> Collection {
-    let version = of.api_version.rsplit('/').next().unwrap_or_default();
-    let kind = ApiResource {
-        group: of.group().to_owned(),
-        version: version.to_owned(),
-        api_version: of.api_version.clone(),
-        kind: of.kind.clone(),
-        plural: of.plural.clone(),
-    };
+    let (group, version) = group_and_version(&of.api_version);
+    let kind = GroupVersionKind::gvk(group, version, &of.kind);
+    let kind = ApiResource::from_gvk_with_plural(&kind, &of.plural);
     let mut fields = facts.iter().flat_map(|fact| fact.fields);
     let is_metadata_only = fields.all(|field| field.starts_with("metadata"));
     Collection::of(&kind, namespace).metadata_only(is_metadata_only)

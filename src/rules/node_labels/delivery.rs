@@ -144,10 +144,10 @@ fn deliver(
 ) -> Vec<Addition> {
     let (keys, gap) = requests(subject.into(), pod);
     let mut obstacles: Vec<_> = gap.map(Box::new).map(Obstacle::Owner).into_iter().collect();
-    let mut labels = None;
+    let mut labelled = None;
     if keys.iter().any(|key| settings.exposes(key)) {
         match found("node", node, subject.facts.get::<LabelledNode>("", node)) {
-            Ok(node) => labels = Some(node.labels.clone()),
+            Ok(node) => labelled = Some(node),
             Err(obstacle) => obstacles.push(obstacle),
         }
     }
@@ -159,10 +159,10 @@ fn deliver(
             // Not emptied: the key could be that of an annotation which another policy demands.
             obstacles.push(Obstacle::NotExposed(key));
             continue;
-        } else if let Some(value) = labels.as_ref().and_then(|labels| labels.get(&key)) {
+        } else if let Some(value) = labelled.as_ref().and_then(|node| node.labels.get(&key)) {
             annotations.push(Addition::new(key, value));
             continue;
-        } else if labels.is_some() {
+        } else if labelled.is_some() {
             let (node, key) = (node.to_owned(), key.clone());
             obstacles.push(Obstacle::NotOnNode { node, key });
         }

@@ -17,8 +17,7 @@ pub fn missing<'k>(key: &str, rule: &LabelRule, kinds: &[&'k Kind]) -> Option<Gu
         return None;
     }
     // A claim finds its StatefulSet by name.
-    let may_inherit =
-        |kind: &Kind| kind.is("", "PersistentVolumeClaim") && is_from(LabelSource::Owner);
+    let may_inherit = |kind: &Kind| kind.is_claim() && is_from(LabelSource::Owner);
     let kinds = Vec::from_iter(kinds.iter().copied().filter(|kind| !may_inherit(kind)));
     let jobs = kinds.iter().filter(|kind| job::is_job(kind));
     let others = rule.from.iter().map(|source| match source {

@@ -85,7 +85,7 @@ impl Rule for Ownership {
             Interest::new(Hook::Add, &[Update])
                 .reading(["metadata.managedFields[].manager"])
                 .only_when(drops(&Vec::from_iter(self.required()))),
-            Interest::new(Hook::Audit, &[]),
+            Interest::new(Hook::Audit, &[Create]),
         ];
         let checked = Vec::from_iter(self.labels().filter(|(_, rule)| rule.is_checked()));
         if !checked.is_empty() {

@@ -210,7 +210,7 @@ impl<'s> Sources<'s> {
                 facts, namespace, ..
             } = *self.subject;
             let controller = OwnerRef::parent_of(self.subject.object, self.subject.kinds);
-            if controller.is_none() && self.subject.is_core("PersistentVolumeClaim") {
+            if controller.is_none() && self.subject.kind.is_claim() {
                 return lineage_of_claim(self.subject);
             }
             Lineage::trace(facts, self.subject.kinds, namespace, controller.as_ref())

@@ -15,7 +15,7 @@ pub fn all(kind: &Kind) -> Vec<Interest> {
         all.extend(as_checked.map(|interest| interest.only_when(Expr::NEVER)));
     }
     if kind.is("apps", "StatefulSet") || kind.is_claim() {
-        all.push(Interest::new(Hook::Audit, &[]));
+        all.push(Interest::new(Hook::Audit, &[Create]));
     }
     all
 }

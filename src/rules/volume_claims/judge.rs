@@ -292,8 +292,9 @@ impl Judge<'_, '_> {
             return Some(self.error(FieldPath::default(), &what, outcome, goal));
         }
         // The removal's finding stands for both halves of a rename.
-        (self.renamed.is_none() && self.exists() != Some(true)).then(|| {
-            let is_sure = outcome == Outcome::Refused || self.exists() == Some(false);
+        let exists = self.renamed.is_none().then(|| self.exists())?;
+        (exists != Some(true)).then(|| {
+            let is_sure = outcome == Outcome::Refused || exists == Some(false);
             let what = format!("{title} is added");
             self.verdict(FieldPath::default(), &what, outcome, is_sure, goal)
         })
@@ -305,8 +306,9 @@ impl Judge<'_, '_> {
             let what = format!("{title} cannot be removed or renamed");
             return Some(self.error(field, &what, outcome, self.or_rename(Goal::Remove)));
         }
-        (self.exists() != Some(false)).then(|| {
-            let is_sure = outcome == Outcome::Refused || self.exists() == Some(true);
+        let exists = self.exists();
+        (exists != Some(false)).then(|| {
+            let is_sure = outcome == Outcome::Refused || exists == Some(true);
             let what = match self.renamed {
                 Some(_) => format!("{title} is replaced by one whose volumes start empty"),
                 None => format!("{title} is removed"),

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::report::locate;
 use super::settings::VolumeClaims;
 use super::shape;
-use crate::cel::{Expr, literal, optional};
+use crate::cel::{Expr, differs, literal, optional};
 use crate::kinds::{CLAIM_FIELDS, Claim, Kind, Slot};
 use crate::object::json::Json;
 use crate::object::keys::LAST_APPLIED_ANNOTATION;
@@ -35,9 +35,7 @@ pub fn may_hold_dropped_field(kind: &Kind) -> Expr {
     let text = optional(["metadata", "annotations", LAST_APPLIED_ANNOTATION]);
     let from_start = literal(format!("\"({})(?s:.*)", Vec::from_iter(starts).join("|")));
     let names = format!(r#"v{text}.orValue('').find({from_start}).findAll('"[^"]+":')"#);
-    let both = format!("[[object, oldObject].map(v, {names})]");
-    let differs = Expr::exists(&both, "both", Expr::new("both[0] != both[1]"));
-    Expr::new(format!("object{text}.hasValue()")).and(differs)
+    Expr::new(format!("object{text}.hasValue()")).and(differs(&names))
 }
 
 /// Gives what was sent, or null.
