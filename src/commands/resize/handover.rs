@@ -84,8 +84,13 @@ pub fn managers_to_restore(old: &Object, new: &Object) -> Option<Value> {
 }
 
 /// Until the controller has observed a StatefulSet, it may still act on an earlier version.
+///
+/// The controller may write the old StatefulSet's status onto the new one, and then never lowers
+/// that `observedGeneration`. A first generation has no earlier version, so any status will do.
 pub fn is_observed(set: &Object) -> bool {
-    set.at(&["status", "observedGeneration"]) == set.at(&["metadata", "generation"])
+    let generation = set.at(&["metadata", "generation"]);
+    let observed = set.at(&["status", "observedGeneration"]);
+    observed == generation || *generation == Json::Number(1.into()) && !observed.is_null()
 }
 
 #[cfg(test)]
@@ -113,6 +118,25 @@ mod tests {
     fn the_count_is_never_lowered_and_a_later_change_of_the_template_stays() {
         assert_eq!(corrected(set(1, 5, "a")), [""; 0]);
         assert_eq!(corrected(set(2, 1, "b")), ["replicas"]);
+    }
+
+    #[test]
+    fn the_old_status_on_a_new_stateful_set_counts_only_for_its_first_generation() {
+        for (generation, observed, counts) in [
+            (1, None, false),
+            (1, Some(1), true),
+            (1, Some(5), true),
+            (2, Some(1), false),
+            (2, Some(2), true),
+            (2, Some(5), false),
+        ] {
+            let set = json!({"metadata": {"generation": generation}, "status": {"observedGeneration": observed}});
+            assert_eq!(
+                is_observed(&set.into()),
+                counts,
+                "{generation} {observed:?}"
+            );
+        }
     }
 
     #[test]
