@@ -4,6 +4,8 @@
 //! So the Pods' Namespace is made their controller until the next StatefulSet is right. Nothing can
 //! adopt them then, and their new owner cannot go unless they go too.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use super::object::{is_being_deleted, managed_fields};
@@ -16,6 +18,9 @@ use crate::rules::facts::{OwnerRef, ordinals};
 pub const FINALIZER: &str = "doorward.dev/resize";
 /// The garbage collector removes this finalizer once no dependent names the StatefulSet any more.
 pub const ORPHAN_FINALIZER: &str = "orphan";
+
+/// A controller that has just written a status lags by milliseconds.
+const LONGEST_LAG: Duration = Duration::from_secs(5);
 
 /// The fields of a spec that an update may change, apart from those that say which Pods there are.
 const MUTABLE_FIELDS: [&str; 5] = [
@@ -83,14 +88,44 @@ pub fn managers_to_restore(old: &Object, new: &Object) -> Option<Value> {
     managed_fields(new).iter().any(is_own).then_some(managers)
 }
 
-/// Until the controller has observed a StatefulSet, it may still act on an earlier version.
+/// Tells when the controller can no longer act on an earlier version of the new StatefulSet.
 ///
 /// The controller may write the old StatefulSet's status onto the new one, and then never lowers
-/// that `observedGeneration`. A first generation has no earlier version, so any status will do.
-pub fn is_observed(set: &Object) -> bool {
-    let generation = set.at(&["metadata", "generation"]);
-    let observed = set.at(&["status", "observedGeneration"]);
-    observed == generation || *generation == Json::Number(1.into()) && !observed.is_null()
+/// that `observedGeneration`. Such a number says nothing, so the controller is given time instead.
+#[derive(Default)]
+pub struct Observation {
+    has_old_status: bool,
+    /// The newest generation, and when it was first seen.
+    newest: Option<(u64, Instant)>,
+}
+
+impl Observation {
+    /// `set` is the answer to a change of its spec, which the controller cannot have seen yet.
+    pub fn note_change(&mut self, set: &Object) {
+        let [generation, observed] = generations(set);
+        self.has_old_status |= observed >= generation;
+    }
+
+    pub fn is_complete(&mut self, set: &Object, now: Instant) -> bool {
+        let [generation, observed] = generations(set);
+        self.has_old_status |= observed > generation;
+        self.newest.take_if(|(known, _)| *known != generation);
+        let (_, since) = *self.newest.get_or_insert((generation, now));
+        match generation {
+            // A first generation has no earlier version, so any status will do.
+            1 => observed > 0,
+            _ if self.has_old_status => now - since >= LONGEST_LAG,
+            _ => observed == generation,
+        }
+    }
+}
+
+fn generations(set: &Object) -> [u64; 2] {
+    let paths = [["metadata", "generation"], ["status", "observedGeneration"]];
+    paths.map(|path| match set.at(&path) {
+        Json::Number(number) => number.as_u64().unwrap_or_default(),
+        _ => 0,
+    })
 }
 
 #[cfg(test)]
@@ -120,22 +155,37 @@ mod tests {
         assert_eq!(corrected(set(2, 1, "b")), ["replicas"]);
     }
 
+    fn at(generation: u32, observed: Option<u32>) -> Object {
+        let status = json!({"observedGeneration": observed});
+        json!({"metadata": {"generation": generation}, "status": status}).into()
+    }
+
     #[test]
-    fn the_old_status_on_a_new_stateful_set_counts_only_for_its_first_generation() {
-        for (generation, observed, counts) in [
+    fn the_status_says_when_the_controller_has_seen_the_stateful_set() {
+        for (generation, observed, is_seen) in [
             (1, None, false),
             (1, Some(1), true),
             (1, Some(5), true),
             (2, Some(1), false),
             (2, Some(2), true),
-            (2, Some(5), false),
         ] {
-            let set = json!({"metadata": {"generation": generation}, "status": {"observedGeneration": observed}});
-            assert_eq!(
-                is_observed(&set.into()),
-                counts,
-                "{generation} {observed:?}"
-            );
+            let set = at(generation, observed);
+            let is_complete = Observation::default().is_complete(&set, Instant::now());
+            assert_eq!(is_complete, is_seen, "{generation} {observed:?}");
+        }
+    }
+
+    #[test]
+    fn with_the_old_status_each_generation_gives_the_controller_time() {
+        let began = Instant::now();
+        for stale in [2, 5] {
+            let mut observation = Observation::default();
+            observation.note_change(&at(2, Some(stale)));
+            let looks = [(2, 0), (2, 4), (3, 6), (3, 11)].map(|(generation, second)| {
+                let now = began + Duration::from_secs(second);
+                observation.is_complete(&at(generation, Some(stale)), now)
+            });
+            assert_eq!(looks, [false, false, false, true], "{stale}");
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::handover::{self, FINALIZER, ORPHAN_FINALIZER, controlling_namespace};
+use super::handover::{self, FINALIZER, ORPHAN_FINALIZER, Observation, controlling_namespace};
 use super::journal::{Dependent, Journal};
 use super::object::{
     CLAIMS, STATEFUL_SETS, finalizers, is_being_deleted, name_of, owner_reference, uid_of,
@@ -27,6 +27,7 @@ pub struct Replacement<'a> {
     has_deleted: bool,
     /// The UID of the StatefulSet that this run has created.
     created: Option<String>,
+    observation: Observation,
     /// This run has put the Pods' own template back into somebody else's StatefulSet.
     pub has_reverted_template: bool,
 }
@@ -46,6 +47,7 @@ impl<'a> Replacement<'a> {
             say,
             has_deleted: false,
             created: None,
+            observation: Observation::default(),
             has_reverted_template: false,
         }
     }
@@ -157,7 +159,8 @@ impl<'a> Replacement<'a> {
         if !is_own && (has_held_pods || self.has_deleted) && !corrections.is_empty() {
             let patch = handover::correcting_patch(&old, &set, &corrections);
             let sets = session.api(STATEFUL_SETS);
-            sets.json_patch(name_of(&set), &patch).await?;
+            let corrected = sets.json_patch(name_of(&set), &patch).await?;
+            self.observation.note_change(&corrected);
             self.has_reverted_template |= corrections.contains(&["spec", "template"]);
             let fields = Vec::from_iter(corrections.iter().map(|[_, field]| *field)).join(", ");
             (self.say)(&format!(
@@ -169,7 +172,7 @@ impl<'a> Replacement<'a> {
             let restore = session.set_metadata(STATEFUL_SETS, &set, "managedFields", managers);
             restore.await?;
         }
-        if has_held_pods && !handover::is_observed(&set) {
+        if has_held_pods && !self.observation.is_complete(&set, Instant::now()) {
             return Ok(Step::WaitsFor("its controller to see the new StatefulSet"));
         }
         self.hand_over(&set).await?;

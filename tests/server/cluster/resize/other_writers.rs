@@ -102,6 +102,22 @@ fn a_stateful_set_that_is_applied_in_the_gap_gets_the_pods_only_once_it_is_right
 }
 
 #[test]
+fn the_old_status_on_a_stateful_set_that_was_applied_in_the_gap_is_no_dead_end() {
+    let install = Install::with_controllers();
+    let (api, (db, manifest)) = (&install.api, scaled(&install));
+    let uids = db.uids();
+    db.kill_when(is_gone);
+    api.apply(&manifest("2Gi")).ok();
+    let has_status = |set: &Value| set["status"]["observedGeneration"] == 1;
+    until("its controller", || api.get(&db.path()).ok(), has_status);
+    let stale = json!({"status": {"observedGeneration": 9}});
+    api.patch(&format!("{}/status", db.path()), stale).ok();
+    db.finish().succeeded();
+    db.settled_at(3);
+    assert_eq!((db.uids(), db.has_journal()), (uids, false));
+}
+
+#[test]
 fn what_was_acknowledged_while_it_terminated_stays_and_so_do_its_dependents() {
     let install = Install::with_controllers();
     let (api, db) = (&install.api, Database::applied(&install, &[]));
