@@ -22,6 +22,7 @@ mod rules;
 mod server;
 mod text;
 mod timers;
+mod trash;
 
 pub use commands::run;
 

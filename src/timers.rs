@@ -38,6 +38,8 @@ pub struct Timers {
     pub takeover_grace: Duration,
     /// A replica looks this often whether the other one that wrote the entries is still there.
     pub takeover_check: Duration,
+    /// A replica that is writing new conditions is left alone for this long.
+    pub turn: Duration,
     /// A replica that has never seen the Secret leaves the others this long to put it back.
     pub secret_deferral: Duration,
 }
@@ -61,6 +63,7 @@ impl Default for Timers {
             until_listed: seconds(15),
             takeover_grace: seconds(8),
             takeover_check: seconds(2),
+            turn: seconds(10),
             secret_deferral: seconds(2),
         }
     }

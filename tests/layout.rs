@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use walkdir::WalkDir;
 
 /// Each may use only those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 19] = [
     "text",
     "object",
     "kinds",
@@ -23,6 +23,8 @@ const LAYERS: [&str; 17] = [
     "files",
     "blocking",
     "cluster",
+    "trash",
+    "server",
     "replica",
     "commands",
 ];
@@ -70,12 +72,7 @@ fn named_after(prefix: &str, code: &str) -> BTreeSet<String> {
 
 #[test]
 fn each_layer_uses_only_those_before_it() {
-    // The server stands beside the cluster, so that neither may use the other.
-    let rank = |name: &str| {
-        LAYERS
-            .iter()
-            .position(|layer| *layer == name.replace("server", "cluster"))
-    };
+    let rank = |name: &str| LAYERS.iter().position(|layer| *layer == name);
     for (path, code) in modules() {
         let Some(own) = rank(&path[0]) else {
             assert!(
@@ -89,7 +86,8 @@ fn each_layer_uses_only_those_before_it() {
             .filter(|used| **used != path[0])
         {
             assert!(
-                rank(used).is_none_or(|rank| rank < own),
+                rank(used).is_none_or(|rank| rank < own)
+                    && [&path[0], used] != ["server", "cluster"],
                 "{path:?} uses {used}"
             );
         }

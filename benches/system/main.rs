@@ -12,6 +12,7 @@
 //! | `latency` | what a write costs on a real API server, beside no webhook and a bare one |
 //! | `repair` | how soon a damaged Secret or entry is repaired |
 //! | `scale` | memory and start-up on a full API server, then a ten-minute soak |
+//! | `trash` | how soon 1,000 deleted claims are held, and the memory for 10,000 volumes |
 
 mod baseline;
 mod burst;
@@ -29,6 +30,7 @@ mod scale;
 #[path = "../../tests/server/support/mod.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod support;
+mod trash;
 mod usage;
 
 fn main() {
@@ -51,9 +53,10 @@ fn main() {
         ["latency"] => latency::run(),
         ["repair"] => repair::run(),
         ["scale"] => scale::run(),
+        ["trash"] => trash::run(),
         ["baseline", port, certs] => baseline::serve(port.parse().unwrap(), certs.as_ref()),
         _ => panic!(
-            "the parts are compare, burst, check, doctor, heavy, idle, label, latency, repair and scale"
+            "the parts are compare, burst, check, doctor, heavy, idle, label, latency, repair, scale and trash"
         ),
     }
 }

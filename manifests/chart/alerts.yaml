@@ -89,6 +89,13 @@ groups:
           summary: Pods were bound without a node label that they ask for.
           description: The log names each, and `doorward audit` says what they lack. Mend the cause, then recreate them.
 
+      - alert: DoorwardLongLivedVolumeExpiresSoon
+        expr: min by (namespace, job) (doorward_trash_long_lived_expiry_timestamp_seconds > 0) - time() < 86400
+        labels: {severity: warning}
+        annotations:
+          summary: A volume that had existed for a week or more leaves the trash within a day, and its data is then deleted.
+          description: Find it with `doorward trash`. `doorward restore` brings it back, and `doorward trash keep` keeps it.
+
       - alert: DoorwardClockSkew
         expr: max by (namespace, job) (abs(doorward_clock_skew_seconds)) > 0
         for: 10m

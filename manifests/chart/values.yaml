@@ -12,7 +12,7 @@ image:
 policy: {}
 
 # open, guarded or closed. `doorward failure-mode` overrides it.
-failureMode: open
+failureMode: guarded
 
 # Kinds that own objects but are not targets, such as {group: tekton.dev, resource: taskruns}.
 extraOwners: []

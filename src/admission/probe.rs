@@ -18,6 +18,8 @@ pub struct Echo {
     pub connection_age: Duration,
     /// The targets that the replica may not read.
     pub lacks: Vec<String>,
+    /// The replica may not patch volumes.
+    pub lacks_trash_right: bool,
     pub unserved: Vec<Unserved>,
     /// Why the replica refuses its policy file.
     pub policy_error: Option<String>,
@@ -53,6 +55,7 @@ impl Echo {
                 .flat_map(|all| all.split(','))
                 .map(str::to_owned)
                 .collect(),
+            lacks_trash_right: value("trash=").is_some_and(|word| word == "forbidden"),
             unserved: value("unserved=")
                 .iter()
                 .flat_map(|all| all.split(','))
@@ -75,6 +78,7 @@ impl fmt::Display for Echo {
             wants,
             connection_age,
             lacks,
+            lacks_trash_right,
             unserved,
             policy_error,
         } = self;
@@ -89,6 +93,9 @@ impl fmt::Display for Echo {
                 " lacks={}",
                 lacks[..lacks.len().min(MAX_LACKS)].join(",")
             )?;
+        }
+        if *lacks_trash_right {
+            formatter.write_str(" trash=forbidden")?;
         }
         if !unserved.is_empty() {
             let word = |it: &Unserved| {
@@ -124,6 +131,7 @@ mod tests {
         let echo = Echo {
             policy_error: Some(r#"unknown key "a\b" age-ms=9"#.to_owned()),
             lacks: vec!["a.example.com".to_owned(), "b".to_owned()],
+            lacks_trash_right: true,
             ..Echo::default()
         };
         let header = format!("299 - {:?}", echo.to_string());

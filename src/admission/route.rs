@@ -26,6 +26,8 @@ pub struct Route {
     pub validates_too: bool,
     /// The write is logged and counted here, and comes to no other route of its stage.
     pub is_recorded: bool,
+    /// The trash answers it, and no rule.
+    pub is_for_trash: bool,
 }
 
 impl Route {
@@ -44,12 +46,18 @@ impl Route {
         requires_node_labels: true,
         ..Self::new("/mutate/require-node-labels", Stage::Mutate)
     };
-    pub const ALL: [Self; 5] = [
+    pub const TRASH: Self = Self {
+        is_recorded: false,
+        is_for_trash: true,
+        ..Self::new("/trash", Stage::Validate)
+    };
+    pub const ALL: [Self; 6] = [
         Self::VALIDATE,
         Self::MUTATE,
         Self::GUARD,
         Self::POD_UPDATES,
         Self::REQUIRE_NODE_LABELS,
+        Self::TRASH,
     ];
 
     const fn new(path: &'static str, stage: Stage) -> Self {
@@ -59,6 +67,7 @@ impl Route {
             requires_node_labels: false,
             validates_too: false,
             is_recorded: true,
+            is_for_trash: false,
         }
     }
 }

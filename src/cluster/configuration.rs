@@ -88,7 +88,7 @@ impl Cluster {
                 .entries
                 .map(|entries| set("/webhooks", json!(entries))),
         );
-        if let Some((key, value)) = change.annotation {
+        for (key, value) in change.annotations {
             let path = PointerBuf::from_tokens(["metadata", "annotations", key]);
             operations.extend(match value {
                 Some(value) if read.metadata.annotations.is_none() => {

@@ -7,8 +7,10 @@ use kube::discovery::{self, ApiCapabilities, Discovery, Scope};
 use kube::error::DiscoveryError;
 
 use super::list::Collection;
-use super::{ApiError, Cluster};
+use super::{ApiError, Cluster, Object, optional};
 use crate::kinds::{Listed, Unserved};
+use crate::object::metadata::uid_of;
+use crate::object::names::api_group;
 
 pub struct ServedResource {
     pub resource: ApiResource,
@@ -35,6 +37,23 @@ impl Cluster {
             resource,
             is_namespaced: traits.scope == Scope::Namespaced,
         }))
+    }
+
+    /// Returns the metadata of the very object that an owner reference in `namespace` names.
+    pub async fn owner(
+        &self,
+        namespace: &str,
+        reference: &Object,
+    ) -> Result<Option<Object>, ApiError> {
+        let [version, kind, name, uid] =
+            ["apiVersion", "kind", "name", "uid"].map(|key| reference.get(key).text());
+        let is_it = |(it, _): &(ApiResource, _)| it.group == api_group(version) && it.kind == kind;
+        let Some((resource, traits)) = self.resources().await?.into_iter().find(is_it) else {
+            return Ok(None);
+        };
+        let namespace = Some(namespace).filter(|_| traits.scope == Scope::Namespaced);
+        let api = self.api((&resource.api_version, &resource.plural), namespace);
+        Ok(optional(api.get_metadata(name).await)?.filter(|it| uid_of(it) == uid))
     }
 
     /// Returns every resource, each in its most stable version.

@@ -26,10 +26,14 @@ pub use configuration::authorities;
 pub use connect::{ConnectError, Connection};
 pub use discovery::ServedResource;
 pub use error::{ApiError, denied};
-pub use events::Announcement;
+pub use events::{Announcement, Reporter, reference_to};
 pub use facts::{ClusterFacts, FailedLookups};
-pub use objects::{NAMESPACES, Object, ObjectApi, PODS, ResourceName, optional};
+pub use objects::{
+    CLAIMS, CLASSES, NAMESPACES, Object, ObjectApi, PODS, ResourceName, VOLUMES, optional,
+    unless_forbidden,
+};
 pub use secret::StoredSecret;
+pub use watch::Event as WatchEvent;
 
 use crate::timers::Timers;
 

@@ -21,13 +21,16 @@ pub type Object = Json<'static>;
 pub type ResourceName<'a> = (&'a str, &'a str);
 
 pub const PODS: ResourceName = ("v1", "pods");
+pub const CLAIMS: ResourceName = ("v1", "persistentvolumeclaims");
+pub const VOLUMES: ResourceName = ("v1", "persistentvolumes");
+pub const CLASSES: ResourceName = ("storage.k8s.io/v1", "storageclasses");
 pub const NAMESPACES: ResourceName = ("v1", "namespaces");
 
 /// A `kube::Api` whose calls have the cluster's timeout, and whose errors name the right they need.
 pub struct ObjectApi<'a> {
     cluster: &'a Cluster,
     api: Api<DynamicObject>,
-    collection: Collection,
+    pub collection: Collection,
     /// The end of an error's action, such as "pods in shop".
     subject: String,
     params: PatchParams,
@@ -82,12 +85,20 @@ impl ObjectApi<'_> {
     }
 
     pub async fn list(&self) -> Result<Vec<Object>, ApiError> {
-        self.pages(&self.collection).await
+        self.list_as(Some).await
     }
 
     pub async fn list_metadata(&self) -> Result<Vec<Object>, ApiError> {
-        self.pages(&self.collection.clone().metadata_only(true))
-            .await
+        let collection = self.collection.clone().metadata_only(true);
+        self.pages(&collection, Some).await
+    }
+
+    /// Keeps only what `pick` makes of each object, so that a long list takes little memory.
+    pub async fn list_as<T>(
+        &self,
+        pick: impl FnMut(Object) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
+        self.pages(&self.collection, pick).await
     }
 
     pub async fn create(&self, object: &impl Serialize) -> Result<Object, ApiError> {
@@ -132,12 +143,16 @@ impl ObjectApi<'_> {
         self.call("delete", delete).await.map(drop)
     }
 
-    async fn pages(&self, collection: &Collection) -> Result<Vec<Object>, ApiError> {
+    async fn pages<T>(
+        &self,
+        collection: &Collection,
+        mut pick: impl FnMut(Object) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
         let action = format!("list {}", self.subject);
         let (mut pages, mut all) = (self.cluster.pages(collection, &action), Vec::new());
         while let Some(page) = pages.next().await? {
             let page: Vec<Value> = convert(&page).map_err(|error| ApiError::new(&action, error))?;
-            all.extend(page.into_iter().map(Object::from));
+            all.extend(page.into_iter().map(Object::from).filter_map(&mut pick));
         }
         Ok(all)
     }
@@ -156,6 +171,14 @@ impl ObjectApi<'_> {
 pub fn optional<T>(answer: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
     match answer {
         Err(error) if error.is_not_found() => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+/// Turns the error for a request that this client may not make into `None`.
+pub fn unless_forbidden<T>(answer: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
+    match answer {
+        Err(error) if error.is_forbidden() => Ok(None),
         answer => answer.map(Some),
     }
 }

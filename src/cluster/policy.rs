@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 
-use super::{ApiError, Cluster};
+use super::{ApiError, Cluster, unless_forbidden};
 use crate::policy::{Policy, PolicyError, PolicyFile};
 
 impl Cluster {
@@ -19,6 +19,15 @@ impl Cluster {
 
     pub fn compile_policy(&self, text: &str) -> Result<Policy, PolicyError> {
         Policy::new(PolicyFile::parse(text.as_bytes())?, &self.namespace)
+    }
+
+    /// The policy that the replicas apply, for a command that must work even if it may not read that.
+    pub async fn policy_if_readable(&self) -> Result<Option<Policy>, ApiError> {
+        let text = match unless_forbidden(self.last_good_policy().await)?.flatten() {
+            None => unless_forbidden(self.installed_policy().await)?.flatten(),
+            kept => kept,
+        };
+        Ok(text.and_then(|text| self.compile_policy(&text).ok()))
     }
 
     /// Returns the last policy file that a replica accepted.

@@ -57,7 +57,7 @@ struct Versioned {
 }
 
 impl Cluster {
-    pub(super) async fn follow(&self, collection: &Collection, tell: OnEvent<'_>) -> Infallible {
+    pub async fn follow(&self, collection: &Collection, tell: OnEvent<'_>) -> Infallible {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_PAUSE)
             .with_max_delay(LONGEST_PAUSE)

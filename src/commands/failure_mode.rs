@@ -6,14 +6,17 @@ use backon::{ConstantBuilder, Retryable};
 use serde_json::json;
 
 use super::options::ClientOptions;
-use super::output::{BOLD, RED};
-use super::{Error, Exit};
+use super::output::{BOLD, RED, warn};
+use super::{Error, Exit, trash};
 use crate::admission::mode::{FailureMode, Modes};
 use crate::cluster::{ApiError, Cluster};
 use crate::registration::switch_to;
+use crate::text::{counted, first_few};
 
 /// A replica that the API server can reach needs a fraction of this.
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
+/// Whoever opens the switch may be locked out, so the trash gets only this long.
+const LONGEST_HOLDING: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +41,7 @@ enum SwitchPosition {
 
 pub async fn run(args: Args) -> Result<Exit, Error> {
     let cluster = args.client.connect().await?;
+    let mut waiting = None;
     if let Some(position) = args.position {
         let switch = match position {
             SwitchPosition::Open => Some(FailureMode::Open),
@@ -45,7 +49,12 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             SwitchPosition::Closed => Some(FailureMode::Closed),
             SwitchPosition::Default => None,
         };
-        set_switch(&cluster, switch).await?;
+        let mut delays_releases = false;
+        if switch == Some(FailureMode::Open) && cluster.configurations().await?.delays_releases() {
+            waiting = hold_waiting(&cluster).await;
+            delays_releases = waiting.is_none();
+        }
+        set_switch(&cluster, switch, delays_releases).await?;
     }
     let (mut modes, began) = (read(&cluster).await?, Instant::now());
     while args.position.is_some()
@@ -57,7 +66,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     }
     let (configured, in_force) = (modes.configured, modes.in_force);
     let switch = modes.switch.map_or("default", FailureMode::name);
-    let json = json!({"switch": switch, "configured": configured, "asked": modes.asked(), "inForce": in_force});
+    let json = json!({"switch": switch, "configured": configured, "asked": modes.asked(), "inForce": in_force, "heldVolumes": waiting});
     let way = match modes.is_waiting() {
         true => {
             "a replica carries it out once its self-check passes. `doorward doctor` says what is in the way."
@@ -68,6 +77,14 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         "in force:   {BOLD}{in_force}{BOLD:#}\nswitch:     {switch}\nconfigured: {configured}\n"
     );
     text.extend(modes.gap().map(|gap| format!("{RED}{gap}{RED:#}: {way}\n")));
+    text.extend(waiting.map(|count| match count {
+        0 => "No volume was waiting for doorward. While it is down, a deleted claim now takes its data along.\n".to_owned(),
+        _ => format!(
+            "`open` would have let Kubernetes delete {} waiting for doorward, which `doorward trash` now holds. \
+             While doorward is down, a deleted claim now takes its data along.\n",
+            counted(count, "volume")
+        ),
+    }));
     args.client.output.print(&json, || text)?;
     Ok(Exit::Clean)
 }
@@ -80,9 +97,34 @@ async fn read(cluster: &Cluster) -> Result<Modes, Error> {
     }
 }
 
-async fn set_switch(cluster: &Cluster, mode: Option<FailureMode>) -> Result<(), ApiError> {
+/// Returns how many volumes were waiting for doorward, if all of them are now in the trash.
+async fn hold_waiting(cluster: &Cluster) -> Option<usize> {
+    let bounded = cluster
+        .clone()
+        .with_timeout(cluster.timeout(), Some(Instant::now() + LONGEST_HOLDING));
+    let why = match trash::hold_waiting(&bounded).await {
+        Ok((count, failures)) if failures.is_empty() => return Some(count),
+        Ok((count, failures)) => format!(
+            "{} of {count} could not be put in the trash ({})",
+            failures.len(),
+            first_few(failures, 1)
+        ),
+        Err(error) => error.to_string(),
+    };
+    warn(format!(
+        "`open` would let Kubernetes delete the volumes that are waiting for doorward, and {why}. \
+         So the release of volumes alone stays closed, until a replica runs or this command can hold them"
+    ));
+    None
+}
+
+async fn set_switch(
+    cluster: &Cluster,
+    mode: Option<FailureMode>,
+    delays_releases: bool,
+) -> Result<(), ApiError> {
     let attempt = async || {
-        for (read, change) in switch_to(&cluster.configurations().await?, mode) {
+        for (read, change) in switch_to(&cluster.configurations().await?, mode, delays_releases) {
             cluster.change(read, change).await?;
         }
         Ok(())

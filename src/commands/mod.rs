@@ -12,10 +12,12 @@ mod owners;
 #[cfg(test)]
 mod reference;
 mod resize;
+mod restore;
 mod rotate;
 mod scan;
 mod serve;
 mod signals;
+mod trash;
 mod values;
 
 use std::io::{ErrorKind, Write};
@@ -63,6 +65,16 @@ enum Command {
         after_help = "Exit status: 0 a plan or a finished change, 1 refused or partly done, 2 could not look."
     )]
     Resize(resize::Args),
+    /// List the volumes of deleted claims, keep them for good, or delete them now
+    #[command(
+        after_help = "Exit status: 0 a list, a plan or a finished change, 1 refused or partly done, 2 could not look."
+    )]
+    Trash(trash::Args),
+    /// Bring a deleted claim back with its data; works with the server down
+    #[command(
+        after_help = "Exit status: 0 a plan or a finished change, 1 refused or partly done, 2 could not look."
+    )]
+    Restore(restore::Args),
     /// Find a broken webhook, name the cause, and give the way out
     #[command(
         after_help = "Exit status: 0 healthy, 1 a fault was found, 2 could not read all, or still starting."
@@ -130,6 +142,8 @@ impl Command {
                 Self::Label(args) => label::run(args).await,
                 Self::Owners(args) => owners::run(args).await,
                 Self::Resize(args) => resize::run(args).await,
+                Self::Trash(args) => trash::run(args).await,
+                Self::Restore(args) => restore::run(args).await,
                 Self::Doctor(args) => doctor::run(args).await,
                 Self::FailureMode(args) => failure_mode::run(args).await,
                 Self::Rotate(args) => rotate::run(args).await,

@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ValueEnum;
 
@@ -11,6 +12,9 @@ use crate::cluster::{Cluster, Connection};
 use crate::files;
 use crate::policy::{Compiler, DEFAULT_NAMESPACE, MAX_POLICY_BYTES};
 use crate::text::shell_word;
+
+/// A write waits for the cluster's webhooks.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(35);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -58,6 +62,10 @@ impl<F: ValueEnum + Send + Sync + 'static> ClientOptions<F> {
             .retrying();
         cluster.greet().await?;
         Ok(cluster)
+    }
+
+    pub async fn connect_to_write(&self) -> Result<Cluster, Error> {
+        Ok(self.connect().await?.with_timeout(WRITE_TIMEOUT, None))
     }
 }
 

@@ -187,6 +187,12 @@ pub fn mark(ok: Option<bool>) -> String {
     }
 }
 
+/// The steps of a plan, one to a line.
+pub fn numbered(steps: &[String]) -> String {
+    let line = |(number, step): (u32, &String)| format!("{number}. {}\n", printable(step));
+    String::from_iter((1..).zip(steps).map(line))
+}
+
 /// One line of a checklist whose names are padded to `width`.
 pub fn check_line(ok: Option<bool>, name: &str, width: usize, detail: &str) -> String {
     let (name, detail) = (printable(name), printable(detail));

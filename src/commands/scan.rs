@@ -27,6 +27,12 @@ pub struct Only {
     only: Vec<String>,
 }
 
+impl Only {
+    pub fn includes(&self, namespace: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|it| it == namespace)
+    }
+}
+
 pub struct Scan {
     pub cluster: Cluster,
     pub gate: Gate,

@@ -4,27 +4,18 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
-
 use crate::object::Labels;
 use crate::object::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use crate::rules::pattern::Pattern;
 use crate::server::Listen;
+use crate::text::parse_duration;
 use crate::timers::Timers;
 
-const LONGEST: Duration = Duration::from_secs(36_500 * 86_400);
-
-/// Reads `20s`, `1h30m` or `365d`, of at least `LEAST_MILLIS`.
+/// Reads a duration of at least `LEAST_MILLIS`.
 pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Duration, String> {
-    let span = if text == "0" { "0s" } else { text }.parse::<Span>();
-    let total = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let total = (total.ok().and_then(|total| Duration::try_from(total).ok()))
-        .filter(|_| !text.contains(['.', ',']))
-        .ok_or("write a whole number and a unit (ms, s, m, h or d), such as 20s, 12h or 365d")?;
-    match Duration::from_millis(LEAST_MILLIS) {
-        least if total < least => Err(format!("it must be at least {least:?}")),
-        _ if total > LONGEST => Err("it must be at most 36500d".to_owned()),
-        _ => Ok(total),
+    match (parse_duration(text)?, Duration::from_millis(LEAST_MILLIS)) {
+        (total, least) if total < least => Err(format!("it must be at least {least:?}")),
+        (total, _) => Ok(total),
     }
 }
 
@@ -42,6 +33,12 @@ pub fn dns_label(text: &str) -> Result<String, &'static str> {
     is_dns_label(text)
         .then(|| text.to_owned())
         .ok_or("write up to 63 lowercase letters, digits and '-'")
+}
+
+pub fn dns_subdomain(text: &str) -> Result<String, &'static str> {
+    is_dns_subdomain(text)
+        .then(|| text.to_owned())
+        .ok_or("write up to 253 lowercase letters, digits, '-' and '.'")
 }
 
 pub fn label_key(text: &str) -> Result<String, &'static str> {

@@ -4,7 +4,7 @@ use super::cause::Cause;
 use super::error_text::{Called, ErrorText, failures};
 use super::fixes::Site;
 use super::report::{Check, Report};
-use crate::registration::guarded_mistake;
+use crate::registration::{guarded_mistake, keeps_disks};
 use crate::text::clipped;
 
 const MOST_ERRORS: usize = 50;
@@ -48,6 +48,14 @@ impl ErrorText {
                        Once that is fixed, the write passes even while doorward is down.";
             checks.push(Check::failed("object", cause, detail, way));
             fix = format!("{way}\n\nAs for doorward itself:\n{fix}");
+        }
+        if matches!(&self.called, Called::Admission(name) if keeps_disks(name))
+            && cause != Cause::Denied
+        {
+            fix = format!(
+                "No data is lost: the volume and its disk stay until doorward is back. `doorward trash` lists such volumes, \
+                 and `doorward restore` and `doorward trash empty` work meanwhile.\n\nAs for doorward itself:\n{fix}"
+            );
         }
         let detail = format!("{}{}", self.subject(), self.symptom.meaning());
         checks.push(Check::failed("error", cause, detail, fix));

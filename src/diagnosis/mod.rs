@@ -18,7 +18,7 @@ mod symptom;
 mod tests;
 
 pub use cause::Cause;
-pub use checks::{diagnose, lacking_rights, may_settle, unserved_kinds};
+pub use checks::{diagnose, lacking_rights, lacking_trash_right, may_settle, unserved_kinds};
 pub use diagnostics::{CacheState, CertificateDates, Diagnostics};
 pub use explain::explain;
 pub use firewall::Provider;

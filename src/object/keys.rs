@@ -26,6 +26,16 @@ pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-co
 pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 /// The field manager of `doorward resize`.
 pub const RESIZE_MANAGER: &str = "doorward-resize";
+/// The field manager of `doorward restore`.
+pub const RESTORE_MANAGER: &str = "doorward-restore";
+/// On a volume in the trash: whose it was, and what it gets back when it leaves.
+pub const TRASH_ANNOTATION: &str = "doorward.dev/trash";
+/// On a volume in the trash: its deadline. Without one, it is kept for good.
+pub const DELETE_AFTER_ANNOTATION: &str = "doorward.dev/delete-after";
+/// On a volume in the trash: its claim as it was.
+pub const SAVED_CLAIM_ANNOTATION: &str = "doorward.dev/claim";
+/// On a claim: the volume that `doorward restore` gave it.
+pub const RESTORED_ANNOTATION: &str = "doorward.dev/restored";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
 

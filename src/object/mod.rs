@@ -5,6 +5,7 @@ pub mod field;
 pub mod identity;
 pub mod json;
 pub mod keys;
+pub mod metadata;
 pub mod names;
 pub mod path;
 pub mod place;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::trash::TrashSettings;
 use crate::kinds::Target;
 use crate::kinds::catalog::OperatorName;
 use crate::object::checked::NamespaceName;
@@ -24,6 +25,8 @@ macro_rules! policy_file {
                 #[serde(deserialize_with = "or_default")]
                 pub $module: rules::$module::$rule,
             )*
+            #[serde(deserialize_with = "or_default")]
+            pub trash: TrashSettings,
             /// The operators whose kinds are built in; by default all. Kubernetes' own always are.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub catalog: Option<Vec<OperatorName>>,

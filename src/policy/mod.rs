@@ -6,6 +6,7 @@ mod file;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod trash;
 
 use std::sync::OnceLock;
 
@@ -13,6 +14,7 @@ pub use compiler::{Compiler, InvalidPolicy};
 pub use coverage::{Coverage, common_fields};
 pub use file::PolicyFile;
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
+pub use trash::TrashSettings;
 
 use crate::kinds::{Kind, Kinds};
 use crate::rules::facts::Needs;
@@ -137,6 +139,7 @@ impl Policy {
             .rules()
             .flat_map(Rule::setting_warnings)
             .chain(wildcards)
+            .chain(self.file.trash.warnings())
             .collect()
     }
 }

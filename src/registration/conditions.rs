@@ -6,6 +6,7 @@ use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 use super::operators;
 use super::writes::{MatchedWrites, has_reason, is_exempt};
 use crate::cel::{Expr, USER, literal};
+use crate::object::keys::RESTORE_MANAGER;
 use crate::policy::Policy;
 use crate::rules::Operation;
 use crate::rules::user::{
@@ -40,9 +41,28 @@ pub fn checks(
             is_sent = is_sent.and(conditions.remove(0).1);
         }
     }
+    if checked
+        .iter()
+        .any(|it| it.kind.is_claim() && it.operation == Operation::Create)
+    {
+        conditions.push(not_a_restore());
+    }
     conditions.insert(0, ("has-something-new-to-check".to_owned(), is_sent));
     let (conditions, has_addition) = (conditions.into_iter(), has_reason(added_to));
     finish(conditions.map(|(name, holds)| (name, holds.or(has_addition.clone()))))
+}
+
+/// A restore brings back a claim that was there before, also while doorward is dead. Anybody can
+/// name its field manager, so it also takes the right that the command needs.
+pub fn not_a_restore() -> (String, Expr) {
+    let is_restore = Expr::all([
+        Expr::new("request.resource.resource == 'persistentvolumeclaims'"),
+        Expr::new(format!(
+            "request.?options.?fieldManager.orValue('') == '{RESTORE_MANAGER}'"
+        )),
+        Expr::new("authorizer.group('').resource('persistentvolumes').check('patch').allowed()"),
+    ]);
+    ("not-a-restore".to_owned(), !is_restore)
 }
 
 pub fn additions(writes: &[MatchedWrites]) -> Vec<MatchCondition> {

@@ -116,6 +116,15 @@ impl Configurations {
 #[derive(Debug, Default)]
 pub struct ConfigurationPatch {
     pub entries: Option<Vec<WebhookEntry>>,
-    /// Without a value, the annotation is removed.
-    pub annotation: Option<(&'static str, Option<String>)>,
+    /// An annotation without a value is removed.
+    pub annotations: Vec<(&'static str, Option<String>)>,
+}
+
+impl ConfigurationPatch {
+    pub fn annotating(key: &'static str, value: Option<String>) -> Self {
+        Self {
+            entries: None,
+            annotations: vec![(key, value)],
+        }
+    }
 }

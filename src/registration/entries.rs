@@ -7,16 +7,15 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 
-use super::conditions;
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 use super::groups::{self, LONGEST_CONDITION, POD_UPDATES, groups, in_parts};
-use super::guards;
 use super::names::{
     DELIVERY_ENTRY, OWNERSHIP_ENTRY, POD_UPDATE_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY,
     VALIDATING_ENTRY, guard_name, name_for, number_repeats,
 };
 use super::scope::{rule, rules, selector, strings, term};
 use super::writes::MatchedWrites;
+use super::{conditions, guards, trash};
 use crate::admission::Route;
 use crate::admission::mode::FailureMode;
 use crate::kinds::Kind;
@@ -55,6 +54,8 @@ pub struct RegistrationInputs<'a> {
     pub object_labels: &'a Labels,
     /// The served versions are found by their API group.
     pub served_versions: &'a BTreeMap<String, Vec<String>>,
+    /// Without the right to patch volumes, the trash must not delay their deletion.
+    pub may_hold_volumes: bool,
 }
 
 /// The entries without `caBundle` and the switchable failure policies, which all replicas agree on.
@@ -90,11 +91,15 @@ impl DesiredWebhooks {
         }
         // The mode is read from the entries and new ones start from this one, so it is always there.
         checked.entry("").or_default();
-        let validating = inputs.checks(
+        let mut validating = inputs.checks(
             checked
                 .into_iter()
                 .chain(groups(unserved, groups::for_checks)),
         );
+        if inputs.may_hold_volumes {
+            let entry = |name: &str, seconds| inputs.entry(name, Route::TRASH.path, seconds);
+            validating.extend(trash::entries(&inputs.policy.file.trash, entry));
+        }
         let closed = inputs.checks(pod_updates.map(|writes| (POD_UPDATES, writes)));
         let guards = inputs.guards();
         // With the version in the digest, two releases never both count as the stamp's writer.

@@ -3,7 +3,7 @@
 
 use k8s_openapi::api::admissionregistration::v1::MatchCondition;
 
-use super::conditions::{finish, is_judged, is_kubernetes_itself, longest};
+use super::conditions::{finish, is_judged, is_kubernetes_itself, longest, not_a_restore};
 use super::groups::{LONGEST_CONDITION, PODS, for_guards, groups, in_parts};
 use super::operators;
 use crate::cel::{Expr, is_among, is_named_like};
@@ -84,10 +84,17 @@ fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
         true => (is_wrong.and(is_judged), Expr::ALWAYS),
         false => (is_wrong, guard.is_possible.clone().and(is_judged)),
     };
-    finish([
+    let conditions = [
         ("is-surely-wrong".to_owned(), is_wrong),
         ("is-judged".to_owned(), is_judged),
-    ])
+    ];
+    // A restored claim may lack its labels. Its size is its volume's, and so is sound.
+    let needs_label = guard.object_lacks.is_some() && kinds.iter().any(|kind| kind.is_claim());
+    finish(
+        conditions
+            .into_iter()
+            .chain(needs_label.then(not_a_restore)),
+    )
 }
 
 pub fn warnings(policy: &Policy) -> Vec<String> {

@@ -15,6 +15,8 @@ mod stamp;
 mod switch;
 #[cfg(test)]
 mod tests;
+mod trash;
+mod turn;
 mod writes;
 
 pub use address::Address;
@@ -28,7 +30,8 @@ pub use entries::{
 };
 pub use guards::warnings as guard_warnings;
 pub use last_good_policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
-pub use names::{PROBE_ENTRY, guarded_mistake};
+pub use names::{PROBE_ENTRY, guarded_mistake, keeps_disks};
 pub use plan::{PlanInputs, plan};
 pub use stamp::Stamp;
 pub use switch::{SWITCH_ANNOTATION, switch_to};
+pub use turn::{TURN_ANNOTATION, needs_turn};

@@ -14,6 +14,11 @@ pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
 /// This follows a mistake and a group of kinds.
 const GUARD_ENTRY: &str = "guard.doorward.dev";
 
+/// These two end like guards, since they fail closed whenever those do.
+pub const RELEASES_ENTRY: &str = "releases.trash.guard.doorward.dev";
+pub const HELD_VOLUMES_ENTRY: &str = "held-volumes.trash.guard.doorward.dev";
+pub const TRASH_CLAIMS_ENTRY: &str = "claims.trash.doorward.dev";
+
 /// `group` may be empty.
 pub fn name_for(group: &str, entry: &str) -> String {
     format!("{group}.{entry}")
@@ -27,11 +32,18 @@ pub fn guard_name(mistake: &str, group: &str) -> String {
 
 /// What the guard of this name refuses, in words.
 pub fn guarded_mistake(name: &str) -> Option<String> {
-    let start = name.strip_suffix(GUARD_ENTRY)?.strip_suffix('.')?;
+    let start = name.strip_suffix(GUARD_ENTRY)?.strip_suffix('.');
+    let start = start.filter(|_| !keeps_disks(name))?;
     Some(start.split('.').next()?.replace('-', " "))
 }
 
+/// Whether the entry of this name keeps the disks of the trash while doorward is down.
+pub fn keeps_disks(name: &str) -> bool {
+    [RELEASES_ENTRY, HELD_VOLUMES_ENTRY].contains(&name)
+}
+
 impl WebhookEntry {
+    /// It fails closed unless the mode is `open`.
     pub fn is_guard(&self) -> bool {
         self.name.ends_with(GUARD_ENTRY)
     }

@@ -12,7 +12,9 @@ use super::configuration::{
     WebhookEntry,
 };
 use super::entries::DesiredWebhooks;
-use super::names::{OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::names::{
+    OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY, keeps_disks,
+};
 use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -100,10 +102,12 @@ pub fn plan(
         share(&mut entries, found);
         let change = ConfigurationPatch {
             entries: (entries != found.entries).then_some(entries),
-            annotation: (stamp != old_stamp)
-                .then(|| (STAMP_ANNOTATION, serde_json::to_string(&stamp).ok())),
+            annotations: Vec::from_iter(
+                (stamp != old_stamp)
+                    .then(|| (STAMP_ANNOTATION, serde_json::to_string(&stamp).ok())),
+            ),
         };
-        (change.entries.is_some() || change.annotation.is_some()).then_some((found.kind, change))
+        (change.entries.is_some() || stamp != old_stamp).then_some((found.kind, change))
     };
     live.iter().filter_map(change).collect()
 }
@@ -171,7 +175,8 @@ fn set_bundle(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInpu
 
 fn set_failure_policies(entries: &mut [WebhookEntry], mode: FailureMode, modes: Modes) {
     // Only the writer can add guards. Until it has, opening the rest would leave nothing.
-    let lacks_guards = mode == FailureMode::Guarded && !entries.iter().any(WebhookEntry::is_guard);
+    let guards_a_rule = |entry: &WebhookEntry| entry.is_guard() && !keeps_disks(&entry.name);
+    let lacks_guards = mode == FailureMode::Guarded && !entries.iter().any(guards_a_rule);
     for entry in entries {
         let fails_closed = match &*entry.name {
             REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),

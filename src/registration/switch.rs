@@ -6,7 +6,7 @@ use super::configuration::{
     Configuration, ConfigurationKind, ConfigurationPatch, Configurations, FailurePolicy,
     WebhookEntry,
 };
-use super::names::REQUIRED_DELIVERY_ENTRY;
+use super::names::{RELEASES_ENTRY, REQUIRED_DELIVERY_ENTRY, keeps_disks};
 use super::stamp::Stamp;
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -17,6 +17,7 @@ impl Configurations {
     pub fn modes(&self, configured: FailureMode) -> Modes {
         let validating = self.validating.as_ref();
         let entries = validating.iter().flat_map(|found| &found.entries);
+        let entries = entries.filter(|entry| !keeps_disks(&entry.name));
         let in_force = entries.map(|entry| match entry.failure_policy {
             FailurePolicy::Ignore => FailureMode::Open,
             FailurePolicy::Fail if entry.is_guard() => FailureMode::Guarded,
@@ -29,6 +30,12 @@ impl Configurations {
             switch: self.switch().ok().flatten(),
             in_force: in_force.max().unwrap_or_default(),
         }
+    }
+
+    /// Whether a volume whose claim is deleted waits for doorward.
+    pub fn delays_releases(&self) -> bool {
+        let mut entries = self.entries();
+        entries.any(|it| it.name == RELEASES_ENTRY && it.failure_policy == FailurePolicy::Fail)
     }
 
     /// The error is the annotation's text, if that is no mode.
@@ -47,10 +54,11 @@ impl Configurations {
 }
 
 /// What to write to set the switch, in that order. `open` takes effect by itself, and anything
-/// else is for a replica to carry out.
+/// else is for a replica to carry out. With `delays_releases`, the volumes that wait go on waiting.
 pub fn switch_to(
     live: &Configurations,
     mode: Option<FailureMode>,
+    delays_releases: bool,
 ) -> Vec<(&Configuration, ConfigurationPatch)> {
     let changes = live
         .validating
@@ -59,9 +67,10 @@ pub fn switch_to(
         .filter_map(|found| {
             let is_switch = found.kind == ConfigurationKind::Validating;
             let change = ConfigurationPatch {
-                entries: opened(found).filter(|_| mode == Some(FailureMode::Open)),
-                annotation: is_switch
-                    .then(|| (SWITCH_ANNOTATION, mode.map(|mode| mode.to_string()))),
+                entries: opened(found, delays_releases).filter(|_| mode == Some(FailureMode::Open)),
+                annotations: Vec::from_iter(
+                    is_switch.then(|| (SWITCH_ANNOTATION, mode.map(|mode| mode.to_string()))),
+                ),
             };
             (is_switch || change.entries.is_some()).then_some((found, change))
         });
@@ -69,9 +78,10 @@ pub fn switch_to(
 }
 
 /// Its entries with the switchable ones open, if that changes them.
-fn opened(configuration: &Configuration) -> Option<Vec<WebhookEntry>> {
+fn opened(configuration: &Configuration, delays_releases: bool) -> Option<Vec<WebhookEntry>> {
     let mut entries = configuration.entries.clone();
-    for entry in &mut entries {
+    let stays = |entry: &WebhookEntry| delays_releases && entry.name == RELEASES_ENTRY;
+    for entry in entries.iter_mut().filter(|entry| !stays(entry)) {
         if configuration.kind == ConfigurationKind::Validating
             || entry.name == REQUIRED_DELIVERY_ENTRY
         {

@@ -39,6 +39,7 @@ fn wanted_with(
         destination,
         failure_mode,
         object_labels: &BTreeMap::new(),
+        may_hold_volumes: true,
         served_versions: &served.map(|group| (group, Vec::new())).collect(),
     })
 }
@@ -75,12 +76,9 @@ fn settle(live: &mut Configurations, inputs: PlanInputs) -> usize {
     for (kind, change) in changes {
         let mut found = live.get(kind).unwrap().clone();
         found.entries = change.entries.unwrap_or(found.entries);
-        if let Some((key, Some(value))) = change.annotation {
-            found
-                .metadata
-                .annotations
-                .get_or_insert_default()
-                .insert(key.to_owned(), value);
+        for (key, value) in change.annotations {
+            let annotations = found.metadata.annotations.get_or_insert_default();
+            annotations.extend(value.map(|value| (key.to_owned(), value)));
         }
         live.set(found);
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::admission::mode::FailureMode;
-use crate::cluster::Connection;
+use crate::cluster::{Connection, Reporter};
 use crate::object::Labels;
 use crate::pki::Lifetimes;
 use crate::policy::Compiler;
@@ -34,4 +34,13 @@ pub struct ReplicaConfig {
     pub object_labels: Labels,
     pub self_check_interval: Duration,
     pub timers: Timers,
+}
+
+impl ReplicaConfig {
+    pub fn reporter(&self) -> Reporter {
+        Reporter {
+            replica: self.replica.clone(),
+            labels: self.object_labels.clone(),
+        }
+    }
 }

@@ -2,7 +2,8 @@
 
 use super::status::Status;
 use crate::diagnosis::{
-    CacheState, Cause, Check, Diagnostics, Report, lacking_rights, unserved_kinds,
+    CacheState, Cause, Check, Diagnostics, Report, lacking_rights, lacking_trash_right,
+    unserved_kinds,
 };
 
 pub fn diagnostics(
@@ -52,6 +53,7 @@ pub fn diagnostics(
             .chain(freshness(&caches))
             .chain(clock(&status))
             .chain(lacking_rights(&status.lacks))
+            .chain(status.lacks_trash_right.then(lacking_trash_right))
             .chain(unserved_kinds(&status.unserved))
             .chain(upkeep),
     );

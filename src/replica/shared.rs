@@ -86,6 +86,7 @@ impl StatusSource for Shared {
             replica: self.name.clone(),
             wants: status.wants.clone(),
             lacks: status.lacks.clone(),
+            lacks_trash_right: status.lacks_trash_right,
             unserved: status.unserved.clone(),
             policy_error: status.policy_error.clone(),
             ..Echo::default()

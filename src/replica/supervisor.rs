@@ -21,6 +21,7 @@ use super::undelivered;
 use crate::cluster::{Cluster, ClusterFacts, Connection};
 use crate::files;
 use crate::server::{self, CertificateSlot, Listen, Server, Settings};
+use crate::trash::Keeper;
 
 pub struct Supervisor {
     shared: Shared,
@@ -101,8 +102,17 @@ impl Supervisor {
             require_client_certificate: config.client_ca.is_some(),
             timers: config.timers,
         };
-        let server = Server::new(settings, in_force.gate(), shared.clone());
-        tasks.spawn(warm_up(shared.clone(), config.timers.warm_up));
+        let keep = |cluster| Keeper::new(cluster, config.reporter(), in_force.policy.subscribe());
+        let trash = cluster.map(keep);
+        if let Some(trash) = trash.clone() {
+            let status = shared.status.clone();
+            let now = move || status.borrow().now();
+            tasks.spawn(async move {
+                _ = tokio::join!(trash.watch_forever(), trash.sweep_forever(now))
+            });
+        }
+        let server = Server::new(settings, in_force.gate(), shared.clone(), trash.clone());
+        tasks.spawn(warm_up(shared.clone(), trash, config.timers.warm_up));
         tasks.spawn(undelivered::count(
             departures,
             in_force.clone(),
@@ -153,9 +163,11 @@ impl Supervisor {
     }
 }
 
-async fn warm_up(shared: Shared, longest: Duration) {
-    if let Some(facts) = shared.facts.load_full()
-        && timeout(longest, facts.warm()).await.is_err()
+async fn warm_up(shared: Shared, trash: Option<Arc<Keeper>>, longest: Duration) {
+    if let Some((facts, trash)) = shared.facts.load_full().zip(trash)
+        && timeout(longest, futures::future::join(facts.warm(), trash.warm()))
+            .await
+            .is_err()
     {
         tracing::warn!("becoming ready with caches that are not filled; lookups take their place");
     }

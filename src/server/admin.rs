@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 
+use super::trash::TrashSummary;
 use super::{Server, debug, text_response};
 
 pub fn routes(server: &Arc<Server>) -> Router {
@@ -39,7 +40,8 @@ async fn readyz(State(server): State<Arc<Server>>) -> Response {
 
 async fn metrics(State(server): State<Arc<Server>>) -> Response {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    match server.metrics.render(&server.status.diagnostics()) {
+    let trash = server.trash.as_deref().map(TrashSummary::of);
+    match server.metrics.render(&server.status.diagnostics(), trash) {
         Ok(text) => ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
         Err(error) => text_response(StatusCode::INTERNAL_SERVER_ERROR, error),
     }

@@ -17,6 +17,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::listener::Peer;
+use super::trash::TrashSummary;
 use super::{Server, text_response};
 use crate::manifest::{Applier, MAX_EXPLAIN_BYTES, Source};
 
@@ -75,6 +76,7 @@ async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response
         "diagnostics": server.status.diagnostics(),
         "decisions": server.decisions.recent(),
         "refusals": server.decisions.refusals(),
+        "trash": server.trash.as_deref().map(TrashSummary::of),
         "policy": serde_saphyr::to_string(&server.gate.load().policy.file).unwrap_or_default(),
     });
     if headers

@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use super::trash::TrashSummary;
 use crate::admission::mode::FailureMode;
 use crate::admission::{Stage, Verdict, VerdictKind};
 use crate::diagnosis::Diagnostics;
@@ -136,15 +137,19 @@ impl Metrics {
             .inc();
     }
 
-    pub fn render(&self, diagnostics: &Diagnostics) -> Result<String, std::fmt::Error> {
+    pub fn render(
+        &self,
+        diagnostics: &Diagnostics,
+        trash: Option<TrashSummary>,
+    ) -> Result<String, std::fmt::Error> {
         use prometheus_client::encoding::text::{encode, encode_registry};
         let mut text = String::new();
         encode_registry(&mut text, &self.registry)?;
-        encode(&mut text, &Self::gauges(diagnostics))?;
+        encode(&mut text, &Self::gauges(diagnostics, trash))?;
         Ok(text)
     }
 
-    fn gauges(diagnostics: &Diagnostics) -> Registry {
+    fn gauges(diagnostics: &Diagnostics, trash: Option<TrashSummary>) -> Registry {
         let mut registry = Registry::with_prefix("doorward");
         let mut gauge = |name, help, series: &[(Option<(&'static str, &str)>, f64)]| match series {
             [(None, value)] => {
@@ -218,6 +223,24 @@ impl Metrics {
                 "clock_skew_seconds",
                 "How far this replica's clock is ahead of the API server's, if by over 10 s either way",
                 &[(None, skew as f64)],
+            );
+        }
+        if let Some(trash) = trash {
+            let expiry = trash.next_long_lived_expiry.map_or(0, |at| at.as_second());
+            gauge(
+                "trash_volumes",
+                "The volumes in the trash",
+                &[(None, trash.count as f64)],
+            );
+            gauge(
+                "trash_bytes",
+                "Their capacity",
+                &[(None, trash.storage_bytes as f64)],
+            );
+            gauge(
+                "trash_long_lived_expiry_timestamp_seconds",
+                "When the next of them expires that had existed for a week, or 0",
+                &[(None, expiry as f64)],
             );
         }
         if let Some(is_reachable) = diagnostics.is_reachable {

@@ -11,6 +11,7 @@ mod listener;
 mod lobby;
 mod metrics;
 mod tls;
+mod trash;
 mod webhook;
 
 use std::sync::Arc;
@@ -34,6 +35,7 @@ use crate::admission::probe::Echo;
 use crate::diagnosis::Diagnostics;
 use crate::rules::Rule;
 use crate::timers::Timers;
+use crate::trash::Keeper;
 
 pub struct Settings {
     pub debug_routes: bool,
@@ -58,6 +60,8 @@ pub struct Server {
     settings: Settings,
     gate: ArcSwap<Gate>,
     status: Box<dyn StatusSource>,
+    /// A standalone server has none.
+    trash: Option<Arc<Keeper>>,
     metrics: Metrics,
     decisions: Decisions,
     budget: Budget,
@@ -67,13 +71,19 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(settings: Settings, gate: Gate, status: impl StatusSource + 'static) -> Arc<Self> {
+    pub fn new(
+        settings: Settings,
+        gate: Gate,
+        status: impl StatusSource + 'static,
+        trash: Option<Arc<Keeper>>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             metrics: Metrics::new(&Vec::from_iter(gate.policy.file.rules().map(Rule::name))),
             budget: Budget::new(&settings.timers),
             settings,
             gate: ArcSwap::from_pointee(gate),
             status: Box::new(status),
+            trash,
             decisions: Decisions::default(),
             large_reviews: Lane::of_width(2),
             manifests: Lane::of_width(1),

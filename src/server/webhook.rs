@@ -15,10 +15,10 @@ use super::body::MAX_BODY_BYTES;
 use super::listener::Peer;
 use super::{Server, closing, json_response, text_response};
 use crate::admission::probe::Echo;
-use crate::admission::{self, Route, Stage};
+use crate::admission::{self, Route, Stage, Verdict};
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(1);
-const LONGEST_FOR_BINDING: Duration = Duration::from_secs(6);
+const LONGEST_UNATTENDED: Duration = Duration::from_secs(6);
 /// However it is made, a review of this size holds the others up for milliseconds only.
 const LIGHT_BYTES: usize = 64 << 10;
 
@@ -131,8 +131,13 @@ async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rej
     };
 
     let modes = server.status.modes();
-    let deadline = call.began + lookup_time(call.uri.query(), request.kind == "Binding");
-    let verdict = gate.decide(route, &request, modes, deadline).await;
+    let is_unattended = request.kind == "Binding" || route.is_for_trash;
+    let deadline = call.began + lookup_time(call.uri.query(), is_unattended);
+    let verdict = match &server.trash {
+        _ if !route.is_for_trash => gate.decide(route, &request, modes, deadline).await,
+        Some(trash) => trash.review(&request, deadline).await,
+        None => Verdict::default(),
+    };
     let response = admission::response(&request, &verdict);
     if route.is_recorded {
         server.decisions.record(
@@ -149,8 +154,8 @@ async fn decide(server: &Server, call: Call, body: &[u8]) -> Result<Vec<u8>, Rej
 }
 
 /// Lookups get a part of the time that the API server says it will wait. Nobody sits waiting for a
-/// binding, and what it misses is lost for good.
-fn lookup_time(query: Option<&str>, is_binding: bool) -> Duration {
+/// binding or a volume's release, and what those miss is lost for good.
+fn lookup_time(query: Option<&str>, is_unattended: bool) -> Duration {
     let timeout = query
         .unwrap_or_default()
         .split('&')
@@ -158,7 +163,7 @@ fn lookup_time(query: Option<&str>, is_binding: bool) -> Duration {
     let timeout = timeout.and_then(|text| text.strip_suffix('s')?.parse().ok());
     let part = timeout.map(|seconds: u8| Duration::from_millis(600) * seconds.into());
     match part {
-        Some(part) if is_binding => part.min(LONGEST_FOR_BINDING),
+        Some(part) if is_unattended => part.min(LONGEST_UNATTENDED),
         part => part.unwrap_or(LONGEST_LOOKUP).min(LONGEST_LOOKUP),
     }
 }

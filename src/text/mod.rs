@@ -3,6 +3,7 @@
 mod decode;
 mod digest;
 mod display;
+mod duration;
 mod suggest;
 
 pub use decode::{NotText, decode};
@@ -10,4 +11,5 @@ pub use digest::{SHORT_DIGEST_DIGITS, short_digest};
 pub use display::{
     clipped, counted, first_few, is_unprintable, printable, quoted, shell_word, with_causes,
 };
+pub use duration::{parse_duration, short_duration};
 pub use suggest::nearest;

@@ -270,3 +270,20 @@ tests:
         eval_time: 26m
         exp_samples:
           - {labels: '{alertname="DoorwardClockSkew"}', value: 1}
+
+  - name: a long-lived volume nears its deadline, and is then kept for good
+    interval: 1m
+    input_series:
+      - {series: 'doorward_build_info', values: 1x120}
+      - {series: 'doorward_trash_long_lived_expiry_timestamp_seconds', values: 0x4 87600x24 0x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 19m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 21m
+        exp_samples:
+          - {labels: '{alertname="DoorwardLongLivedVolumeExpiresSoon"}', value: 1}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples: []

@@ -15,6 +15,13 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name | quote }}]
     verbs: [get, list, watch, patch]
+  # The trash changes a released volume's policy, and says so in the claim's namespace.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   {{- $only := (.Values.policy | default dict).catalog }}
   {{- range $operator, $rights := .Files.Get "catalog.yaml" | fromYaml }}
   {{- if or (kindIs "invalid" $only) (eq $operator "kubernetes") (has $operator $only) }}
@@ -50,7 +57,7 @@ rules:
   {{- end }}
   # The self-check is a dry run of creating a ConfigMap.
   - apiGroups: [""]
-    resources: [configmaps, events]
+    resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [services]

@@ -125,6 +125,7 @@ fn the_entries_follow_from_the_interests() {
         destination: &Destination::Service,
         failure_mode: FailureMode::Open,
         object_labels: &BTreeMap::new(),
+        may_hold_volumes: false,
         served_versions: &BTreeMap::new(),
     });
     let entries = desired.entries(ConfigurationKind::Validating, FailureMode::Open);

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::handover::FINALIZER;
-use super::object::{claim_templates, finalizers, is_being_deleted, name_of};
+use super::object::claim_templates;
 use super::report::Precondition;
 use super::request::{Resize, SizeChange, TemplateClaim};
 use crate::cluster::Object;
 use crate::kinds::claim_name;
 use crate::object::json::Json;
+use crate::object::metadata::{finalizers, is_being_deleted, name_of};
 use crate::object::quantity::Quantity;
 use crate::rules::facts::ordinals;
 use crate::rules::volumes::Expansion;

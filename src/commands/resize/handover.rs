@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::object::{is_being_deleted, managed_fields};
 use crate::cluster::Object;
 use crate::object::json::Json;
 use crate::object::keys::RESIZE_MANAGER;
+use crate::object::metadata::{is_being_deleted, managed_fields};
 use crate::rules::facts::{OwnerRef, ordinals};
 
 /// This finalizer keeps the old StatefulSet until its last version is in the journal.

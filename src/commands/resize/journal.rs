@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::object::{name_of, uid_of};
 use crate::cluster::{Object, ResourceName};
+use crate::object::metadata::{name_of, uid_of};
 use crate::rules::ownership::pruner;
 use crate::text::shell_word;
 

@@ -37,9 +37,6 @@ use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 use crate::text::printable;
 
-/// A write waits for the cluster's webhooks.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The StatefulSet
@@ -67,11 +64,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         ));
     }
     let (began, format) = (Instant::now(), args.client.output);
-    let cluster = args.client.connect().await?;
-    let cluster = cluster.with_timeout(REQUEST_TIMEOUT, None);
+    let cluster = args.client.connect_to_write().await?;
     // The installed policy may know the owner's kind, but need not be readable.
-    let installed = cluster.installed_policy().await.ok().flatten();
-    let installed = installed.and_then(|text| cluster.compile_policy(&text).ok());
+    let installed = cluster.policy_if_readable().await?;
     let kinds = installed.map_or_else(Kinds::built_in, |policy| policy.kinds);
 
     let session = Session {

@@ -1,39 +1,16 @@
 //! The resources that a resize touches, and the fields that it reads of their objects.
 
 use crate::cluster::{Object, ResourceName};
-use crate::object::json::Json;
+use crate::object::metadata::owners;
 
 pub const STATEFUL_SETS: ResourceName = ("apps/v1", "statefulsets");
 pub const REVISIONS: ResourceName = ("apps/v1", "controllerrevisions");
-pub const CLAIMS: ResourceName = ("v1", "persistentvolumeclaims");
 pub const CONFIG_MAPS: ResourceName = ("v1", "configmaps");
 pub const QUOTAS: ResourceName = ("v1", "resourcequotas");
-pub const CLASSES: ResourceName = ("storage.k8s.io/v1", "storageclasses");
-
-pub fn name_of(object: &Object) -> &str {
-    object.at(&["metadata", "name"]).text()
-}
-
-pub fn uid_of(object: &Object) -> &str {
-    object.at(&["metadata", "uid"]).text()
-}
-
-pub fn is_being_deleted(object: &Object) -> bool {
-    !object.at(&["metadata", "deletionTimestamp"]).is_null()
-}
-
-pub fn finalizers(object: &Object) -> Vec<&str> {
-    let all = object.at(&["metadata", "finalizers"]).items();
-    all.iter().map(Json::text).collect()
-}
-
-pub fn managed_fields(object: &Object) -> &[Object] {
-    object.at(&["metadata", "managedFields"]).items()
-}
 
 /// The object's reference to the owner that has this UID.
 pub fn owner_reference<'a>(object: &'a Object, uid: &str) -> Option<&'a Object> {
-    let mut owners = object.at(&["metadata", "ownerReferences"]).items().iter();
+    let mut owners = owners(object).iter();
     owners.find(|owner| owner.get("uid").text() == uid)
 }
 

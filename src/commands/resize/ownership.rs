@@ -4,11 +4,12 @@ use kube::api::ApiResource;
 use serde_json::json;
 
 use super::journal::Dependent;
-use super::object::{managed_fields, name_of, owner_reference, uid_of};
+use super::object::owner_reference;
 use super::report::Precondition;
 use super::request::{Resize, TemplateClaim};
 use crate::cluster::Object;
 use crate::kinds::{CLAIM_SIZE, ClaimPath, Kinds, Shape};
+use crate::object::metadata::{managed_fields, name_of, uid_of};
 use crate::rules::facts::OwnerRef;
 use crate::rules::volumes::VolumeNames;
 use crate::text::{clipped, counted, first_few, quoted, shell_word};

@@ -2,11 +2,11 @@
 
 use super::handover::{FINALIZER, ORPHAN_FINALIZER, controlling_namespace, is_left_as_by_a_resize};
 use super::journal::Journal;
-use super::object::{finalizers, is_being_deleted};
 use super::report::{ClaimProgress, ClaimState, Precondition, ResizeReport};
 use super::request::Resize;
 use crate::cluster::Object;
 use crate::commands::output::PlanState;
+use crate::object::metadata::{finalizers, is_being_deleted};
 
 pub struct ResizePlan {
     pub next: NextStep,

@@ -8,15 +8,16 @@ use serde_json::json;
 use super::checks::{self, SET_COUNT};
 use super::handover::FINALIZER;
 use super::journal::Journal;
-use super::object::{CLAIMS, CLASSES, CONFIG_MAPS, QUOTAS, REVISIONS, STATEFUL_SETS, uid_of};
+use super::object::{CONFIG_MAPS, QUOTAS, REVISIONS, STATEFUL_SETS};
 use super::ownership::Related;
 use super::plan::ResizePlan;
 use super::report::{Precondition, ResizeReport};
 use super::request::TemplateClaim;
 use super::session::Session;
-use crate::cluster::{ApiError, Object, PODS, optional};
+use crate::cluster::{ApiError, CLAIMS, CLASSES, Object, PODS, optional, unless_forbidden};
 use crate::kinds::Kinds;
 use crate::object::json::Json;
+use crate::object::metadata::uid_of;
 use crate::object::names::api_group;
 
 /// The controller adopts the first two again, and the third is large and owned by nothing.
@@ -216,13 +217,6 @@ impl Session<'_> {
 pub fn is_over_quota(error: &ApiError) -> bool {
     let reason = &error.reason;
     error.is_forbidden() && reason.contains("exceeded quota") && reason.contains(SET_COUNT)
-}
-
-fn unless_forbidden<T>(answer: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
-    match answer {
-        Err(error) if error.is_forbidden() => Ok(None),
-        answer => answer.map(Some),
-    }
 }
 
 /// Tells an answer that says no from a failure to get one. A conflict says nothing against a step:

@@ -7,14 +7,13 @@ use tokio::time::sleep;
 
 use super::handover::{self, FINALIZER, ORPHAN_FINALIZER, Observation, controlling_namespace};
 use super::journal::{Dependent, Journal};
-use super::object::{
-    CLAIMS, STATEFUL_SETS, finalizers, is_being_deleted, name_of, owner_reference, uid_of,
-};
+use super::object::{STATEFUL_SETS, owner_reference};
 use super::plan::deleted_on_purpose;
 use super::preflight::is_over_quota;
 use super::report::Stopped;
 use super::session::Session;
-use crate::cluster::{ApiError, Object, PODS, optional};
+use crate::cluster::{ApiError, CLAIMS, Object, PODS, optional};
+use crate::object::metadata::{finalizers, is_being_deleted, name_of, uid_of};
 use crate::rules::facts::{OwnerRef, deletes_claims};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::request::TemplateClaim;
 use crate::cluster::ApiError;
-use crate::commands::output::{PlanState, check_line};
+use crate::commands::output::{PlanState, check_line, numbered};
 use crate::rules::volumes::Expansion;
-use crate::text::printable;
 
 #[derive(Serialize)]
 pub struct ResizeReport {
@@ -71,9 +70,8 @@ pub enum Stopped {
 impl ResizeReport {
     pub fn plan_as_text(&self) -> String {
         let check = |it: &Precondition| check_line(it.ok, it.name, 10, &it.detail);
-        let step = |(number, step): (u32, &String)| format!("{number}. {}\n", printable(step));
         let checks = String::from_iter(self.checks.iter().map(check));
-        let steps = String::from_iter((1..).zip(&self.plan).map(step));
+        let steps = numbered(&self.plan);
         let gap = if steps.is_empty() { "" } else { "\n" };
         format!("{checks}\n{steps}{gap}")
     }

@@ -6,11 +6,12 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::journal::NAME_PREFIX;
-use super::object::{claim_templates, has_match_labels, name_of};
+use super::object::{claim_templates, has_match_labels};
 use crate::cluster::Object;
 use crate::kinds::{CLAIM_SIZE, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::keys::CLASS_ANNOTATION;
+use crate::object::metadata::name_of;
 use crate::object::quantity::Quantity;
 use crate::rules::facts::ordinals;
 use crate::rules::volumes::Expansion;

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::handover::namespace_as_controller;
 use super::journal::Journal;
-use super::object::{CLAIMS, CONFIG_MAPS, STATEFUL_SETS, has_match_labels, name_of, uid_of};
+use super::object::{CONFIG_MAPS, STATEFUL_SETS, has_match_labels};
 use super::request::{Resize, TemplateClaim};
 use crate::cluster::{
-    ApiError, Cluster, NAMESPACES, Object, ObjectApi, PODS, ResourceName, optional,
+    ApiError, CLAIMS, Cluster, NAMESPACES, Object, ObjectApi, PODS, ResourceName, optional,
 };
 use crate::object::keys::RESIZE_MANAGER;
+use crate::object::metadata::{name_of, uid_of, version_of};
 
 #[derive(Clone, Copy)]
 pub struct Session<'a> {
@@ -63,9 +64,9 @@ impl<'a> Session<'a> {
         field: &str,
         value: Value,
     ) -> Result<(), ApiError> {
-        let version = object.at(&["metadata", "resourceVersion"]).text();
         let (api, name) = (self.api(resource), name_of(object));
-        api.patch_metadata((name, version), field, value).await
+        api.patch_metadata((name, version_of(object)), field, value)
+            .await
     }
 
     /// Takes the owner with the UID `without` off the object, and puts `added` on it.

@@ -6,15 +6,15 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::journal::Journal;
-use super::object::{CLAIMS, managed_fields, name_of, uid_of};
 use super::plan::NextStep;
 use super::replacement::Replacement;
 use super::report::{ClaimProgress, ClaimState, ResizeReport, Stopped};
 use super::request::{Resize, TemplateClaim};
 use super::session::Session;
-use crate::cluster::{ApiError, Object};
+use crate::cluster::{ApiError, CLAIMS, Object};
 use crate::commands::output::PlanState;
 use crate::kinds::{CLAIM_SIZE, Kinds};
+use crate::object::metadata::{managed_fields, name_of, uid_of};
 use crate::text::quoted;
 
 const BETWEEN_LISTS: Duration = Duration::from_millis(500);

@@ -73,7 +73,7 @@ pub struct Args {
         env = "DOORWARD_FAILURE_MODE",
         value_name = "MODE",
         value_enum,
-        default_value = "open"
+        default_value = "guarded"
     )]
     failure_mode: FailureMode,
     /// How often to prove that the API server can reach doorward; sooner while it cannot

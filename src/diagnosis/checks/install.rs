@@ -46,6 +46,14 @@ pub fn lacking_rights(resources: &[String]) -> Option<Check> {
     })
 }
 
+pub fn lacking_trash_right() -> Check {
+    const FIX: &str = "apply the chart or the manifests of this version";
+    let detail = format!(
+        "doorward may not patch persistentvolumes, so the trash holds nothing and a deleted claim's data is lost; {FIX}"
+    );
+    Check::impaired("trash", detail, FIX)
+}
+
 /// A kind that is not served is no fault, since its CRD may come later.
 pub fn unserved_kinds(unserved: &[Unserved]) -> Option<Check> {
     let notes = Vec::from_iter(unserved.iter().map(Unserved::to_string));

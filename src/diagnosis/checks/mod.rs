@@ -5,7 +5,7 @@ mod install;
 mod probe;
 mod registration;
 
-pub use self::install::{lacking_rights, may_settle, unserved_kinds};
+pub use self::install::{lacking_rights, lacking_trash_right, may_settle, unserved_kinds};
 pub use self::registration::ca_bundle;
 use super::fixes::Site;
 use super::{Observations, Probe, Report};
@@ -39,6 +39,7 @@ pub fn diagnose(seen: &Observations) -> Report {
         checks.push(install::policy(&seen.probe, found, site));
         if let Probe::Answered { echo, .. } = &seen.probe {
             checks.extend(lacking_rights(&echo.lacks));
+            checks.extend(echo.lacks_trash_right.then(lacking_trash_right));
             checks.extend(unserved_kinds(&echo.unserved));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Reconciler;
 use crate::admission::mode::Modes;
-use crate::cluster::Announcement;
+use crate::cluster::{Announcement, reference_to};
 use crate::diagnosis::{Cause, Report};
 
 #[derive(Default)]
@@ -100,15 +100,14 @@ pub async fn clock_changes(reconciler: &Reconciler) {
     }
 }
 
+/// The Event is about the Service: one about a configuration could not be in doorward's namespace.
 async fn publish(reconciler: &Reconciler, is_normal: bool, reason: &str, message: &str) {
+    let (cluster, reporter) = (&reconciler.cluster, reconciler.config.reporter());
     let announcement = Announcement {
+        about: reference_to("Service", &cluster.namespace, &cluster.name, ""),
         is_normal,
         reason,
         message,
-        replica: &reconciler.config.replica,
-        labels: &reconciler.config.object_labels,
     };
-    if let Err(error) = reconciler.cluster.announce(announcement).await {
-        tracing::debug!("{error}");
-    }
+    cluster.announce(&reporter, announcement).await;
 }

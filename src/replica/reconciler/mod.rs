@@ -11,6 +11,7 @@ mod rights;
 mod self_check;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod webhooks;
 
 use std::sync::Arc;

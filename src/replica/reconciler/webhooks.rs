@@ -6,22 +6,33 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::turns::Turns;
 use super::{Channels, Reconciler};
 use crate::admission::mode::FailureMode;
 use crate::blocking::run_blocking;
 use crate::cluster::ApiError;
+use crate::diagnosis::lacking_trash_right;
 use crate::policy::Policy;
 use crate::registration::Address;
 use crate::registration::Destination;
 use crate::registration::{ConfigurationPatch, Configurations, WebhookEntry};
 use crate::registration::{
-    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, guard_warnings, plan,
+    DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, TURN_ANNOTATION, guard_warnings,
+    needs_turn, plan,
 };
 use crate::registration::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 use crate::replica::{ReplicaError, release_free_memory};
+use crate::trash::may_hold;
 
 /// More writes than this within the window are no longer repairs.
 const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
+
+#[derive(PartialEq)]
+enum Written {
+    All,
+    /// Another replica is writing new conditions.
+    NotInTurn,
+}
 
 #[derive(Default)]
 pub struct WebhookReconciler {
@@ -40,6 +51,7 @@ pub struct WebhookReconciler {
     kept_policy: Option<Arc<str>>,
     seen_versions: Vec<Option<String>>,
     recent_writes: VecDeque<Instant>,
+    turns: Turns,
 }
 
 impl WebhookReconciler {
@@ -81,20 +93,22 @@ impl WebhookReconciler {
             bundle: bundle.map_or(&last_live_bundle, str::as_bytes),
             keeps_live_bundle: bundle.is_none(),
         };
-        if let Err(error) = self.write(reconciler, &mut live, &inputs).await {
-            // Entries that the API server rejects must not hold up a rotation, or the switch.
-            if !error.is_conflict() {
-                self.write(
-                    reconciler,
-                    &mut live,
-                    &PlanInputs {
-                        keeps_shape: true,
-                        ..inputs
-                    },
-                )
-                .await?;
-            }
-            return Err(error);
+        let written = self.write(reconciler, &mut live, &inputs).await;
+        // Neither entries that the API server rejects nor another replica's turn may hold up a
+        // rotation, or the switch.
+        if written != Ok(Written::All) && !written.as_ref().is_err_and(ApiError::is_conflict) {
+            let inputs = PlanInputs {
+                keeps_shape: true,
+                strictest_allowed_mode: match written {
+                    Ok(_) => FailureMode::Open,
+                    Err(_) => inputs.strictest_allowed_mode,
+                },
+                ..inputs
+            };
+            self.write(reconciler, &mut live, &inputs).await?;
+        }
+        if written? == Written::NotInTurn {
+            return Ok(());
         }
         match other_writer(&live, &desired) {
             None => self.keep_policy(reconciler, &mut live).await?,
@@ -136,10 +150,19 @@ impl WebhookReconciler {
         reconciler: &Reconciler,
         live: &mut Configurations,
         inputs: &PlanInputs<'_>,
-    ) -> Result<(), ApiError> {
-        for (kind, change) in plan(live, inputs) {
-            let Some(read) = live.get(kind) else { continue };
-            let written = reconciler.cluster.change(read, change).await?;
+    ) -> Result<Written, ApiError> {
+        for (kind, mut change) in plan(live, inputs) {
+            let Some(mut read) = live.get(kind).cloned() else {
+                continue;
+            };
+            if change.entries.iter().any(|new| needs_turn(&read, new)) {
+                match self.turns.take(reconciler, read).await? {
+                    Some(own) => read = own,
+                    None => return Ok(Written::NotInTurn),
+                }
+                change.annotations.push((TURN_ANNOTATION, None));
+            }
+            let written = reconciler.cluster.change(&read, change).await?;
             tracing::info!(
                 entries = written.entries.len(),
                 "updated the {}",
@@ -149,7 +172,7 @@ impl WebhookReconciler {
             self.recent_writes.push_front(Instant::now());
             live.set(written);
         }
-        Ok(())
+        Ok(Written::All)
     }
 
     /// Once for each file, since the kubelets deliver a new one to the replicas at different times.
@@ -175,10 +198,8 @@ impl WebhookReconciler {
         }
         let kept = live.last_good_policy();
         if kept != desired && (is_news || kept.is_none()) {
-            let change = ConfigurationPatch {
-                entries: None,
-                annotation: Some((LAST_GOOD_POLICY_ANNOTATION, desired.map(str::to_owned))),
-            };
+            let text = desired.map(str::to_owned);
+            let change = ConfigurationPatch::annotating(LAST_GOOD_POLICY_ANNOTATION, text);
             live.set(reconciler.cluster.change(read, change).await?);
         }
         self.kept_policy = Some(text);
@@ -221,6 +242,7 @@ impl WebhookReconciler {
         let may_guard = [configured, modes.asked(), modes.in_force].contains(&FailureMode::Guarded);
         let policy = reconciler.policy.borrow().clone();
         self.discover_versions(reconciler, &policy).await;
+        let may_hold_volumes = self.may_hold_volumes(reconciler).await;
         if let Some((_, desired)) = self.desired.as_ref().filter(|(of, desired)| {
             Arc::ptr_eq(of, &policy) && desired.guards.is_empty() != may_guard
         }) {
@@ -242,6 +264,7 @@ impl WebhookReconciler {
                 failure_mode: config.failure_mode,
                 object_labels: &config.object_labels,
                 served_versions: &served_versions,
+                may_hold_volumes,
             });
             if !may_guard {
                 // The guards take more memory than all other conditions.
@@ -254,6 +277,22 @@ impl WebhookReconciler {
         let desired = Arc::new(desired);
         self.desired = Some((policy, desired.clone()));
         desired
+    }
+
+    /// If the question fails, the answer from before stays.
+    async fn may_hold_volumes(&mut self, reconciler: &Reconciler) -> bool {
+        let status = &reconciler.shared.status;
+        let before = !status.borrow().lacks_trash_right;
+        let may = may_hold(&reconciler.cluster).await.unwrap_or(before);
+        if may != before {
+            match may {
+                true => tracing::info!("doorward may now hold volumes in the trash"),
+                false => tracing::warn!("{}", lacking_trash_right().detail),
+            }
+            status.send_modify(|status| status.lacks_trash_right = !may);
+            self.desired = None;
+        }
+        may
     }
 
     /// If discovery fails, the versions from before stay.

@@ -6,7 +6,7 @@ use super::settings::{LabelRule, Ownership};
 use super::sources::{Doubt, Sources};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::keys::{OWN_PREFIX, RESIZE_MANAGER};
+use crate::object::keys::{OWN_PREFIX, RESIZE_MANAGER, RESTORE_MANAGER};
 use crate::rules::facts::Unavailable;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Addition, Additions, Subject};
@@ -14,8 +14,8 @@ use crate::text::quoted;
 
 /// Labels an object that is being created.
 pub fn add_missing(settings: &Ownership, subject: &Subject, findings: &mut Findings) -> Additions {
-    // It is no new object, and whoever grows it has not created it.
-    if subject.field_manager() == RESIZE_MANAGER {
+    // It is no new object, and whoever grows or restores it has not created it.
+    if [RESIZE_MANAGER, RESTORE_MANAGER].contains(&subject.field_manager()) {
         return Additions::default();
     }
     let sources = Sources::new(subject);

@@ -9,7 +9,10 @@
  *   failureMode: {configured: string, asked: string, inForce: string}}} Diagnostics
  * @typedef {{time: string, stage: string, verdict: string, user: string, operation: string, kind: string,
  *   namespace: string, name: string, dryRun: boolean, reasons: string[], count?: number}} Decision
- * @typedef {{diagnostics: Diagnostics, decisions: Decision[], refusals: Decision[], policy: string}} State
+ * @typedef {{namespace: string, claim: string, storageBytes: number, deletedAt: string | null, deletedBy: string | null,
+ *   deleteAfter: string | null, restoringAs?: string, command: string}} Held
+ * @typedef {{count: number, storageBytes: number, newest: Held[]}} Trash
+ * @typedef {{diagnostics: Diagnostics, decisions: Decision[], refusals: Decision[], trash: Trash | null, policy: string}} State
  * @typedef {{line: number, column: number, severity: string, field: string, problem: string, fix: string}} Finding
  * @typedef {{path: string, value: string | object}} Addition
  * @typedef {{kind: string, namespace: string, name: string, allowed: boolean, reach: string,
@@ -25,12 +28,12 @@ const EXPLAIN_MS = 12000;
 const LOST = "doorward does not answer. Is kubectl port-forward still running?";
 /** @type {Record<string, string>} */
 const MODES = {
-  open: "While doorward is down, every write passes unchecked.",
-  guarded: "While doorward is down, what is surely wrong is still refused, and all else passes.",
+  open: "While doorward is down, every write passes unchecked, and a deleted claim takes its data along.",
+  guarded: "While doorward is down, what is surely wrong is still refused, deleted claims keep their disks, and all else passes.",
   closed: "While doorward is down, the writes that it would check are refused.",
 };
 /** What a failed check means where the path still works. @type {Record<string, string>} */
-const IMPAIRMENTS = { policy: "policy refused", caches: "stale cache", clock: "wrong clock", kinds: "unknown kind" };
+const IMPAIRMENTS = { policy: "policy refused", caches: "stale cache", clock: "wrong clock", kinds: "unknown kind", trash: "no trash" };
 const PATH = ["API server", "", "Service", "", "Pod"];
 /** The part of PATH at which each cause breaks it. @type {Record<string, number>} */
 const BREAKS_AT = {
@@ -134,6 +137,29 @@ function showMode({ failureMode: { configured, asked, inForce }, lastSuccess }) 
   fill("mode", element("p", "", element("b", "", inForce), `. ${MODES[inForce] ?? ""}`), ...notes.filter((note) => !!note));
 }
 
+/** Such as "1.5 GiB". @type {(bytes: number) => string} */
+function size(bytes) {
+  const power = Math.min(5, Math.floor(Math.log2(bytes || 1) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(2))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+}
+
+/** @type {(one: Held) => HTMLElement} */
+const heldRow = (one) => row("td", [
+  [`${one.namespace}/${one.claim}`, small(size(one.storageBytes))],
+  [one.restoringAs ? "being restored" : one.deleteAfter ? `expires ${fromNow(one.deleteAfter)}` : "kept for good"],
+  [one.deletedAt ? `deleted ${fromNow(one.deletedAt)}` : "", small(one.deletedBy ? `by ${one.deletedBy}` : "")],
+  [element("code", "", one.command)],
+]);
+
+/** A server without a cluster has no trash. @param {Trash | null} trash */
+function showTrash(trash) {
+  byId("trash-panel").hidden = !trash;
+  const { count = 0, storageBytes = 0, newest = [] } = trash ?? {};
+  const rest = count > newest.length ? ` These are the newest ${newest.length}; doorward trash lists all.` : "";
+  fill("trash-total", count ? `${count} ${count === 1 ? "volume" : "volumes"}, ${size(storageBytes)}.${rest}` : "It is empty.");
+  fill("trash", ...(count ? [row("th", [["Claim"], ["Time left"], ["Deleted"], ["To bring it back"]]), ...newest.map(heldRow)] : []));
+}
+
 /** Of a JSON Pointer. @type {(part: string) => string} */
 const unescaped = (part) => part.replaceAll("~1", "/").replaceAll("~0", "~");
 
@@ -176,6 +202,7 @@ function show() {
   showVerdict();
   showPath(diagnostics);
   showMode(diagnostics);
+  showTrash(state.trash);
   fill("certificates", row("th", [["Role"], ["Fingerprint"], ["From"], ["Until"]]),
     ...diagnostics.certificates.map((one) => row("td", [[one.role], [one.fingerprint], dated(one.notBefore), dated(one.notAfter)])));
   fill("policy", policy);

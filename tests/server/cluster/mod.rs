@@ -43,3 +43,4 @@ mod resize;
 mod side_effects;
 mod soundness;
 mod spared_calls;
+mod trash;

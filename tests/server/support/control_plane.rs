@@ -95,12 +95,25 @@ impl ControlPlane {
     }
 
     pub fn start_controllers(&mut self) {
+        self.start_controllers_with("");
+    }
+
+    /// With these, Kubernetes provisions, binds and deletes real volumes, in `/tmp/hostpath_pv`.
+    pub fn start_volume_controllers(&mut self) {
+        self.start_controllers_with(
+            "--controllers=persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume,namespace \
+             --enable-hostpath-provisioner --pvclaimbinder-sync-period=1s",
+        );
+    }
+
+    fn start_controllers_with(&mut self, more_flags: &str) {
         let at = self.folder.display();
         let flags = format!(
             "--kubeconfig={} --leader-elect=false --secure-port=0 --use-service-account-credentials \
              --service-account-private-key-file={at}/accounts.key --root-ca-file={at}/apiserver.crt \
              --kube-api-qps=1000 --kube-api-burst=1000 --controllers=deployment,replicaset,statefulset,job,\
-             endpointslice,garbagecollector,replicationcontroller,clusterrole-aggregation,serviceaccount,root-ca-cert-publisher",
+             endpointslice,garbagecollector,replicationcontroller,clusterrole-aggregation,serviceaccount,root-ca-cert-publisher \
+             {more_flags}",
             self.kubeconfig
         );
         self.clients

@@ -1,7 +1,7 @@
 //! doorward's own manifests in a real API server. Replicas run as the manifests' service account,
 //! behind a relay that stands in for the Service.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
 use base64::Engine;
@@ -12,6 +12,7 @@ use super::api::Api;
 use super::control_plane::ControlPlane;
 use super::http::Reply;
 use super::process::{DOORWARD, Finished, run, tool};
+use super::proxy::Proxy;
 use super::relay::Relay;
 use super::replica::Replica;
 use super::{in_project, objects, until};
@@ -27,6 +28,7 @@ pub type Pool = Mutex<Vec<ControlPlane>>;
 /// API servers take seconds to start, so tests hand them on.
 static IDLE: Pool = Mutex::new(Vec::new());
 static IDLE_WITH_CONTROLLERS: Pool = Mutex::new(Vec::new());
+static IDLE_WITH_PROVISIONER: Pool = Mutex::new(Vec::new());
 
 static MANIFESTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let mut kubectl = Command::new(tool("kubectl"));
@@ -55,8 +57,7 @@ impl Install {
     }
 
     pub fn from_pool(pool: &'static Pool) -> Self {
-        let idle = pool.lock().unwrap().pop();
-        Self::on(idle.unwrap_or_else(ControlPlane::start), Some(pool))
+        Self::prepared(pool, |_| ())
     }
 
     /// On an API server that no other test sees, for what cannot be undone.
@@ -65,13 +66,24 @@ impl Install {
     }
 
     pub fn with_controllers() -> Self {
-        let idle = IDLE_WITH_CONTROLLERS.lock().unwrap().pop();
+        Self::prepared(&IDLE_WITH_CONTROLLERS, ControlPlane::start_controllers)
+    }
+
+    pub fn with_provisioner() -> Self {
+        Self::prepared(
+            &IDLE_WITH_PROVISIONER,
+            ControlPlane::start_volume_controllers,
+        )
+    }
+
+    fn prepared(pool: &'static Pool, prepare: fn(&mut ControlPlane)) -> Self {
+        let idle = pool.lock().unwrap().pop();
         let plane = idle.unwrap_or_else(|| {
             let mut plane = ControlPlane::start();
-            plane.start_controllers();
+            prepare(&mut plane);
             plane
         });
-        Self::on(plane, Some(&IDLE_WITH_CONTROLLERS))
+        Self::on(plane, Some(pool))
     }
 
     /// Its control plane is not handed on.
@@ -119,7 +131,9 @@ impl Install {
         let mut command = Command::new(DOORWARD);
         command
             .env("DOORWARD_KUBECONFIG", &self.kubeconfig)
-            .env("DOORWARD_SELF_CHECK_INTERVAL", "1s");
+            .env("DOORWARD_SELF_CHECK_INTERVAL", "1s")
+            // The guards take the API server long to compile, so a test that needs them asks for them.
+            .env("DOORWARD_FAILURE_MODE", "open");
         command.env(
             "DOORWARD_URL",
             format!("https://127.0.0.1:{}", self.service.port),
@@ -179,6 +193,19 @@ impl Install {
                 .env("KUBECONFIG", &self.plane().kubeconfig),
             "",
         )
+    }
+
+    /// Runs a client command as the administrator, and kills it right after its write of this
+    /// number. Returns whether it made that many.
+    pub fn is_killed_after(&self, writes: usize, mut command: Command) -> bool {
+        let proxy = Proxy::for_user_of(self, &self.plane().kubeconfig);
+        proxy.stall_after_writes(writes);
+        command.env("KUBECONFIG", &proxy.kubeconfig);
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let is_over = || proxy.has_stalled() || child.try_wait().unwrap().is_some();
+        until("the write, or the end", is_over, |is_over| *is_over);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        proxy.has_stalled()
     }
 
     /// The path of a new policy file. Unless it names operators itself, it has this install's.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -24,6 +25,7 @@ use crate::replica::shared::Shared;
 use crate::server::StatusSource;
 
 const MUTATING: &str = "mutatingwebhookconfigurations";
+const LONG_CONDITIONS: usize = 30_000;
 
 pub struct ApiServer {
     began: (Timestamp, Instant),
@@ -31,6 +33,8 @@ pub struct ApiServer {
     objects: Mutex<HashMap<&'static str, Value>>,
     /// It counts the writes.
     pub revision: watch::Sender<usize>,
+    /// How often it has been sent long conditions to compile, also in a write that came too late.
+    pub compilations: AtomicUsize,
     /// The replicas that can be reached, each with its URL. They take turns.
     pub endpoints: Mutex<Vec<(String, Shared)>>,
 }
@@ -46,6 +50,7 @@ impl ApiServer {
             began: (now, Instant::now()),
             objects: Mutex::new(resources.map(|name| (name, empty.clone())).into()),
             revision: watch::Sender::new(0),
+            compilations: AtomicUsize::new(0),
             endpoints: Mutex::default(),
         })
     }
@@ -88,6 +93,18 @@ impl ApiServer {
         match serde_json::from_value::<json_patch::Patch>(patch.clone()) {
             Ok(operations) => json_patch::patch(&mut patched, &operations).unwrap(),
             Err(_) => json_patch::merge(&mut patched, &patch),
+        }
+        let conditions = |of: &Value| {
+            let entries = of["webhooks"].as_array().into_iter().flatten();
+            json!(Vec::from_iter(
+                entries.map(|entry| &entry["matchConditions"])
+            ))
+            .to_string()
+        };
+        if conditions(&patched) != conditions(object)
+            && conditions(&patched).len() > LONG_CONDITIONS
+        {
+            self.compilations.fetch_add(1, Ordering::Relaxed);
         }
         let version = &mut patched["metadata"]["resourceVersion"];
         if *version != object["metadata"]["resourceVersion"] {

@@ -154,13 +154,7 @@ impl<'a> Database<'a> {
 
     /// Returns whether it made that many writes.
     fn is_killed_after(&self, writes: usize) -> bool {
-        let proxy = Proxy::for_user_of(self.install, &self.install.plane().kubeconfig);
-        proxy.stall_after_writes(writes);
-        let mut child = self.start_behind(&proxy);
-        let is_over = || proxy.has_stalled() || child.try_wait().unwrap().is_some();
-        until("the write, or the end", is_over, |is_over| *is_over);
-        child.kill().and_then(|()| child.wait()).unwrap();
-        proxy.has_stalled()
+        self.install.is_killed_after(writes, self.command(AT_ONCE))
     }
 
     /// Runs it until the StatefulSet is so, and leaves its next request unanswered.

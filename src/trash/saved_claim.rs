@@ -1,0 +1,90 @@
+//! What the trash keeps of a claim, since its volume says little about it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::object::json::Json;
+use crate::object::keys::CLASS_ANNOTATION;
+use crate::object::metadata::{managed_fields, name_of, owners};
+use crate::object::names::api_group;
+
+/// An object's annotations may hold 256 KiB in all.
+const MAX_BYTES: usize = 64 << 10;
+const SHORT_ANNOTATION_BYTES: usize = 1 << 10;
+
+/// These own claims only for the time of one job. CDI's scratch and prime claims belong to another claim.
+const OWNERS_OF_SCRATCH_SPACE: [(&str, &str); 5] = [
+    ("argoproj.io", "Workflow"),
+    ("tekton.dev", "PipelineRun"),
+    ("tekton.dev", "TaskRun"),
+    ("velero.io", "DataUpload"),
+    ("", "PersistentVolumeClaim"),
+];
+
+/// The JSON of a claim's `spec`, labels, annotations and field managers. It has no owners: they are
+/// likely to be gone, and the garbage collector would delete a claim that names them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedClaim(Arc<str>);
+
+impl SavedClaim {
+    /// A claim that is too large loses its field managers and its long annotations.
+    pub fn of(claim: &Json) -> Option<Self> {
+        let version = |longest_annotation: usize, managers: &[Json]| {
+            let annotations = claim.at(&["metadata", "annotations"]).string_entries();
+            let annotations = annotations
+                .filter(|(key, value)| !is_about_binding(key) && value.len() <= longest_annotation);
+            let managers = managers.iter().filter(|it| it.get("subresource").is_null());
+            let metadata = json!({
+                "labels": claim.at(&["metadata", "labels"]),
+                "annotations": Value::from_iter(annotations),
+                "managedFields": Vec::from_iter(managers),
+            });
+            let text = json!({"metadata": metadata, "spec": claim.get("spec")}).to_string();
+            (text.len() <= MAX_BYTES).then(|| Self(text.into()))
+        };
+        version(MAX_BYTES, managed_fields(claim)).or_else(|| version(SHORT_ANNOTATION_BYTES, &[]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn parse(&self) -> Option<Json<'static>> {
+        let claim = Json::from(serde_json::from_str::<Value>(&self.0).ok()?);
+        claim.get("spec").is_map().then_some(claim)
+    }
+}
+
+impl From<&str> for SavedClaim {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Kubernetes writes these as it binds a claim, and a new claim that has them is never bound.
+fn is_about_binding(annotation: &str) -> bool {
+    let (prefix, _) = annotation.split_once('/').unwrap_or_default();
+    let is_of_volumes = prefix.starts_with("volume.") && prefix.ends_with(".kubernetes.io");
+    (prefix == "pv.kubernetes.io" || is_of_volumes) && annotation != CLASS_ANNOTATION
+}
+
+pub fn volume_name<'a>(claim: &'a Json) -> &'a str {
+    claim.at(&["spec", "volumeName"]).text()
+}
+
+pub fn is_deleted_by_design(claim: &Json) -> bool {
+    let name = name_of(claim);
+    let is_brief = |owner: &Json| {
+        let [version, kind, pod] = ["apiVersion", "kind", "name"].map(|key| owner.get(key).text());
+        match (api_group(version), kind) {
+            // An ephemeral volume is named POD-VOLUME. A StatefulSet that scales down makes a Pod
+            // the owner of its claims too, and those are named TEMPLATE-POD.
+            ("", "Pod") => {
+                name.starts_with(&format!("{pod}-")) && !name.ends_with(&format!("-{pod}"))
+            }
+            other => OWNERS_OF_SCRATCH_SPACE.contains(&other),
+        }
+    };
+    !owners(claim).is_empty() && owners(claim).iter().all(is_brief)
+}

@@ -1,0 +1,202 @@
+//! `doorward restore`, in each state that a claim's name can be in.
+
+use std::process::Command;
+
+use super::*;
+use crate::support::process::DOORWARD;
+
+/// Kills the command after its first write, then on a fresh `case` after its second, and so on.
+/// `case` gives the disk to restore, and what must hold once the same command has finished.
+fn killed_after_any_write<'a, Check: FnOnce(&Disk)>(
+    install: &'a Install,
+    least_writes: usize,
+    case: impl Fn(&str) -> (Disk<'a>, Check),
+) {
+    for writes in 1.. {
+        let (disk, check) = case(&install.api.namespace(json!({})));
+        let mut command = Command::new(DOORWARD);
+        command.args(["restore", &disk.claim_name(), "--yes"]);
+        let was_killed = install.is_killed_after(writes, command);
+        assert_says(&disk.restore(""), &["Done: 1 claim restored"]);
+        disk.assert_is_back();
+        check(&disk);
+        if !was_killed {
+            return assert!(writes > least_writes, "it made {} writes", writes - 1);
+        }
+    }
+}
+
+fn uid_of(install: &Install, object: &Value) -> Value {
+    install.api.get(&path_of(object)).json()["metadata"]["uid"].take()
+}
+
+#[test]
+fn a_claim_that_is_gone_comes_back_as_it_was_and_the_next_apply_passes() {
+    let install = &cluster();
+    let _replica = serve(install, "open", "{}");
+    killed_after_any_write(install, 4, |namespace| {
+        let metadata =
+            json!({"metadata": {"labels": {"tier": "gold"}, "annotations": {"note": "kept"}}});
+        let claim = with(new_claim(namespace, "data"), metadata);
+        let apply = |claim: &Value| {
+            install
+                .plane()
+                .kubectl(&["apply", "--server-side", "-f", "-"], &claim.to_string())
+                .succeeded()
+        };
+        apply(&claim);
+        let check = move |disk: &Disk| {
+            let back = disk.assert_is_back();
+            assert_eq!(back["metadata"]["labels"], disk.claim["metadata"]["labels"]);
+            assert_eq!(back["metadata"]["annotations"]["note"], "kept");
+            apply(&with(
+                claim,
+                json!({"metadata": {"labels": {"tier": "silver"}}, "spec": {"resources": {"requests": {"storage": "2Gi"}}}}),
+            ));
+        };
+        (Disk::of(install, namespace, "data").trashed(), check)
+    });
+}
+
+#[test]
+fn with_doorward_dead_a_stateful_set_on_an_empty_claim_gets_its_data_back() {
+    let install = &cluster();
+    drop(serve(install, "guarded", "{}"));
+    killed_after_any_write(install, 9, |namespace| {
+        install.api.create(&database(namespace)).ok();
+        let (disk, old_pod) = (
+            Disk::of(install, namespace, "data-db-0"),
+            scheduled_pod(install, namespace, &Value::Null),
+        );
+        disk.delete_claim();
+        install.api.delete(&path_of(&old_pod)).ok();
+        disk.await_claim_gone();
+        // The StatefulSet's controller looks at a Pod without its claim only when something changes.
+        let set = path_of(&database(namespace));
+        install
+            .api
+            .patch(&set, json!({"metadata": {"labels": {"look": "again"}}}))
+            .ok();
+        let (empty, pod) = (
+            Disk::of(install, namespace, "data-db-0"),
+            scheduled_pod(install, namespace, &old_pod),
+        );
+        let plan = doorward(install, &format!("restore {}", disk.claim_name())).succeeded();
+        assert_says(
+            &plan.stdout,
+            &[
+                "Restart the Pod db-0",
+                &format!("Put {} in the trash", empty.volume),
+                "add --yes",
+            ],
+        );
+        let check = move |disk: &Disk| {
+            empty.await_held();
+            scheduled_pod(install, disk.namespace(), &pod);
+        };
+        (disk, check)
+    });
+}
+
+#[test]
+fn a_terminating_claim_that_is_still_mounted_is_saved_with_no_restart() {
+    let install = &cluster();
+    let _replica = serve(install, "open", "{}");
+    killed_after_any_write(install, 5, |namespace| {
+        let disk = Disk::create(install, &new_claim(namespace, "data"));
+        install
+            .api
+            .create(&with(pod(namespace, "app"), mounting(Some("data"))))
+            .ok();
+        let pod = scheduled_pod(install, namespace, &Value::Null);
+        disk.delete_claim();
+        let terminating = json!([{"namespace": namespace, "claim": "data", "volume": disk.volume, "pods": ["app"]}]);
+        assert_eq!(listed(install, namespace)["terminatingClaims"], terminating);
+        (disk, move |_: &Disk| {
+            assert_eq!(uid_of(install, &pod), pod["metadata"]["uid"])
+        })
+    });
+}
+
+#[test]
+fn every_claim_of_a_namespace_comes_back_while_that_is_terminating_and_doorward_is_dead_and_closed()
+{
+    let install = cluster();
+    let namespace = &install.namespace;
+    let disks = ["a", "b", "c"].map(|name| Disk::create(&install, &new_claim(namespace, name)));
+    drop(serve(&install, "closed", "ownership: {required: [team]}"));
+    install
+        .api
+        .delete(&format!("/api/v1/namespaces/{namespace}"))
+        .ok();
+    let restore = format!("restore {namespace} --yes");
+    let mut command = Command::new(DOORWARD);
+    command.args(restore.split(' '));
+    // The first three writes reserve the volumes, and the next makes the namespace.
+    assert!(install.is_killed_after(4, command));
+    for _ in 0..2 {
+        assert_says(
+            &doorward(&install, &restore).succeeded().stdout,
+            &["Done: 3 claims restored"],
+        );
+    }
+    disks.iter().for_each(|disk| drop(disk.assert_is_back()));
+}
+
+#[test]
+fn of_several_volumes_one_is_chosen_looked_at_and_put_under_an_operators_larger_claim() {
+    let install = cluster();
+    let (api, namespace) = (&install.api, &install.namespace);
+    let _replica = serve(&install, "open", "{}");
+    let claim = labelled(new_claim(namespace, "data"), json!({"app": "web"}));
+    let [first, second] = [(); 2].map(|()| Disk::create(&install, &claim).trashed());
+    let operator = api
+        .create(&object("v1", "ConfigMap", namespace, "operator"))
+        .ok();
+    let larger = owned_by(sized_claim(namespace, "data", "5Gi"), &operator);
+    let live = Disk::create(&install, &larger);
+    api.create(&with(
+        workload("Deployment", namespace, "web"),
+        json!({"spec": {"template": mounting(Some("data"))}}),
+    ))
+    .ok();
+    let pod = scheduled_pod(&install, namespace, &Value::Null);
+
+    let refused = doorward(&install, &format!("restore {namespace}/data --yes"));
+    assert_says(
+        &refused.stdout,
+        &[
+            "--volume",
+            &first.volume,
+            &second.volume,
+            "Nothing was changed",
+        ],
+    );
+    assert_eq!(refused.code, 1);
+
+    let beside = format!("--volume {} --as look", first.volume);
+    assert_says(&first.restore(&beside), &["No Pod restarts"]);
+    let look = first.assert_is_behind("look");
+    assert!(look["metadata"]["labels"]["app"].is_null());
+    assert_eq!(
+        [&pod, &live.claim].map(|it| uid_of(&install, it)),
+        [&pod, &live.claim].map(|it| it["metadata"]["uid"].clone())
+    );
+    api.delete(&path_of(&look)).ok();
+    first.await_held();
+
+    let said = first.restore(&format!("--volume {}", first.volume));
+    assert_says(&said, &[&format!("Restart the Pod {}", name_of(&pod))]);
+    let back = first.assert_is_back();
+    assert_eq!(
+        back["metadata"]["ownerReferences"],
+        live.claim["metadata"]["ownerReferences"]
+    );
+    scheduled_pod(&install, namespace, &pod);
+    live.await_held();
+    second.await_held();
+    install
+        .plane()
+        .kubectl(&["apply", "-f", "-"], &larger.to_string())
+        .succeeded();
+}
