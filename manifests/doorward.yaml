@@ -65,6 +65,13 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: ["doorward"]
     verbs: [get, list, watch, patch]
+  # The trash changes a released volume's policy, and says so in the claim's namespace.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   - apiGroups: ["argoproj.io"]
     resources: [analysisruns, experiments, rollouts]
     verbs: [get, list, watch]
@@ -224,7 +231,7 @@ rules:
     verbs: [get, list, watch, patch, create]
   # The self-check is a dry run of creating a ConfigMap.
   - apiGroups: [""]
-    resources: [configmaps, events]
+    resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [services]
@@ -337,7 +344,7 @@ spec:
             - --listen=:9443
             - --admin-listen=:8080
             - --policy=/etc/doorward/policy/policy.yaml
-            - --failure-mode=open
+            - --failure-mode=guarded
             - --log-level=info
           # A fieldRef is atomic: without its default apiVersion, server-side appliers conflict.
           env:
