@@ -23,5 +23,10 @@ ownership:
     doorward.dev/created-by: {from: [owner, creator]}
     doorward.dev/managed-by: {from: [serviceAccount, owner]}
     doorward.dev/part-of: {from: [owner, namespace]}
+trash: # a deleted claim's volume is held for as long as it had existed, within these bounds
+  keep: 7d # 0s turns the trash off
+  atLeast: 10m
+  exceptClasses: []
+  exceptNamespaces: []
 # catalog: [eck, strimzi] # by default, every operator of docs/kinds.md
 targets: []

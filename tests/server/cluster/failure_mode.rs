@@ -160,12 +160,11 @@ fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it(mode: &str) {
     )
     .succeeded();
     let entries = install.api.get(VALIDATING).ok()["webhooks"].take();
-    assert!(
-        entries
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|entry| entry["failurePolicy"] == "Ignore")
+    let entries = entries.as_array().unwrap().iter();
+    let closed = entries.filter(|entry| entry["failurePolicy"] != "Ignore");
+    assert_eq!(
+        Vec::from_iter(closed.map(|entry| &entry["name"])),
+        ["releases.trash.guard.doorward.dev"]
     );
     until(
         "a write",
