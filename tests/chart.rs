@@ -245,7 +245,7 @@ fn no_manifest_holds_what_the_server_writes_or_a_hook() {
 }
 
 #[test]
-fn the_cluster_wide_rights_are_its_configurations_and_reading_what_the_rules_need() {
+fn the_cluster_wide_rights_are_its_configurations_the_trash_and_reading_what_the_rules_need() {
     let mut expected = BTreeSet::new();
     for target in catalog() {
         let [group, resource] = ["group", "resource"].map(|key| target[key].as_str().unwrap());
@@ -254,6 +254,11 @@ fn the_cluster_wide_rights_are_its_configurations_and_reading_what_the_rules_nee
     for fact in ["/namespaces", "/nodes", "storage.k8s.io/storageclasses"] {
         expected.extend(rights_to(&READ, fact));
     }
+    expected.extend(rights_to(
+        &["get", "list", "watch", "patch"],
+        "/persistentvolumes",
+    ));
+    expected.insert("create /events".to_owned());
     expected.insert("list autoscaling.k8s.elastic.co/elasticsearchautoscalers".to_owned());
     for kind in ["mutating", "validating"] {
         let own = format!("admissionregistration.k8s.io/{kind}webhookconfigurations doorward");
@@ -267,7 +272,6 @@ fn the_rights_in_its_namespace_reach_no_secret_but_its_own() {
     let mut expected = BTreeSet::from(
         [
             "create /configmaps",
-            "create /events",
             "get /services doorward",
             "list discovery.k8s.io/endpointslices",
             "list networking.k8s.io/networkpolicies",

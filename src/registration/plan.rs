@@ -158,7 +158,7 @@ fn keeping_others_terms(
     }
     others.retain(|other| !stamped.contains(other) && !terms.contains(other));
     terms.append(&mut others);
-    entry.namespace_selector.match_expressions = Some(terms);
+    entry.namespace_selector.match_expressions = (!terms.is_empty()).then_some(terms);
     entry.namespace_selector.match_labels = live.namespace_selector.match_labels.clone();
     entry
 }

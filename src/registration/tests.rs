@@ -499,7 +499,8 @@ fn no_condition_is_long_whatever_the_policy_adds() {
 
 #[test]
 fn no_kind_of_the_catalog_falls_back_to_a_call_for_every_write() {
-    for entry in desired("", Closed).entries(ConfigurationKind::Validating, Closed) {
+    let entries = desired("", Closed).entries(ConfigurationKind::Validating, Closed);
+    for entry in entries.iter().filter(|entry| entry.is_validating()) {
         let reason = &entry.match_conditions[0].expression;
         assert!(reason.contains("both[0] != both[1]"), "{}", entry.name);
     }
@@ -520,5 +521,5 @@ fn an_operator_that_is_not_installed_has_all_its_writes_sent_and_costs_no_condit
         conditions[0].expression.contains("both[0] != both[1]")
     };
     assert_eq!(["poolers", "kafkas"].map(is_filtered), [true, false]);
-    assert!(entries.len() < 10);
+    assert!(entries.iter().filter(|entry| entry.is_validating()).count() < 10);
 }

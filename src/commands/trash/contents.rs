@@ -2,8 +2,6 @@
 
 use serde::Serialize;
 
-use super::Action;
-use super::report::Outcome;
 use crate::cluster::{ApiError, CLAIMS, Cluster, Object, PODS};
 use crate::commands::scan::Only;
 use crate::object::metadata::{is_being_deleted, name_of, namespace_of};
@@ -15,6 +13,14 @@ pub struct Contents {
     pub held: Vec<Volume>,
     /// Their claims are gone, and no replica has held them yet.
     pub waiting: Vec<Volume>,
+}
+
+/// The volumes that `keep` or `empty` is for.
+pub struct Chosen<'a> {
+    pub volumes: Vec<&'a Volume>,
+    /// `--all` leaves out those that are kept for good.
+    pub left_out: Vec<&'a Volume>,
+    pub errors: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -43,7 +49,7 @@ impl Contents {
     }
 
     /// Picks the volumes of these `names`. Without names, it picks all but those that are kept for good.
-    pub fn choose(&self, names: &[String], action: Action) -> (Vec<&Volume>, Outcome) {
+    pub fn choose(&self, names: &[String]) -> Chosen<'_> {
         let all = || self.held.iter().chain(&self.waiting);
         let is_kept = |it: &&Volume| it.is_in_trash() && it.listing().delete_after.is_none();
         let (left_out, chosen): (Vec<_>, Vec<_>) = match names {
@@ -69,13 +75,11 @@ impl Contents {
                 it.name
             )
         });
-        let outcome = Outcome::planned(
-            action,
-            &chosen,
-            &left_out,
-            unknown.chain(restoring).collect(),
-        );
-        (chosen, outcome)
+        Chosen {
+            errors: unknown.chain(restoring).collect(),
+            volumes: chosen,
+            left_out,
+        }
     }
 }
 

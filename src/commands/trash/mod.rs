@@ -66,7 +66,8 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         format.print(&list, || list.as_text(now))?;
         return Ok(Exit::Clean);
     };
-    let (chosen, mut outcome) = contents.choose(&args.volumes, action);
+    let chosen = contents.choose(&args.volumes);
+    let mut outcome = report::Outcome::planned(action, &chosen);
     if outcome.state != PlanState::Refused && (args.yes || action == Action::Keep) {
         let changer = Changer {
             cluster: &cluster,
@@ -74,8 +75,8 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             now,
         };
         let failures = match action {
-            Action::Keep => changer.keep(&chosen).await,
-            Action::Empty => changer.empty(&chosen).await,
+            Action::Keep => changer.keep(&chosen.volumes).await,
+            Action::Empty => changer.empty(&chosen.volumes).await,
         };
         outcome.finish(action, failures);
     }

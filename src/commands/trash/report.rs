@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Action;
-use super::contents::{Contents, TerminatingClaim};
+use super::contents::{Chosen, Contents, TerminatingClaim};
 use crate::commands::output::{BOLD, PlanState, RED, table};
 use crate::text::{counted, first_few, printable, short_duration};
 use crate::trash::{Listing, Volume};
@@ -83,13 +83,9 @@ impl List {
 }
 
 impl Outcome {
-    pub fn planned(
-        action: Action,
-        chosen: &[&Volume],
-        kept: &[&Volume],
-        errors: Vec<String>,
-    ) -> Self {
-        let volumes = Vec::from_iter(chosen.iter().map(|it| it.listing()));
+    pub fn planned(action: Action, chosen: &Chosen) -> Self {
+        let volumes = Vec::from_iter(chosen.volumes.iter().map(|it| it.listing()));
+        let errors = chosen.errors.clone();
         let (state, message) = match action {
             _ if !errors.is_empty() => (PlanState::Refused, "Nothing was changed.".to_owned()),
             Action::Empty if !volumes.is_empty() => (
@@ -101,7 +97,7 @@ impl Outcome {
             ),
             _ => (PlanState::Planned, "There is nothing to delete.".to_owned()),
         };
-        let kept = kept.iter().map(|it| it.name.clone()).collect();
+        let kept = chosen.left_out.iter().map(|it| it.name.clone()).collect();
         Self {
             state,
             message,

@@ -172,7 +172,7 @@ fn a_filled_cluster_is_labelled_with_the_same_pods_and_the_sums_match() {
     assert_says(&run(&["owners"]).stdout, &["(unlabelled)", "12.00 GiB"]);
     assert_eq!(
         run(&["owners", "-o", "csv"]).stdout.lines().nth(1).unwrap(),
-        format!("data,5,2,{},{shop}", 6 * GIB)
+        format!("data,5,2,{},{shop},0", 6 * GIB)
     );
 
     // The controllers work in order, so they have seen the labels once they have seen this.

@@ -82,6 +82,18 @@ pub fn doomed(install: &Install) -> Vec<(Disk<'_>, Deletion<'_>)> {
         let (release, disk) = Release::installed(install);
         all.push((disk, Box::new(move || drop(release.helm(words)))));
     }
+
+    // The garbage collector learns of a new kind only every 30 s, and then finishes this delete.
+    let canary = with(database_kind, json!({"metadata": {"name": "canary"}}));
+    api.create(&canary).ok();
+    let canary = path_of(&canary);
+    api.delete(&format!("{canary}?propagationPolicy=Foreground"))
+        .ok();
+    until(
+        "the garbage collector",
+        || api.get(&canary).code,
+        |code| *code == 404,
+    );
     all
 }
 

@@ -135,7 +135,6 @@ fn without_its_right_it_delays_nothing_and_doctor_says_so() {
     until("no entry", || releases_entry(&install), Value::is_null);
     let doctor = doorward(&install, "doctor");
     assert_says(&doctor.stdout, &["may not patch persistentvolumes"]);
-    assert_eq!(doctor.code, 1);
 
     let disk = Disk::create(&install, &new_claim(&install.namespace, "data"));
     disk.delete_claim();

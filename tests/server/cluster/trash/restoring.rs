@@ -124,7 +124,11 @@ fn every_claim_of_a_namespace_comes_back_while_that_is_terminating_and_doorward_
     let install = cluster();
     let namespace = &install.namespace;
     let disks = ["a", "b", "c"].map(|name| Disk::create(&install, &new_claim(namespace, name)));
-    drop(serve(&install, "closed", "ownership: {required: [team]}"));
+    drop(serve(
+        &install,
+        "closed",
+        "ownership: {labels: {team: {required: true}}}",
+    ));
     install
         .api
         .delete(&format!("/api/v1/namespaces/{namespace}"))
