@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::configuration::{Configuration, FailurePolicy, WebhookEntry};
 use super::entries::DesiredWebhooks;
-use super::names::{REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
+use super::names::{REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY, keeps_disks};
 use crate::admission::mode::FailureMode;
 use crate::object::Labels;
 use crate::text::short_digest;
@@ -107,6 +107,9 @@ fn essence(entries: &[WebhookEntry], own_terms: &[LabelSelectorRequirement]) -> 
         entry.client_config.ca_bundle = None;
         if [VALIDATING_ENTRY, REQUIRED_DELIVERY_ENTRY].contains(&entry.name.as_str()) {
             entry.failure_policy = FailurePolicy::Ignore;
+        } else if keeps_disks(&entry.name) {
+            // Unlike other guards, these are written in `open` too.
+            entry.failure_policy = FailurePolicy::Fail;
         }
     }
     entries

@@ -8,7 +8,7 @@ use super::names::{HELD_VOLUMES_ENTRY, RELEASES_ENTRY, TRASH_CLAIMS_ENTRY};
 use super::scope::{rule, selector};
 use crate::cel::{Expr, literal};
 use crate::object::keys::{CLASS_ANNOTATION, TRASH_ANNOTATION};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::rules::pattern::Pattern;
 
 /// Kubernetes releases one volume at a time, so a long wait for one would hold up the others.

@@ -110,7 +110,7 @@ fn alive_it_explains_once_and_dead_it_refuses_only_what_is_surely_wrong() {
     let _replica = install.serve(&[]);
     until(
         "the guards' end",
-        || api.get(VALIDATING).text.contains("guard.doorward.dev"),
+        || api.get(VALIDATING).text.contains("is-surely-wrong"),
         |are_there| !are_there,
     );
 }

@@ -22,7 +22,7 @@ fn the_readmes_first_lines_show_a_refusal() {
             "listens on https://127.0.0.1",
             "using the CA",
             "standalone",
-            "failure mode is open",
+            "failure mode is guarded",
         ],
     );
     let answer = replica

@@ -92,7 +92,7 @@ fn it_plans_without_writing_and_refuses_what_cannot_work() {
     // An update may keep an old violation, and a create may not.
     let change = |change| api.patch(&db.path(), change).ok();
     change(asking_for(json!({}), "secret"));
-    let _replica = install.serve(&[]);
+    let _replica = install.serve(&["--policy", &install.policy("catalog: [rabbitmq]")]);
     db.assert_refuses("data=2Gi", "is not exposed");
     change(json!({"metadata": {"annotations": {REQUEST: null}}}));
 
