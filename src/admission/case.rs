@@ -1,14 +1,18 @@
 //! Runs the rules on one object, wherever it comes from.
 
+use jiff::Timestamp;
+
 use super::patch;
 use super::verdict::Verdict;
 use crate::kinds::Kind;
 use crate::object::json::Json;
 use crate::policy::{Coverage, Policy};
 use crate::rules::facts::Facts;
-use crate::rules::finding::{Finding, Findings, Severity};
+use crate::rules::finding::{Finding, Findings};
 use crate::rules::user::User;
-use crate::rules::{Action, Additions, DeliveryMode, Hook, Operation, Origin, Rule, Subject};
+use crate::rules::{
+    Action, Additions, DeliveryMode, Hook, Operation, Origin, Rule, Subject, accept,
+};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -33,6 +37,8 @@ impl<'a> Case<'a> {
             fields: &coverage.validate_fields,
             wrong_places: &coverage.wrong_places,
             facts,
+            trash: &policy.file.trash,
+            now: Timestamp::now(),
             origin,
             user,
             operation: Operation::Create,
@@ -53,7 +59,9 @@ impl<'a> Case<'a> {
     /// Gives what `/validate`, `check` and `audit` say of the object.
     pub fn validate(&self) -> Vec<Finding> {
         let rules = self.rules_at(Hook::Check).filter(|_| self.may_be_refused());
-        rules.flat_map(|rule| self.check(rule)).collect()
+        let mut findings = Vec::from_iter(rules.flat_map(|rule| self.check(rule)));
+        accept::apply(&self.subject, &mut findings);
+        findings
     }
 
     /// Gives what `/mutate` adds.
@@ -113,9 +121,10 @@ impl<'a> Case<'a> {
         };
         let mut findings = run(Findings::of(rule.name()));
         if rule.action() == Action::Warn {
-            findings
-                .iter_mut()
-                .for_each(|finding| finding.severity = Severity::Warning);
+            findings = findings
+                .into_iter()
+                .map(|it| it.refusing_if(false))
+                .collect();
         } else if let Some(object) = self.subject.old
             && findings
                 .iter()

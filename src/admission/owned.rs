@@ -20,7 +20,7 @@ pub fn validate_unattributed(case: &Case) -> Vec<Finding> {
     if let Some(owner) = owner.filter(|_| subject.kind.is_made_by_controllers()) {
         let (kind, name) = (clipped(&owner.kind, 63), quoted(&owner.name));
         for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
-            finding.severity = Severity::Warning;
+            (finding.severity, finding.accept) = (Severity::Warning, None);
             finding.problem +=
                 &format!(" (refused unless the operator of its owner, {kind} {name}, writes it)");
         }

@@ -26,15 +26,18 @@ pub enum VerdictKind {
     Allowed,
     Patched,
     Warned,
+    /// It would be refused, but for an accept code.
+    Accepted,
     Refused,
     Failed,
 }
 
 impl VerdictKind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Allowed,
         Self::Patched,
         Self::Warned,
+        Self::Accepted,
         Self::Refused,
         Self::Failed,
     ];
@@ -44,6 +47,7 @@ impl VerdictKind {
             Self::Allowed => "allowed",
             Self::Patched => "patched",
             Self::Warned => "warned",
+            Self::Accepted => "accepted",
             Self::Refused => "refused",
             Self::Failed => "failed",
         }
@@ -70,10 +74,14 @@ impl Verdict {
 
     fn outcome_among(&self, counts: impl Fn(&str) -> bool) -> VerdictKind {
         let findings = self.findings.iter().filter(|finding| counts(&finding.rule));
-        match findings.map(Finding::is_error).max() {
+        let kind = |finding: &Finding| match (finding.is_error(), finding.is_accepted()) {
+            (true, _) => VerdictKind::Refused,
+            (false, true) => VerdictKind::Accepted,
+            (false, false) => VerdictKind::Warned,
+        };
+        match findings.map(kind).max() {
             _ if self.failure.is_some() => VerdictKind::Failed,
-            Some(true) => VerdictKind::Refused,
-            Some(false) => VerdictKind::Warned,
+            Some(gravest) => gravest,
             None if self.patched_by.iter().any(|rule| counts(rule)) => VerdictKind::Patched,
             None => VerdictKind::Allowed,
         }

@@ -105,6 +105,8 @@ struct JsonFinding<'a, P> {
     rule: &'a str,
     field: &'a str,
     message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accept: Option<&'a str>,
 }
 
 impl JsonFindings {
@@ -124,6 +126,7 @@ impl JsonFindings {
             rule: &finding.rule,
             field: finding.field.as_str(),
             message: finding.message(),
+            accept: finding.accept.as_deref(),
         };
         Ok(serde_json::to_writer(out, &finding)?)
     }
@@ -143,6 +146,8 @@ pub struct Tally {
     pub objects: usize,
     pub errors: usize,
     pub warnings: usize,
+    /// These are among the warnings, and fail no strict run.
+    pub accepted: usize,
     /// The inputs, or kinds, that could not be read.
     pub unreadable: usize,
 }
@@ -151,12 +156,13 @@ impl Tally {
     pub fn count(&mut self, finding: &Finding) {
         self.errors += usize::from(finding.is_error());
         self.warnings += usize::from(!finding.is_error());
+        self.accepted += usize::from(finding.is_accepted());
     }
 
     pub fn exit(&self, strict: bool) -> Exit {
         match self.unreadable {
             1.. => Exit::Failed,
-            0 if self.errors > 0 || strict && self.warnings > 0 => Exit::Found,
+            0 if self.errors > 0 || strict && self.warnings > self.accepted => Exit::Found,
             0 => Exit::Clean,
         }
     }

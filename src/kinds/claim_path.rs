@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
 use super::on_change::{Changes, OnChange, Outcome};
+use super::other_field::OtherField;
+use super::removal::WhenRemoved;
+use super::used_by::UsedBy;
 use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version, or_default};
 use crate::object::path::PathPattern;
 
@@ -48,6 +51,15 @@ pub struct ClaimPath {
     #[serde(deserialize_with = "or_default")]
     #[schemars(with = "Option<OnChange>")]
     pub on_change: Box<OnChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when_removed: Option<Box<WhenRemoved>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_fields: Vec<OtherField>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used_by: Option<Box<UsedBy>>,
+    /// The name of a list item that has none. Its position stands for the `#` at the end, with as many digits at least.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed_set: Option<String>,
     /// The names of the PersistentVolumeClaims, from `{name}`, `{set}`, `{claim}`, `{uid}`, `#` (digits), `*` (anything) and `|` (or). By default those of `statefulSet`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub volumes: Option<String>,
@@ -82,12 +94,15 @@ pub struct ClaimPath {
     /// While one of these holds, the operator makes no volume from the claims.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overridden_by: Vec<Condition>,
+    /// While one of these holds, `overriddenBy` does not count.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wins_if: Vec<Condition>,
     /// The `persistentVolumeClaimRetentionPolicy` that the operator gives its StatefulSet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retention_policy: Option<PathPattern>,
-    /// While this field is true, the operator leaves its StatefulSet alone.
+    /// While this field is true, or this condition holds, the operator leaves its StatefulSet alone.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub paused: Option<PathPattern>,
+    pub paused: Option<Box<Condition>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Box<AutoscalerKind>>,
 }
@@ -241,13 +256,40 @@ impl ClaimPath {
         fields
     }
 
+    /// The fields that say what becomes of volumes that go out of use.
+    pub fn removal_fields(&self) -> Vec<PathPattern> {
+        let lists = self
+            .when_removed
+            .iter()
+            .flat_map(|it| [&it.deletes_if, &it.keeps_if, &it.harmless_if]);
+        let fields = lists.flatten().map(|condition| self.field_of(condition));
+        // A key may be a list's item, which cannot be selected.
+        let whole = |field: PathPattern| match field.fields().take(2).eq(["metadata", "finalizers"])
+        {
+            true => PathPattern::of("metadata.finalizers"),
+            false => field,
+        };
+        fields
+            .map(whole)
+            .chain(self.retention_policy.clone())
+            .collect()
+    }
+
+    pub fn outcome_for_removed_set(&self) -> Outcome {
+        let own = self.when_removed.as_ref().and_then(|it| it.set);
+        let lossy = Some(self.on_change.remove).filter(|it| it.loses_data());
+        own.or(lossy).unwrap_or(Outcome::Harmless)
+    }
+
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         let on = &self.on_change;
         [
             &self.when,
             &self.overridden_by,
+            &self.wins_if,
             &on.expands_if,
             &on.unsure_if,
+            &on.recreates_if,
         ]
         .into_iter()
         .flatten()

@@ -9,7 +9,7 @@ use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::text::quoted;
 
-/// `PATH=VALUE`, `PATH!=VALUE`, `PATH` (it is set) or `!PATH`. The path may end in a `[KEY]`. Unless it starts with `spec.` or `metadata.`, it starts beside the claims, or among their `fields`.
+/// `PATH=VALUE`, `PATH!=VALUE`, `PATH` (it is set) or `!PATH`. The path may end in a `[KEY]` of a map, or an `[ITEM]` of a list. Unless it starts with `spec.` or `metadata.`, it starts beside the claims, or among their `fields`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Condition {
@@ -22,7 +22,7 @@ pub struct Condition {
 
 impl Condition {
     /// With its key, if it has one.
-    pub(super) fn path(&self) -> PathPattern {
+    pub fn path(&self) -> PathPattern {
         self.key
             .iter()
             .fold(self.path.clone(), |path, key| path.then(key))
@@ -43,11 +43,22 @@ impl Condition {
     }
 
     /// `follow` gives the value at a path.
+    pub(super) fn value_by<'a>(
+        &self,
+        follow: impl Fn(&PathPattern) -> &'a Json<'a>,
+    ) -> &'a Json<'a> {
+        match (follow(&self.path), &self.key) {
+            (Json::List(items), Some(key)) => {
+                let found = items.iter().find(|item| item.text() == key);
+                found.unwrap_or(&Json::Null)
+            }
+            (map, Some(key)) => map.get(key),
+            (value, None) => value,
+        }
+    }
+
     pub(super) fn holds<'a>(&self, follow: impl Fn(&PathPattern) -> &'a Json<'a>) -> bool {
-        let found = self
-            .key
-            .iter()
-            .fold(follow(&self.path), |map, key| map.get(key));
+        let found = self.value_by(follow);
         let is_met = match (found, &self.value) {
             (Json::Null, _) => false,
             (Json::List(items), None) => !items.is_empty(),
@@ -88,7 +99,7 @@ impl Condition {
         }
     }
 
-    fn field(&self) -> String {
+    pub fn field(&self) -> String {
         match &self.key {
             Some(key) => format!("{}[{key}]", self.path),
             None => self.path.to_string(),
@@ -145,7 +156,7 @@ mod tests {
     #[test]
     fn each_form_is_read_tested_and_written_back() {
         let object = Json::from(
-            json!({"on": true, "size": "0Gi", "dir": {}, "list": [], "map": {"a.b/c": "true"}}),
+            json!({"on": true, "size": "0Gi", "dir": {}, "list": [], "items": ["a.b/c"], "map": {"a.b/c": "true"}}),
         );
         for (text, holds) in [
             ("on=true", true),
@@ -157,6 +168,8 @@ mod tests {
             ("list", false),
             ("!list", true),
             ("map[a.b/c]=true", true),
+            ("items[a.b/c]", true),
+            ("list[a.b/c]", false),
         ] {
             let condition = Condition::try_from(text.to_owned()).unwrap();
             assert_eq!(

@@ -41,7 +41,6 @@ impl ClaimPath {
             &self.key,
             &self.replicas,
             &self.retention_policy,
-            &self.paused,
         ]
         .into_iter()
         .flatten();
@@ -58,7 +57,9 @@ impl ClaimPath {
             Some("size, class, spec and zeroIsUnset go with shape: fields, which needs size")
         } else if self.conditions().any(leaves_the_way) {
             Some("a condition can only lead through the lists that the path of its claims does")
-        } else if single_values.any(|path| path.last_item().is_some()) {
+        } else if single_values.any(|path| path.last_item().is_some())
+            || self.paused.iter().any(|it| it.path().last_item().is_some())
+        {
             Some(
                 "size, class, spec, key, replicas, retentionPolicy and paused each name one value, so they hold no []",
             )

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
+use crate::object::json::Json;
+use crate::object::path::PathPattern;
 
 /// What the operator does with each kind of change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,10 +18,13 @@ use super::condition::Condition;
 pub struct OnChange {
     /// While one of these holds, growth is `expanded`, whatever `grow` says.
     pub expands_if: Vec<Condition>,
+    pub switch_since: Option<Box<SwitchSince>>,
     /// Growth of the claim with this name is `expanded`, whatever `grow` says.
     pub expands_claim: Option<String>,
     /// While one of these holds, the operator may do otherwise, so doorward only warns.
     pub unsure_if: Vec<Condition>,
+    /// While all of these hold, the outcome of every change is `recreates`.
+    pub recreates_if: Vec<Condition>,
     pub grow: Outcome,
     pub shrink: Outcome,
     pub class: Outcome,
@@ -30,6 +35,14 @@ pub struct OnChange {
     /// This defaults to `harmless`.
     pub add: Option<Outcome>,
     pub remove: Outcome,
+}
+
+/// An object that names an earlier version of its operator is advised the last of `expandsIf`, and not the first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SwitchSince {
+    pub field: PathPattern,
+    pub version: String,
 }
 
 /// A short way to write `onChange`.
@@ -104,8 +117,10 @@ impl OnChange {
     fn unknown() -> Self {
         Self {
             expands_if: Vec::new(),
+            switch_since: None,
             expands_claim: None,
             unsure_if: Vec::new(),
+            recreates_if: Vec::new(),
             grow: Outcome::Unknown,
             shrink: Outcome::Unknown,
             class: Outcome::Unknown,
@@ -114,6 +129,25 @@ impl OnChange {
             add: None,
             remove: Outcome::Unknown,
         }
+    }
+
+    /// Says what to set so that the operator of `object` expands its volumes.
+    pub fn way_to_expand(&self, object: &Json) -> Option<String> {
+        let (new, old) = (
+            self.expands_if.first()?.way_to(true),
+            self.expands_if.last()?.way_to(true),
+        );
+        let Some(SwitchSince { field, version }) = self.switch_since.as_deref() else {
+            return Some(new);
+        };
+        let numbers = |version: &str| {
+            Vec::from_iter(version.split('.').map_while(|it| it.parse::<u32>().ok()))
+        };
+        Some(match numbers(field.value_in(object).text()) {
+            own if own.is_empty() => format!("{new}, or before {version} {old}"),
+            own if own < numbers(version) => old,
+            _ => new,
+        })
     }
 
     /// Whether its templates must stay as they were made, apart from the size.
@@ -143,6 +177,16 @@ impl Outcome {
     /// Whether the change is in the way of others until it is undone.
     pub fn blocks(self) -> bool {
         matches!(self, Self::Refused | Self::Stalls | Self::IgnoredWithAll)
+    }
+
+    pub fn loses_data(self) -> bool {
+        matches!(self, Self::LeftBehind | Self::Deletes)
+    }
+
+    /// Whether somebody who knows the outcome may still want the change. Manuals have steps by hand
+    /// that finish what an operator ignores, reverts or stalls on.
+    pub fn may_be_meant(self) -> bool {
+        !matches!(self, Self::Refused | Self::IgnoredWithAll | Self::Expanded)
     }
 
     /// Whether a smaller size gets its author nothing.

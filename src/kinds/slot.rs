@@ -1,9 +1,14 @@
 //! One place in an object that holds claims.
 
+use std::borrow::Cow;
+
 use super::claim::{Claim, claim_name};
 use super::claim_path::{ClaimPath, Shape};
 use super::condition::Condition;
 use super::kind::Kind;
+use super::on_change::Outcome;
+use super::removal::Removal;
+use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::place::Place;
 
@@ -63,6 +68,76 @@ impl<'a> Slot<'a> {
             Shape::Fields => path.value_in(self.place.value),
             _ => path.value_in(self.place.parent),
         })
+    }
+
+    /// The name of each list item on the way, as the operator has it.
+    pub fn set_names(&self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.place
+            .items()
+            .map(|(position, name)| match &self.options.unnamed_set {
+                Some(pattern) if name.is_empty() => {
+                    let start = pattern.trim_end_matches('#');
+                    format!(
+                        "{start}{position:0digits$}",
+                        digits = (pattern.len() - start.len()).min(20)
+                    )
+                    .into()
+                }
+                _ => name,
+            })
+    }
+
+    /// The name of the innermost list item, or none if the path has no list.
+    pub fn set_name(&self) -> Option<Cow<'a, str>> {
+        self.set_names().last()
+    }
+
+    /// Tells it among the slots of its path in another version of the object.
+    pub fn identity(&self) -> Identity {
+        self.set_names()
+            .fold(Identity::of(()), |outer, name| outer.named(&name))
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.options
+            .paused
+            .iter()
+            .any(|paused| match paused.value() {
+                None => paused.path().value_in(self.object).is_true(),
+                Some(_) => paused.holds(|path| path.value_in(self.object)),
+            })
+    }
+
+    /// Whether the operator makes its StatefulSet anew for any change that it cannot apply.
+    pub fn recreates_for_all(&self) -> bool {
+        let conditions = &self.options.on_change.recreates_if;
+        !conditions.is_empty() && conditions.iter().all(|it| self.meets(it))
+    }
+
+    /// Whether the StatefulSet of this version takes its claims along when it is deleted.
+    pub fn has_deleting_policy(&self) -> bool {
+        let mut policy = self.options.retention_policy.iter();
+        policy.any(|path| path.value_in(self.object).get("whenDeleted").text() == "Delete")
+    }
+
+    /// Whether the volumes of this version's `claim` are deleted, and not just left behind.
+    pub fn deletes_volumes(&self, claim: &str, outcome: Outcome, removal: Removal) -> bool {
+        let (items, key) = (self.options.path.each_item(), self.options.name_in_claim());
+        let mut claims = self.place.value.items().iter();
+        let own = claims.find(|it| key.value_in(it).text() == claim);
+        // A condition may lead into the list of claims, and is then about this one.
+        let meets = |condition: &Condition| match own.filter(|_| condition.path().is_within(&items))
+        {
+            Some(own) => {
+                condition.holds(|path| path.below(&items).unwrap_or_default().value_in(own))
+            }
+            None => self.meets(condition),
+        };
+        let mut when = self.options.when_removed.iter();
+        let is_asked_for =
+            self.has_deleting_policy() || when.clone().any(|it| it.deletes_if.iter().any(meets));
+        removal == Removal::Set && is_asked_for
+            || outcome == Outcome::Deletes && !when.any(|it| it.keeps_if.iter().any(meets))
     }
 
     /// The claims, even where they are in the wrong container, so that one round of fixes is enough.
@@ -127,6 +202,7 @@ impl<'a> Slot<'a> {
             .overridden_by
             .iter()
             .find(|condition| self.meets(condition))
+            .filter(|_| !self.options.wins_if.iter().any(|it| self.meets(it)))
     }
 
     /// A Go client writes an empty claim where there is none, and the operator's own fields make none.

@@ -137,6 +137,7 @@ impl ClaimPath {
         let on_change = OnChange {
             expands_if: Vec::new(),
             unsure_if: Vec::new(),
+            recreates_if: Vec::new(),
             ..*self.on_change.clone()
         };
         Self {

@@ -36,6 +36,8 @@ pub const DELETE_AFTER_ANNOTATION: &str = "doorward.dev/delete-after";
 pub const SAVED_CLAIM_ANNOTATION: &str = "doorward.dev/claim";
 /// On a claim: the volume that `doorward restore` gave it.
 pub const RESTORED_ANNOTATION: &str = "doorward.dev/restored";
+/// The codes of the refusals that the object's author means, separated by commas.
+pub const ACCEPT_ANNOTATION: &str = "doorward.dev/accept";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
 

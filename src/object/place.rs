@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use super::field::FieldPath;
 use super::identity::Identity;
 use super::json::Json;
+use super::names::MAX_NAME_LENGTH;
 use super::path::{PathPattern, Segment};
+use crate::text::clipped;
 
 /// One place in an object that a path leads to. The value there may be absent.
 #[derive(Debug, Clone)]
@@ -157,9 +159,19 @@ impl<'a> Place<'a> {
             .fold(start, |outer, (_, name)| outer.named(&name.spelled()))
     }
 
-    /// The name of the innermost list item, or none if the path has no list.
-    pub fn set_name(&self) -> Option<Cow<'a, str>> {
-        self.items.last().map(|(_, name)| name.spelled())
+    /// The position and the name of each list item on the way, the outermost first.
+    pub fn items(&self) -> impl Iterator<Item = (usize, Cow<'a, str>)> {
+        let items = self.items.iter();
+        items.map(|(position, name)| (*position, name.spelled()))
+    }
+
+    /// Their names, in which a position stands for one that is missing.
+    pub fn names(&self) -> Vec<String> {
+        let name = |(position, name): (usize, Cow<str>)| match &*name {
+            "" => position.to_string(),
+            name => clipped(name, MAX_NAME_LENGTH).into_owned(),
+        };
+        self.items().map(name).collect()
     }
 }
 

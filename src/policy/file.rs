@@ -3,12 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::trash::TrashSettings;
 use crate::kinds::Target;
 use crate::kinds::catalog::OperatorName;
 use crate::object::checked::NamespaceName;
 use crate::object::checked::or_default;
-use crate::rules::{self, Rule, list_of_rules};
+use crate::rules::{self, Rule, TrashSettings, list_of_rules};
 
 macro_rules! policy_file {
     ($($module:ident::$rule:ident,)*) => {

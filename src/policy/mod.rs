@@ -6,7 +6,6 @@ mod file;
 mod parse;
 #[cfg(test)]
 mod tests;
-mod trash;
 
 use std::sync::OnceLock;
 
@@ -14,7 +13,6 @@ pub use compiler::{Compiler, InvalidPolicy};
 pub use coverage::{Coverage, common_fields};
 pub use file::PolicyFile;
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
-pub use trash::TrashSettings;
 
 use crate::kinds::{Kind, Kinds};
 use crate::rules::facts::Needs;

@@ -1,8 +1,9 @@
 //! Commands to paste.
 
+use super::subject::{Origin, Subject};
+use crate::kinds::Kind;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;
-use crate::rules::{Origin, Subject};
 
 const CLAIMS: &str = "persistentvolumeclaims";
 
@@ -30,6 +31,20 @@ impl<'a> Commands<'a> {
 
     pub fn orphan_delete(&self, resource: &str, name: &str) -> String {
         self.command("delete", resource, name) + " --cascade=orphan"
+    }
+
+    /// `value` needs no quotes.
+    pub fn annotate(&self, kind: &Kind, name: &str, key: &str, value: &str) -> String {
+        format!(
+            "{} {key}={value} --overwrite",
+            self.on("annotate", kind, name)
+        )
+    }
+
+    pub fn restore(&self, claim: Option<&str>) -> String {
+        let claim = claim.filter(|name| is_dns_subdomain(name));
+        let claim = String::from_iter(claim.map(|name| format!("/{name}")));
+        format!("doorward restore {}{claim}", self.namespace)
     }
 
     pub fn owners_of_claim(&self, claim: &str) -> String {
@@ -70,6 +85,17 @@ impl<'a> Commands<'a> {
         let patch =
             serde_json::json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
         format!("{} -p '{patch}'", self.command("patch", CLAIMS, claim))
+    }
+
+    fn on(&self, verb: &str, kind: &Kind, name: &str) -> String {
+        let command = self.command(verb, &kind.qualified_resource(), name);
+        match command
+            .rsplit_once(" -n ")
+            .filter(|_| kind.is_cluster_scoped)
+        {
+            Some((without_namespace, _)) => without_namespace.to_owned(),
+            None => command,
+        }
     }
 
     fn command(&self, verb: &str, resource: &str, name: &str) -> String {

@@ -31,6 +31,9 @@ pub struct Finding {
     pub fix: String,
     /// The field's name is at fault, not its value.
     pub blames_key: bool,
+    /// The code that accepts this refusal. On a warning, the code that has accepted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accept: Option<String>,
     /// Tells the same violation in the old object, wherever it stood in its lists.
     /// None for a finding about the change itself.
     #[serde(skip)]
@@ -47,6 +50,7 @@ impl Finding {
             problem: printable(&problem.into()).into_owned(),
             fix: printable(&fix.into()).into_owned(),
             blames_key: false,
+            accept: None,
             identity: None,
         }
     }
@@ -78,7 +82,12 @@ impl Finding {
         } else {
             Severity::Warning
         };
-        Self { severity, ..self }
+        let accept = self.accept.filter(|_| is_sure);
+        Self {
+            severity,
+            accept,
+            ..self
+        }
     }
 
     /// Only a warning, with the reason.
@@ -89,6 +98,10 @@ impl Finding {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.accept.is_some() && !self.is_error()
     }
 
     pub fn message(&self) -> String {
@@ -164,6 +177,10 @@ impl Findings {
             finding.rule = self.rule.into();
             self.all.push(finding);
         }
+    }
+
+    pub fn errors(&self) -> usize {
+        self.errors
     }
 
     /// Whether no further finding can change the verdict, so that a walk may stop.

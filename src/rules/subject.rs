@@ -1,7 +1,10 @@
 //! An object under review, with all that a rule may know about it.
 
+use jiff::Timestamp;
+
 use super::facts::Facts;
 use super::interest::Operation;
+use super::trash_settings::TrashSettings;
 use super::user::User;
 use crate::kinds::{Kind, Kinds};
 use crate::object::json::Json;
@@ -37,6 +40,8 @@ pub struct Subject<'a> {
     /// These are [`Kind::wrong_places`], worked out once.
     pub wrong_places: &'a [PathPattern],
     pub facts: &'a dyn Facts,
+    pub trash: &'a TrashSettings,
+    pub now: Timestamp,
     pub origin: Origin,
     pub user: &'a User<'a>,
     pub operation: Operation,

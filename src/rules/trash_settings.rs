@@ -49,11 +49,15 @@ impl TrashSettings {
             && !names(&self.except_namespaces, namespace)
     }
 
+    pub fn longest(&self) -> Duration {
+        self.keep.1
+    }
+
     pub fn time_to_hold(&self, age: Duration) -> Duration {
         age.max(self.at_least.1).min(self.keep.1)
     }
 
-    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
         let patterns = self.except_classes.iter().chain(&self.except_namespaces);
         patterns.filter_map(|pattern| {
             let (meant, pattern) = (pattern.meant_as_glob()?, quoted(&pattern.to_string()));

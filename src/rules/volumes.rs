@@ -1,25 +1,36 @@
 //! The PersistentVolumeClaims that were made from one claim of an object.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::facts::{Fact, Facts, ResourceRef, Unavailable};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
+use crate::object::metadata::{created_at, name_of};
 use crate::object::quantity::Quantity;
 use crate::text::clipped;
 
 /// One PersistentVolumeClaim. Only a change of storage and `audit` ask for these, so they are not cached.
 #[derive(Hash)]
-pub struct NamedVolume(String, Volumes);
+pub struct StoredClaim {
+    pub name: String,
+    /// This is empty until the claim is bound.
+    pub volume: String,
+    pub created: Option<Timestamp>,
+    pub storage: Volumes,
+}
 
-impl Fact for NamedVolume {
+impl Fact for StoredClaim {
     const FIELDS: &[&str] = &[
         "metadata.name",
+        "metadata.creationTimestamp",
         "spec.resources.requests.storage",
         "spec.storageClassName",
+        "spec.volumeName",
         "status",
     ];
 
@@ -28,8 +39,25 @@ impl Fact for NamedVolume {
     }
 
     fn of(claim: &Json) -> Option<Self> {
-        let name = claim.at(&["metadata", "name"]).text();
-        Some(Self(name.to_owned(), Volumes::of(claim)?))
+        Some(Self {
+            name: name_of(claim).to_owned(),
+            volume: claim.at(&["spec", "volumeName"]).text().to_owned(),
+            created: created_at(claim),
+            storage: Volumes::of(claim)?,
+        })
+    }
+}
+
+impl StoredClaim {
+    /// Gives the claims in `namespace` that have one of these [names](VolumeNames).
+    pub fn named(
+        facts: &dyn Facts,
+        namespace: &str,
+        names: &str,
+    ) -> Result<Vec<Arc<Self>>, Unavailable> {
+        let (mut all, names) = (facts.list::<Self>(namespace)?, VolumeNames::new(names));
+        all.retain(|claim| names.include(&claim.name));
+        Ok(all)
     }
 }
 
@@ -68,12 +96,8 @@ impl Volumes {
         namespace: &str,
         names: &str,
     ) -> Result<Option<Self>, Unavailable> {
-        let (all, names) = (
-            facts.list::<NamedVolume>(namespace)?,
-            VolumeNames::new(names),
-        );
-        let named = all.iter().filter(|claim| names.include(&claim.0));
-        Ok(named.map(|claim| claim.1.clone()).reduce(Self::and))
+        let named = StoredClaim::named(facts, namespace, names)?;
+        Ok(named.iter().map(|it| it.storage.clone()).reduce(Self::and))
     }
 
     fn and(mut self, others: Self) -> Self {

@@ -68,7 +68,7 @@ impl Recent {
     }
 
     fn may_log(&mut self, decision: &Decision) -> bool {
-        if decision.verdict < VerdictKind::Refused {
+        if decision.verdict < VerdictKind::Accepted {
             return true;
         }
         let (second, count) = (decision.time.as_second(), self.complaints.1);
@@ -88,7 +88,7 @@ impl Recent {
 }
 
 impl Decisions {
-    /// Logs a refusal or a failure, and remembers the decision if `keep` is set.
+    /// Logs a refusal, an accepted one or a failure, and remembers the decision if `keep` is set.
     pub fn record(&self, stage: Stage, request: &Request, verdict: &Verdict, keep: bool) {
         let text = |text| clipped(text, 253).into_owned();
         let decision = Decision {
@@ -149,7 +149,7 @@ impl Decision {
             VerdictKind::Failed => {
                 tracing::error!(user, operation, kind, namespace, name, why, "{verdict}")
             }
-            VerdictKind::Refused => {
+            VerdictKind::Refused | VerdictKind::Accepted => {
                 tracing::info!(user, operation, kind, namespace, name, why, "{verdict}")
             }
             _ => tracing::debug!(user, operation, kind, namespace, name, why, "{verdict}"),
@@ -162,14 +162,12 @@ fn reasons(verdict: &Verdict) -> Vec<String> {
         .failure
         .iter()
         .map(|failure| failure.message.clone());
-    let of_severity = |is_error| {
-        verdict
-            .findings
-            .iter()
-            .filter(move |f| f.is_error() == is_error)
-    };
-    let findings = of_severity(true).chain(of_severity(false));
-    let findings = findings.map(|f| [f.field.as_str(), ": [", &f.rule, "] ", &f.problem].concat());
+    let mut findings = Vec::from_iter(&verdict.findings);
+    findings.sort_by_key(|it| (!it.is_error(), !it.is_accepted()));
+    let findings = findings.into_iter().map(|it| match it.is_accepted() {
+        true => it.to_string(),
+        false => [it.field.as_str(), ": [", &it.rule, "] ", &it.problem].concat(),
+    });
     let patch = verdict
         .patch
         .iter()

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::saved_claim::SavedClaim;
 use super::volume::{RETAIN, Record, State, Volume};
 use crate::object::keys::{DELETE_AFTER_ANNOTATION, SAVED_CLAIM_ANNOTATION, TRASH_ANNOTATION};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 
 /// A provisioner takes its finalizer off a volume that is retained, and never puts it back on a
 /// released one. Without it, the object can go before its disk.

@@ -9,11 +9,10 @@ use serde_json::{Value, json};
 use super::volume::Volume;
 use crate::cluster::{ApiError, CLAIMS, CLASSES, Cluster, Object, VOLUMES, optional};
 use crate::object::metadata::uid_of;
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
+use crate::rules::facts::NO_PROVISIONER;
 
 const FIELD_MANAGER: &str = "doorward";
-/// The volumes of such a class are a fixed pool, which holding would starve.
-const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
 /// After a conflict, there is nothing to wait for.
 pub(super) const AT_ONCE: ConstantBuilder = ConstantBuilder::new()

@@ -7,7 +7,8 @@ use super::deletions::Deletions;
 use super::plan::{self, Change, Deletion};
 use super::*;
 use crate::object::json::Json;
-use crate::policy::{PolicyFile, TrashSettings};
+use crate::policy::PolicyFile;
+use crate::rules::TrashSettings;
 
 pub fn merged(mut base: Value, changes: &Value) -> Value {
     json_patch::merge(&mut base, changes);

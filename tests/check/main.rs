@@ -715,7 +715,7 @@ fn each_case_after_a_public_report_gets_its_verdict() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/manifests");
     let read = |name: &str| std::fs::read_to_string(format!("{folder}/{name}"));
     let cases: Value = serde_json::from_str(&read("expected.json").unwrap()).unwrap();
-    assert_eq!(cases.as_object().unwrap().len(), 15);
+    assert_eq!(cases.as_object().unwrap().len(), 23);
     for (name, expected) in cases.as_object().unwrap() {
         let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
         command
@@ -732,16 +732,24 @@ fn each_case_after_a_public_report_gets_its_verdict() {
             expected["exit"],
             "{name}: {findings}"
         );
-        let mut messages = findings
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|finding| finding["message"].as_str().unwrap());
-        if let Some(words) = expected["says"].as_str() {
-            let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
+        let findings = findings.as_array().unwrap();
+        for (key, is_wanted) in [("says", true), ("never", false)] {
+            if let Some(words) = expected[key].as_str() {
+                let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
+                let says = |it: &Value| words.is_match(it["message"].as_str().unwrap().as_bytes());
+                assert_eq!(findings.iter().any(says), is_wanted, "{name}: {findings:?}");
+            }
+        }
+        if expected["accept"] == true {
+            let codes = Vec::from_iter(findings.iter().filter_map(|it| it["accept"].as_str()));
+            let output = command
+                .args(["--strict", "--accept", &codes.join(",")])
+                .output()
+                .unwrap();
+            let printed = String::from_utf8(output.stdout).unwrap();
             assert!(
-                messages.any(|message| words.is_match(message.as_bytes())),
-                "{name}: {findings}"
+                output.status.success() && printed.contains("is accepted by the code"),
+                "{name}: {printed}"
             );
         }
     }

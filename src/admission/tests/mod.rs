@@ -11,6 +11,7 @@ mod claim_updates;
 mod day_two;
 mod delivery;
 mod harness;
+mod losses;
 mod misplaced;
 mod mounts;
 mod node_label_reads;

@@ -68,7 +68,8 @@ fn a_paused_prometheus_is_told_how_to_keep_its_volumes() {
 
 #[test]
 fn otherwise_a_change_says_that_all_pods_restart() {
-    for new in changes(&stored()) {
+    // The others leave the data behind.
+    for new in changes(&stored()).into_iter().take(5) {
         Webhook::default()
             .update(&stored(), &new)
             .assert_warns("all its Pods restart");
@@ -83,7 +84,10 @@ fn naming_the_template_of_a_prometheus_leaves_its_data_behind() {
             &stored().with(&format!("{TEMPLATE}.metadata.name"), name),
         )
     };
-    named("db").assert_warns("[volume-claims] the Pods would get new, empty volumes");
+    named("db").assert_refuses(
+        &format!("{TEMPLATE}.metadata.name"),
+        "the Pods get new, empty volumes",
+    );
     named("prometheus-main-db").assert_silent();
 }
 

@@ -394,21 +394,24 @@ fn list_items_come_and_go_with_a_word_only_where_data_is_deleted() {
             .with("spec.storage", json!({"type": "jbod", "volumes": volumes}))
     };
     holding([])
-        .update(&jbod(&[0, 1]), &jbod(&[1, 2]))
+        .update(&jbod(&[0, 1]), &jbod(&[1, 0, 2]))
         .assert_silent();
 
     let cluster = sample(
         "PostgresCluster",
         "spec.instances[0].dataVolumeClaimSpec.resources.requests.storage",
     );
-    change(
+    let renamed = change(
         &holding([]),
         &cluster,
         "spec.instances[0].name",
         "one",
         "two",
-    )
-    .assert_warns("deletes the volumes");
+    );
+    assert!(
+        renamed.message().contains("the volumes are deleted"),
+        "{renamed:?}"
+    );
     change(
         &holding([]),
         &cluster,

@@ -30,6 +30,7 @@ use crate::admission::Gate;
 use crate::files;
 use crate::manifest::{self, Applier, Batch, Document, Manifest};
 use crate::policy::Policy;
+use crate::rules::accept;
 use crate::rules::facts::NoCluster;
 
 #[derive(clap::Args)]
@@ -45,6 +46,9 @@ pub struct Args {
     /// The same objects as they were, to check the change as an update; may be repeated
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
+    /// Let the refusal with this code pass, as a warning; may be repeated
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = accept_code)]
+    accept: Vec<String>,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -67,6 +71,13 @@ enum CheckFormat {
     Json,
     Sarif,
     Github,
+}
+
+fn accept_code(text: &str) -> Result<String, &'static str> {
+    match accept::is_code(text.trim()) {
+        true => Ok(text.trim().to_owned()),
+        false => Err("write the eight letters that a refusal gives as its code"),
+    }
 }
 
 pub async fn run(args: Args) -> Result<Exit, Error> {

@@ -117,10 +117,14 @@ impl<'a, W: Write> Printer<'a, W> {
         &mut self,
         input: &Input,
         manifest: &Manifest,
-        assessment: Assessment,
+        mut assessment: Assessment,
         is_paired: bool,
     ) -> io::Result<()> {
         self.summary.count(manifest, assessment.reach, is_paired);
+        assessment
+            .findings
+            .iter_mut()
+            .for_each(|it| self.accept(it));
         let mut findings = Vec::from_iter(&assessment.findings);
         findings.sort_by_cached_key(|finding| manifest.locate(finding).start);
         for finding in findings {
@@ -131,6 +135,16 @@ impl<'a, W: Write> Printer<'a, W> {
             self.patch(input, manifest, &assessment)?;
         }
         Ok(())
+    }
+
+    fn accept(&self, finding: &mut Finding) {
+        finding.accept_with(self.args.accept.iter().map(String::as_str));
+        if let Some(code) = finding.accept.as_ref().filter(|_| finding.is_error()) {
+            finding.fix += &format!(
+                "; `--accept {}` lets this check alone pass",
+                printable(code)
+            );
+        }
     }
 
     fn finding(&mut self, input: &Input, manifest: &Manifest, finding: &Finding) -> io::Result<()> {

@@ -7,7 +7,7 @@ use super::claim::{self, NamespacePhase};
 use crate::cluster::Object;
 use crate::object::keys::RESTORED_ANNOTATION;
 use crate::object::metadata::{annotation, is_being_deleted, name_of, owners, uid_of};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::text::short_duration;
 use crate::trash::plan::{Deletion, deadline, give_back, hold, record_of, retain, saved_claim_of};
 use crate::trash::{Journal, Record, SavedClaim, State, Volume, volume_name};

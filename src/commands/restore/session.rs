@@ -14,7 +14,7 @@ use crate::cluster::{
 use crate::commands::trash::pods_using;
 use crate::object::keys::RESTORE_MANAGER;
 use crate::object::metadata::{is_being_deleted, name_of, uid_of, version_of};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::trash::{Volume, Volumes, volume_name};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);

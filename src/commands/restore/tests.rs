@@ -4,7 +4,7 @@ use super::choice::{Choice, Request};
 use super::claim::NamespacePhase;
 use super::plan::{Observed, Refusal};
 use crate::cluster::Object;
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::trash::plan::{record_of, retain};
 use crate::trash::tests::{held, hours, merged, read, volume};
 use crate::trash::{Journal, Record};

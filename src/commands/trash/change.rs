@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use crate::cluster::{ApiError, Cluster};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::trash::plan::{self, Deletion};
 use crate::trash::{Volume, Volumes};
 

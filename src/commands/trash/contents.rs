@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::cluster::{ApiError, CLAIMS, Cluster, Object, PODS};
 use crate::commands::scan::Only;
 use crate::object::metadata::{is_being_deleted, name_of, namespace_of};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 use crate::text::quoted;
 use crate::trash::{Volume, Volumes, volume_name};
 

@@ -11,7 +11,7 @@ use super::output::PlanState;
 use super::scan::Only;
 use super::{Error, Exit, values};
 use crate::cluster::{ApiError, Cluster};
-use crate::policy::TrashSettings;
+use crate::rules::TrashSettings;
 
 pub use self::contents::pods_using;
 pub use self::report::describe;

@@ -16,6 +16,25 @@ targets:
         operatorFills: [size, accessModes]
         volumes: '{claim}-chi-{name}-*-0'
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: deletes}
+        # It deletes each claim that no host mounts, and a claim's name holds those of its cluster and its host.
+        usedBy:
+          at:
+            - spec.defaults.templates
+            - spec.configuration.clusters[].templates
+            - spec.configuration.clusters[].layout.shards[].templates
+            - spec.configuration.clusters[].layout.shards[].replicas[].templates
+            - spec.configuration.clusters[].layout.replicas[].templates
+            - spec.configuration.clusters[].layout.replicas[].shards[].templates
+            - spec.templates.hostTemplates[].spec.templates
+          keys: [dataVolumeClaimTemplate, logVolumeClaimTemplate, volumeClaimTemplate]
+        otherFields:
+          - {field: 'spec.configuration.clusters[]', default: cluster, outcome: deletes}
+          - {field: 'spec.configuration.clusters[].layout.shards[]', outcome: deletes}
+          - {field: 'spec.configuration.clusters[].layout.shardsCount', isCount: true, orItemsOf: shards, default: '1', outcome: deletes}
+          - {field: 'spec.templates.podTemplates[].generateName', outcome: deletes}
+        whenRemoved:
+          object: deletes
+          keepsIf: &retained ['spec.templates.volumeClaimTemplates[].reclaimPolicy=Retain', 'spec.defaults.storageManagement.reclaimPolicy=Retain']
   - group: clickhouse.altinity.com
     kind: ClickHouseInstallationTemplate
     labelsReachPods: {}
@@ -24,7 +43,7 @@ targets:
     podTemplates: ['spec.templates.podTemplates[]']
     claimTemplates:
       # Which installations use it, and so which volumes it has, is not known here.
-      - {<<: *claims, volumes: null, onChange: {}}
+      - {<<: *claims, volumes: null, onChange: {}, usedBy: null, otherFields: [], whenRemoved: {object: harmless}}
   - group: clickhouse-keeper.altinity.com
     kind: ClickHouseKeeperInstallation
     labelsReachPods: {}
@@ -32,4 +51,4 @@ targets:
     versions: [v1]
     podTemplates: ['spec.templates.podTemplates[]']
     claimTemplates:
-      - {<<: *claims, operatorFills: [], volumes: '{claim}-chk-{name}-*-0'}
+      - {<<: *claims, operatorFills: [], volumes: '{claim}-chk-{name}-*-0', whenRemoved: {object: leftBehind, keepsIf: *retained}}

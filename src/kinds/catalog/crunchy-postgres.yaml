@@ -17,6 +17,8 @@ targets:
         shape: spec
         extraFields: [autoGrow]
         setNoun: instance set
+        unnamedSet: '##'
+        whenRemoved: {set: deletes, object: deletes}
         volumes: '{name}-{set}-*-pgdata'
         # Volumes that it adopts keep their names, so their size cannot be looked up.
         onChange: {unsureIf: &adopted [spec.dataSource.volumes], grow: expanded, shrink: ignored, class: newVolumes, remove: deletes}
@@ -32,12 +34,16 @@ targets:
       - path: spec.instances[].tablespaceVolumes[].dataVolumeClaimSpec
         shape: spec
         volumes: '{name}-*-{set}-tablespace'
-        onChange: {grow: expanded, shrink: ignored, class: newVolumes}
+        setNoun: tablespace
+        unnamedSet: '##'
+        onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
+        whenRemoved: {object: deletes}
       - &pgadmin
         path: spec.userInterface.pgAdmin.dataVolumeClaimSpec
         shape: spec
         volumes: '{name}-pgadmin'
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: deletes}
+        whenRemoved: {object: deletes}
       - {path: 'spec.instances[].volumes.temp', shape: spec, changes: free}
   - group: postgres-operator.crunchydata.com
     kind: PGAdmin

@@ -18,6 +18,7 @@ targets:
           unlessClaim: elasticsearch-data
           data: {container: elasticsearch, path: /usr/share/elasticsearch/data, config: config, setting: path.data}
         migration: newSet
+        whenRemoved: {object: deletes, keepsIf: ['spec.volumeClaimDeletePolicy=DeleteOnScaledownOnly']}
         defaultClaim: {name: elasticsearch-data, size: 1Gi, podTemplate: podTemplate}
         autoscaler:
           group: autoscaling.k8s.elastic.co
@@ -35,6 +36,7 @@ targets:
       - path: spec.volumeClaimTemplates
         replicas: spec.count
         statefulSet: '{name}-ls'
+        whenRemoved: {object: leftBehind}
         defaultClaim: {name: logstash-data, size: 1.5Gi, podTemplate: podTemplate, besideOthers: true}
   - group: agent.k8s.elastic.co
     kind: Agent
@@ -43,7 +45,11 @@ targets:
     versions: [v1alpha1]
     podTemplates: [spec.daemonSet.podTemplate, spec.deployment.podTemplate, spec.statefulSet.podTemplate]
     claimTemplates:
-      - {path: spec.statefulSet.volumeClaimTemplates, changes: fixed, replicas: spec.statefulSet.replicas}
+      - path: spec.statefulSet.volumeClaimTemplates
+        changes: fixed
+        replicas: spec.statefulSet.replicas
+        otherFields: [{field: '!spec.statefulSet', outcome: leftBehind}]
+        whenRemoved: {object: leftBehind}
   - group: kibana.k8s.elastic.co
     kind: Kibana
     labelsReachPods: *labels

@@ -16,6 +16,8 @@ targets:
         changes: fixed
         replicas: spec.replicas
         mounts: {podTemplate: template, optional: true}
+        retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+        whenRemoved: {object: leftBehind}
   - {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
   - group: batch
     kind: CronJob
@@ -28,4 +30,8 @@ targets:
     resource: persistentvolumeclaims
     versions: [v1]
     claimTemplates:
-      - {path: spec, shape: spec, volumes: '{name}', onChange: {grow: expanded, shrink: refused, class: refused, other: harmless}}
+      - path: spec
+        shape: spec
+        volumes: '{name}'
+        onChange: {grow: expanded, shrink: refused, class: refused, other: harmless}
+        whenRemoved: {object: deletes}

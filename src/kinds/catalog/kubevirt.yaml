@@ -15,6 +15,9 @@ targets:
         key: metadata.name
         volumes: '{set}'
         onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
+        otherFields:
+          - {field: 'spec.template.spec.volumes[].dataVolume.name', outcome: leftBehind, unless: this is a restore or a migration}
+        whenRemoved: {object: deletes}
       - {<<: *pvc, path: 'spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
   - group: pool.kubevirt.io
     kind: VirtualMachinePool
@@ -26,7 +29,14 @@ targets:
         path: spec.virtualMachineTemplate.spec.dataVolumeTemplates[].spec.pvc
         shape: spec
         key: metadata.name
-        onChange: {grow: deletes, shrink: deletes, class: deletes, add: deletes, remove: deletes}
+        volumes: '{set}-#'
+        onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
+        # For any difference in these, it deletes each running machine with all its disks.
+        otherFields:
+          - {field: spec.virtualMachineTemplate.spec.dataVolumeTemplates, outcome: deletes}
+          - {field: '!spec.updateStrategy.opportunistic', outcome: deletes, unless: &current each machine has the current templates}
+          - {field: '!spec.updateStrategy.unmanaged', outcome: deletes, unless: *current}
+        whenRemoved: {object: deletes, harmlessIf: [spec.updateStrategy.opportunistic, spec.updateStrategy.unmanaged]}
       - {<<: *pool, path: 'spec.virtualMachineTemplate.spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
   - {group: kubevirt.io, kind: VirtualMachineInstance, resource: virtualmachineinstances, versions: [v1, v1alpha3]}
   - group: kubevirt.io
@@ -39,5 +49,5 @@ targets:
     resource: datavolumes
     versions: [v1beta1]
     claimTemplates:
-      - &data-volume {path: spec.pvc, shape: spec, onChange: {grow: refused, shrink: refused, class: refused}}
+      - &data-volume {path: spec.pvc, shape: spec, volumes: '{name}', onChange: {grow: refused, shrink: refused, class: refused}, whenRemoved: {object: deletes}}
       - {<<: *data-volume, path: spec.storage, operatorFills: [size, accessModes]}

@@ -16,6 +16,9 @@ targets:
         setNoun: pool
         volumes: '{claim}#-{name}-{set}-#'
         onChange: {grow: expanded, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+        unnamedSet: 'ss-#'
+        # It neither starts nor awaits a decommission.
+        whenRemoved: {set: leftBehind, object: leftBehind}
       - path: spec.sideCars.volumeClaimTemplates
         volumes: '{claim}-{name}-*-#'
         onChange: {grow: ignored, shrink: ignored, class: ignored, add: ignored, remove: ignored}

@@ -24,6 +24,8 @@ targets:
           shrink: newVolumes
           class: newVolumes
           remove: leftBehind
+        retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+        whenRemoved: {object: leftBehind}
   - <<: *workload
     kind: CloneSet
     resource: clonesets
@@ -39,11 +41,20 @@ targets:
       - spec.template.cloneSetTemplate.spec.template
       - spec.template.deploymentTemplate.spec.template
     claimTemplates:
-      - path: spec.template.statefulSetTemplate.spec.volumeClaimTemplates
+      # It deletes the StatefulSet of a subset that goes, and all of them for another kind of template.
+      - &subsets
+        path: spec.template.statefulSetTemplate.spec.volumeClaimTemplates
         volumes: '{claim}-{name}-*-#'
-        onChange: {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}
-      - path: spec.template.advancedStatefulSetTemplate.spec.volumeClaimTemplates
-        onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: leftBehind}
+        onChange: {grow: refused, shrink: refused, class: refused, add: refused, remove: refused}
+        retentionPolicy: spec.template.statefulSetTemplate.spec.persistentVolumeClaimRetentionPolicy
+        otherFields:
+          - &subset {field: 'spec.topology.subsets[]', outcome: leftBehind}
+          - {field: '!spec.template.statefulSetTemplate', outcome: leftBehind}
+        whenRemoved: {object: leftBehind}
+      - <<: *subsets
+        path: spec.template.advancedStatefulSetTemplate.spec.volumeClaimTemplates
+        retentionPolicy: spec.template.advancedStatefulSetTemplate.spec.persistentVolumeClaimRetentionPolicy
+        otherFields: [*subset, {field: '!spec.template.advancedStatefulSetTemplate', outcome: leftBehind}]
       - {path: spec.template.cloneSetTemplate.spec.volumeClaimTemplates, changes: free}
   - <<: *workload
     kind: AdvancedCronJob

@@ -15,12 +15,15 @@ targets:
         key: component
         setNoun: node pool
         overriddenBy: [persistence.emptyDir, persistence.hostPath]
+        winsIf: [persistence.pvc]
         defaultName: data
         defaultSizes: {data: 30Gi}
         # The operator's own updates write 0 where there was no size.
         zeroIsUnset: true
         statefulSet: '{name}-{set}'
         onChange: {grow: expanded, shrink: ignored, class: refused, remove: leftBehind}
+        # The smart scaler moves the shards off a node before it goes.
+        whenRemoved: {object: leftBehind, harmlessIf: ['spec.confMgmt.smartScaler=true']}
       # That volume is deleted once the cluster has formed.
       - {path: spec.bootstrap, shape: fields, size: diskSize, class: storageClass, operatorFills: [size], zeroIsUnset: true, changes: free}
   - {<<: *cluster, group: opensearch.opster.io}

@@ -15,6 +15,12 @@ targets:
         replicas: spec.replicas
         retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
         statefulSet: '{name}-collector'
+        paused: spec.managementState=unmanaged
+        # It compares these fields itself, and not podManagementPolicy.
+        otherFields:
+          - {field: spec.serviceName, default: '{name}-collector-headless', outcome: recreates}
+          - {field: spec.podManagementPolicy, default: Parallel, outcome: stalls}
+        whenRemoved: {object: leftBehind}
   - group: opentelemetry.io
     kind: Instrumentation
     resource: instrumentations

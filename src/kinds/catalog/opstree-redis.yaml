@@ -16,7 +16,22 @@ targets:
         ignoresName: true
         operatorFills: [accessModes]
         volumes: '*-{name}-#'
-        onChange: {unsureIf: &recreates ['metadata.annotations[redis.opstreelabs.in/recreate-statefulset]=true'], grow: expanded, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+        onChange: &ignored
+          # With this annotation, it deletes its StatefulSet for any update that the API server refuses.
+          unsureIf: [&recreates 'metadata.annotations[redis.opstreelabs.in/recreate-statefulset]=true']
+          recreatesIf: [*recreates, 'metadata.annotations[redis.opstreelabs.in/recreate-statefulset-strategy]!=orphan']
+          grow: expanded
+          shrink: ignored
+          class: ignored
+          add: stalls
+          remove: stalls
+        retentionPolicy: spec.kubernetesConfig.persistentVolumeClaimRetentionPolicy
+        # It copies the resource's labels and annotations into its claim templates.
+        otherFields:
+          - {field: spec.podManagementPolicy, default: OrderedReady, outcome: recreates}
+          - {field: metadata.labels, outcome: recreates}
+          - {field: metadata.annotations, outcome: recreates}
+        whenRemoved: {object: deletes, keepsIf: ['spec.storage.keepAfterDelete=true']}
   - {<<: *redis, kind: RedisReplication, resource: redisreplications}
   - <<: *redis
     kind: RedisCluster
@@ -27,5 +42,5 @@ targets:
         path: spec.storage.nodeConfVolumeClaimTemplate
         overriddenBy: ['nodeConfVolume!=true']
         volumes: 'node-conf-{name}-*-#'
-        onChange: {unsureIf: *recreates, grow: ignored, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+        onChange: {<<: *ignored, grow: ignored}
   - {group: redis.redis.opstreelabs.in, kind: RedisSentinel, resource: redissentinels, versions: [v1beta2], labelsReachPods: {}, volumeSources: ['spec.volumeMount.volume[]']}

@@ -26,7 +26,11 @@ targets:
         operatorFills: [accessModes]
         defaultName: mongod-data
         statefulSet: '{name}-{set}'
-        onChange:
+        setNoun: replica set
+        unnamedSet: 'rs#'
+        # It fails on the removal of a replica set that has a database.
+        whenRemoved: {set: stalls, object: leftBehind, deletesIf: &finalizer ['metadata.finalizers[percona.com/delete-psmdb-pvc]', 'metadata.finalizers[delete-psmdb-pvc]']}
+        onChange: &changes
           expandsIf: ['spec.storageScaling.enableVolumeScaling=true', 'spec.enableVolumeExpansion=true']
           unsureIf: ['spec.storageScaling.autoscaling.enabled=true', 'spec.storageScaling.enableExternalAutoscaling=true']
           grow: ignored
@@ -34,12 +38,16 @@ targets:
           class: stalls
           add: stalls
           remove: stalls
-      - <<: *data
+      - &copies
+        <<: *data
         path: spec.replsets[].nonvoting.volumeSpec.persistentVolumeClaim
         # Without a volumeSpec of its own, such a member takes its replica set's.
         when: ['spec.replsets[].nonvoting.enabled=true', 'spec.replsets[].nonvoting.volumeSpec']
         statefulSet: '{name}-{set}-nv'
-      - <<: *data
+        # It writes the old size back to the replica set's claim, and not to this one.
+        onChange: {<<: *changes, shrink: stalls}
+        whenRemoved: &members {object: leftBehind, deletesIf: *finalizer}
+      - <<: *copies
         path: spec.replsets[].hidden.volumeSpec.persistentVolumeClaim
         when: ['spec.replsets[].hidden.enabled=true', 'spec.replsets[].hidden.volumeSpec']
         statefulSet: '{name}-{set}-hidden'
@@ -47,6 +55,7 @@ targets:
         path: spec.sharding.configsvrReplSet.volumeSpec.persistentVolumeClaim
         when: [&sharded 'spec.sharding.enabled=true']
         statefulSet: '{name}-cfg'
+        otherFields: [{field: *sharded, outcome: leftBehind}]
       - <<: *data
         path: spec.sharding.configsvrReplSet.nonvoting.volumeSpec.persistentVolumeClaim
         when: [*sharded, 'spec.sharding.configsvrReplSet.nonvoting.enabled=true', 'spec.sharding.configsvrReplSet.nonvoting.volumeSpec']
@@ -62,6 +71,7 @@ targets:
         path: spec.search.storage.persistentVolumeClaim
         when: ['spec.search.enabled=true']
         defaultName: mongot-data
+        whenRemoved: *members
         statefulSet: null
         volumes: 'mongot-data-{name}-*-search-#'
         onChange: &stalls {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}

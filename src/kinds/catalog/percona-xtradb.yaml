@@ -14,19 +14,34 @@ targets:
         operatorFills: [accessModes]
         defaultName: datadir
         statefulSet: '{name}-pxc'
-        onChange: {expandsIf: ['spec.enableVolumeExpansion=true'], grow: ignored, shrink: reverted, class: stalls, other: unknown, add: stalls, remove: stalls}
+        onChange:
+          # storageScaling is from the manual of 1.20, where it replaces enableVolumeExpansion.
+          expandsIf: ['spec.storageScaling.enableVolumeScaling=true', 'spec.enableVolumeExpansion=true']
+          switchSince: {field: spec.crVersion, version: '1.20'}
+          unsureIf: ['spec.storageScaling.autoscaling.enabled=true', 'spec.storageScaling.enableExternalAutoscaling=true']
+          grow: ignored
+          shrink: reverted
+          class: stalls
+          other: unknown
+          add: stalls
+          remove: stalls
+        whenRemoved: {object: leftBehind, deletesIf: ['metadata.finalizers[percona.com/delete-pxc-pvc]']}
       - path: spec.proxysql.volumeSpec.persistentVolumeClaim
         shape: spec
         when: &proxysql ['spec.proxysql.enabled=true']
         operatorFills: [accessModes]
         defaultName: proxydata
         statefulSet: '{name}-proxysql'
+        otherFields: [{field: spec.proxysql.enabled=true, outcome: leftBehind}]
+        whenRemoved: {object: leftBehind, deletesIf: ['metadata.finalizers[percona.com/delete-proxysql-pvc]']}
         onChange: &stalls {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}
       - path: spec.haproxy.volumeSpec.persistentVolumeClaim
         shape: spec
         when: &haproxy ['spec.haproxy.enabled=true']
         defaultName: haproxydata
         statefulSet: '{name}-haproxy'
+        otherFields: [{field: spec.haproxy.enabled=true, outcome: leftBehind}]
+        whenRemoved: {object: leftBehind}
         onChange: *stalls
       - {path: spec.pxc.sidecarPVCs, statefulSet: '{name}-pxc', onChange: *stalls}
       - {path: spec.proxysql.sidecarPVCs, when: *proxysql, statefulSet: '{name}-proxysql', onChange: *stalls}

@@ -19,6 +19,13 @@ targets:
         paused: spec.paused
         statefulSet: 'prometheus-{name}'
         defaultName: 'prometheus-{name}-db'
+        volumes: '{claim}-prometheus-{name}-#|{claim}-prometheus-{name}-shard-#-#'
+        # It deletes its StatefulSet for any update that the API server refuses.
+        otherFields:
+          - {field: spec.serviceName, default: prometheus-operated, outcome: recreates}
+          - &order {field: spec.podManagementPolicy, default: Parallel, outcome: recreates}
+          - &shards {field: spec.shards, isCount: true, default: '1', outcome: leftBehind}
+        whenRemoved: {object: leftBehind}
   - group: monitoring.coreos.com
     kind: PrometheusAgent
     resource: prometheusagents
@@ -26,7 +33,11 @@ targets:
     podMetadata: [spec.podMetadata]
     volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
-      - {<<: *storage, statefulSet: 'prom-agent-{name}', defaultName: 'prom-agent-{name}-db'}
+      - <<: *storage
+        statefulSet: 'prom-agent-{name}'
+        defaultName: 'prom-agent-{name}-db'
+        volumes: '{claim}-prom-agent-{name}-#|{claim}-prom-agent-{name}-shard-#-#'
+        otherFields: [{field: spec.serviceName, default: prometheus-agent-operated, outcome: recreates}, *order, *shards]
   - group: monitoring.coreos.com
     kind: Alertmanager
     resource: alertmanagers
@@ -34,7 +45,11 @@ targets:
     podMetadata: [spec.podMetadata]
     volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
-      - {<<: *storage, statefulSet: 'alertmanager-{name}', defaultName: 'alertmanager-{name}-db'}
+      - <<: *storage
+        statefulSet: 'alertmanager-{name}'
+        defaultName: 'alertmanager-{name}-db'
+        volumes: null
+        otherFields: [{field: spec.serviceName, default: alertmanager-operated, outcome: recreates}, *order]
   - group: monitoring.coreos.com
     kind: ThanosRuler
     resource: thanosrulers
@@ -42,4 +57,4 @@ targets:
     podMetadata: [spec.podMetadata]
     volumeSources: [spec.storage, 'spec.volumes[]']
     claimTemplates:
-      - {<<: *storage, statefulSet: 'thanos-ruler-{name}', defaultName: 'thanos-ruler-{name}-data', retentionPolicy: null}
+      - {<<: *storage, statefulSet: 'thanos-ruler-{name}', defaultName: 'thanos-ruler-{name}-data', retentionPolicy: null, volumes: null, otherFields: []}

@@ -17,6 +17,7 @@ targets:
         setNoun: rack
         volumes: 'data-{name}-*-{set}-#'
         onChange: {grow: refused, shrink: refused, class: refused, remove: harmless}
+        whenRemoved: {object: leftBehind}
   # In these two, a level without storage takes that of the level above.
   - group: scylla.scylladb.com
     kind: ScyllaDBDatacenter
@@ -26,11 +27,12 @@ targets:
     podMetadata: [spec.metadata]
     volumeSources: ['spec.rackTemplate.scyllaDB.volumes[]', 'spec.racks[].scyllaDB.volumes[]']
     claimTemplates:
-      - {<<: *rack, path: 'spec.racks[].scyllaDB.storage'}
+      - {<<: *rack, path: 'spec.racks[].scyllaDB.storage', otherFields: &named [{field: spec.datacenterName, default: '{name}', outcome: leftBehind}]}
       # Its webhook admits a change here only if no rack that exists would get it.
       - <<: *rack
         path: spec.rackTemplate.scyllaDB.storage
         volumes: null
+        otherFields: *named
         onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
   - group: scylla.scylladb.com
     kind: ScyllaDBCluster
@@ -38,7 +40,14 @@ targets:
     versions: [v1alpha1]
     podMetadata: [spec.metadata, spec.datacenterTemplate.metadata, 'spec.datacenters[].metadata']
     claimTemplates:
-      - &remote {<<: *rack, path: spec.datacenterTemplate.scyllaDB.storage, setNoun: null, volumes: null, inOtherCluster: true}
+      - &remote
+        <<: *rack
+        path: spec.datacenterTemplate.scyllaDB.storage
+        setNoun: null
+        volumes: null
+        inOtherCluster: true
+        otherFields: [{field: 'spec.datacenters[].remoteKubernetesClusterName', outcome: leftBehind}]
+        whenRemoved: {object: deletes}
       - {<<: *remote, path: spec.datacenterTemplate.rackTemplate.scyllaDB.storage}
       - {<<: *remote, path: 'spec.datacenterTemplate.racks[].scyllaDB.storage'}
       - {<<: *remote, path: 'spec.datacenters[].scyllaDB.storage'}
@@ -56,3 +65,4 @@ targets:
         ignoresName: true
         operatorFills: [accessModes]
         changes: recreate
+        whenRemoved: {object: leftBehind}

@@ -18,6 +18,8 @@ targets:
         overriddenBy: ['type=ephemeral']
         volumes: 'data-*-{name}-#'
         onChange: {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, add: ignoredWithAll, remove: ignoredWithAll}
+        otherFields: [{field: spec.storage.type=jbod, outcome: ignoredWithAll}]
+        whenRemoved: &by-delete-claim {set: leftBehind, object: leftBehind, deletesIf: ['deleteClaim=true']}
       - <<: *volume
         path: spec.storage.volumes[]
         key: id
@@ -44,13 +46,17 @@ targets:
         volumes: 'data-{name}-kafka-#'
         # Removing them ends a migration to node pools, or to KRaft.
         onChange: &older {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, remove: harmless}
+        otherFields: &jbod [{field: spec.kafka.storage.type=jbod, outcome: ignoredWithAll}]
+        whenRemoved: &migrated {<<: *by-delete-claim, harmlessIf: ['metadata.annotations[strimzi.io/node-pools]=enabled', '!spec.kafka.storage']}
       - <<: *volume
         path: spec.kafka.storage.volumes[]
         key: id
         setNoun: volume
         when: ['spec.kafka.storage.type=jbod', *without-pools]
         volumes: 'data-{set}-{name}-kafka-#'
-      - {<<: *volume, path: spec.zookeeper.storage, when: [], volumes: 'data-{name}-zookeeper-#', onChange: *older}
+        otherFields: *jbod
+        whenRemoved: *migrated
+      - {<<: *volume, path: spec.zookeeper.storage, when: [], volumes: 'data-{name}-zookeeper-#', onChange: *older, otherFields: []}
   - &without-storage
     group: kafka.strimzi.io
     kind: KafkaConnect

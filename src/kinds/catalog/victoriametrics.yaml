@@ -8,34 +8,56 @@ targets:
     versions: [v1beta1]
     podMetadata: [spec.vmstorage.podMetadata, spec.vmselect.podMetadata, spec.vminsert.podMetadata, spec.requestsLoadBalancer.spec.podMetadata]
     claimTemplates:
+      # It orphans the Pods and claims to change a template, but not to delete a component.
       - &template
         path: spec.vmstorage.storage.volumeClaimTemplate
         shape: template
         operatorFills: [name, accessModes]
         overriddenBy: [emptyDir]
         defaultName: vmstorage-db
-        volumes: &vmstorage '{claim}-vmstorage-{name}-#|{claim}-{name}-vmstorage-#'
-        onChange: &recreates {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
-      - {<<: *template, path: spec.vmselect.storage.volumeClaimTemplate, defaultName: vmselect-cachedir, volumes: &vmselect '{claim}-vmselect-{name}-#|{claim}-{name}-vmselect-#'}
-      - &list {path: spec.vmstorage.claimTemplates, volumes: *vmstorage, onChange: *recreates}
+        volumes: '{claim}-vmstorage-{name}-#|{claim}-{name}-vmstorage-#'
+        retentionPolicy: spec.vmstorage.persistentVolumeClaimRetentionPolicy
+        otherFields: [{field: '!spec.vmstorage', outcome: leftBehind}, &renamed {field: spec.useLegacyNaming=true, outcome: leftBehind}]
+        onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
+        whenRemoved: {object: leftBehind}
+      - &vmselect
+        <<: *template
+        path: spec.vmselect.storage.volumeClaimTemplate
+        defaultName: vmselect-cachedir
+        volumes: '{claim}-vmselect-{name}-#|{claim}-{name}-vmselect-#'
+        retentionPolicy: spec.vmselect.persistentVolumeClaimRetentionPolicy
+        otherFields: [{field: '!spec.vmselect', outcome: leftBehind}]
+      - {<<: [&list {shape: list, operatorFills: [], overriddenBy: [], defaultName: null, ignoresName: false}, *template], path: spec.vmstorage.claimTemplates}
       # The CRD prunes all their fields before any webhook sees them.
-      - {<<: *list, path: spec.vmselect.claimTemplates, operatorFills: [name, accessModes, size], volumes: *vmselect}
+      - {<<: [*list, *vmselect], path: spec.vmselect.claimTemplates, operatorFills: [name, accessModes, size]}
   - group: operator.victoriametrics.com
     kind: VLCluster
     resource: vlclusters
     versions: [v1]
     podMetadata: [spec.vlstorage.podMetadata, spec.vlselect.podMetadata, spec.vlinsert.podMetadata, spec.requestsLoadBalancer.spec.podMetadata]
     claimTemplates:
-      - {<<: *template, path: spec.vlstorage.storage.volumeClaimTemplate, defaultName: vlstorage-db, volumes: &vlstorage '{claim}-vlstorage-{name}-#|{claim}-{name}-vlstorage-#'}
-      - {<<: *list, path: spec.vlstorage.claimTemplates, volumes: *vlstorage}
+      - &vlstorage
+        <<: *template
+        path: spec.vlstorage.storage.volumeClaimTemplate
+        defaultName: vlstorage-db
+        volumes: '{claim}-vlstorage-{name}-#|{claim}-{name}-vlstorage-#'
+        retentionPolicy: spec.vlstorage.persistentVolumeClaimRetentionPolicy
+        otherFields: [{field: '!spec.vlstorage', outcome: leftBehind}, *renamed]
+      - {<<: [*list, *vlstorage], path: spec.vlstorage.claimTemplates}
   - group: operator.victoriametrics.com
     kind: VTCluster
     resource: vtclusters
     versions: [v1]
     podMetadata: [spec.storage.podMetadata, spec.select.podMetadata, spec.insert.podMetadata, spec.requestsLoadBalancer.spec.podMetadata]
     claimTemplates:
-      - {<<: *template, path: spec.storage.storage.volumeClaimTemplate, defaultName: vtstorage-db, volumes: &vtstorage '{claim}-vtstorage-{name}-#|{claim}-{name}-vtstorage-#'}
-      - {<<: *list, path: spec.storage.claimTemplates, volumes: *vtstorage}
+      - &vtstorage
+        <<: *template
+        path: spec.storage.storage.volumeClaimTemplate
+        defaultName: vtstorage-db
+        volumes: '{claim}-vtstorage-{name}-#|{claim}-{name}-vtstorage-#'
+        retentionPolicy: spec.storage.persistentVolumeClaimRetentionPolicy
+        otherFields: [{field: '!spec.storage', outcome: leftBehind}, *renamed]
+      - {<<: [*list, *vtstorage], path: spec.storage.claimTemplates}
   - &component
     group: operator.victoriametrics.com
     kind: VMAlert
@@ -48,41 +70,52 @@ targets:
     kind: VMAlertmanager
     resource: vmalertmanagers
     claimTemplates:
-      - {<<: *template, path: spec.storage.volumeClaimTemplate, defaultName: 'vmalertmanager-{name}-db', volumes: &vmalertmanager '{claim}-vmalertmanager-{name}-#|{claim}-{name}-#'}
-      - {<<: *list, path: spec.claimTemplates, volumes: *vmalertmanager}
+      - &vmalertmanager
+        <<: *template
+        path: spec.storage.volumeClaimTemplate
+        defaultName: 'vmalertmanager-{name}-db'
+        volumes: '{claim}-vmalertmanager-{name}-#|{claim}-{name}-#'
+        retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+        otherFields: [*renamed]
+      - {<<: [*list, *vmalertmanager], path: spec.claimTemplates}
   - <<: *component
     kind: VMAnomaly
     resource: vmanomalies
     versions: [v1]
     claimTemplates:
-      - <<: *template
-        path: spec.storage.volumeClaimTemplate
+      - &vmanomaly
+        <<: *vmalertmanager
         defaultName: vmanomaly-storage
-        volumes: &vmanomaly '{claim}-vmanomaly-{name}-#|{claim}-{name}-#|{claim}-vmanomaly-{name}-#-#|{claim}-{name}-#-#'
-      - {<<: *list, path: spec.claimTemplates, volumes: *vmanomaly}
+        volumes: '{claim}-vmanomaly-{name}-#|{claim}-{name}-#|{claim}-vmanomaly-{name}-#-#|{claim}-{name}-#-#'
+        # Even one shard has another name than none.
+        otherFields: [*renamed, &shards {field: spec.shardCount, isCount: true, outcome: leftBehind}]
+      - {<<: [*list, *vmanomaly], path: spec.claimTemplates}
   - <<: *component
     kind: VMAgent
     resource: vmagents
     claimTemplates:
-      - <<: *template
+      - &vmagent
+        <<: *vmalertmanager
         path: spec.statefulStorage.volumeClaimTemplate
-        overriddenBy: [emptyDir, &stateless 'spec.statefulMode!=true']
+        overriddenBy: [emptyDir, &stateless 'spec.statefulMode!=true', &daemon 'spec.daemonSetMode=true']
         ignoresName: true
         defaultName: persistent-queue-data
-        volumes: &vmagent '{claim}-vmagent-{name}-#|{claim}-{name}-#|{claim}-vmagent-{name}-#-#|{claim}-{name}-#-#'
-      - {<<: *list, path: spec.claimTemplates, overriddenBy: [*stateless], volumes: *vmagent}
+        volumes: '{claim}-vmagent-{name}-#|{claim}-{name}-#|{claim}-vmagent-{name}-#-#|{claim}-{name}-#-#'
+        otherFields: [*renamed, *shards, {field: *stateless, outcome: leftBehind}, {field: *daemon, outcome: leftBehind}]
+      - {<<: [*list, *vmagent], path: spec.claimTemplates, overriddenBy: [*stateless, *daemon]}
   - <<: *component
     kind: VLAgent
     resource: vlagents
     versions: [v1]
     claimTemplates:
-      - <<: *template
-        path: spec.storage.volumeClaimTemplate
+      - &vlagent
+        <<: *vmalertmanager
         overriddenBy: [emptyDir, &collector 'spec.k8sCollector.enabled=true', spec.tmpDataPath]
         ignoresName: true
         defaultName: tmp-data
-        volumes: &vlagent '{claim}-vlagent-{name}-#|{claim}-{name}-#'
-      - {<<: *list, path: spec.claimTemplates, overriddenBy: [*collector], volumes: *vlagent}
+        volumes: '{claim}-vlagent-{name}-#|{claim}-{name}-#'
+        otherFields: [*renamed, {field: *collector, outcome: leftBehind}]
+      - {<<: [*list, *vlagent], path: spec.claimTemplates, overriddenBy: [*collector]}
   - <<: *component
     kind: VMSingle
     resource: vmsingles
@@ -99,8 +132,10 @@ targets:
           shrink: ignored
           class: ignored
           remove: leftBehind
-  - {<<: *component, kind: VLSingle, resource: vlsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vlsingle-{name}|{name}'}]}
-  - {<<: *component, kind: VTSingle, resource: vtsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vtsingle-{name}|{name}'}]}
+        otherFields: [*renamed]
+        whenRemoved: {object: leftBehind, deletesIf: ['spec.removePvcAfterDelete=true']}
+  - {<<: *component, kind: VLSingle, resource: vlsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vlsingle-{name}|{name}', whenRemoved: {object: deletes}}]}
+  - {<<: *component, kind: VTSingle, resource: vtsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vtsingle-{name}|{name}', whenRemoved: {object: deletes}}]}
   # These two merge each zone over zoneCommon, and make the kinds above, whose changes are judged in their turn.
   - group: operator.victoriametrics.com
     kind: VMDistributed
@@ -114,6 +149,8 @@ targets:
         operatorFills: [name, accessModes, size]
         overriddenBy: [emptyDir]
         onChange: {remove: harmless}
+        # The parts of a zone that goes run on, unused.
+        otherFields: [{field: 'spec.zones[]', outcome: leftBehind, unless: the zone is renamed and its parts have names of their own}]
       - {<<: *part, path: spec.zoneCommon.vmcluster.spec.vmselect.storage.volumeClaimTemplate}
       - {<<: *part, path: spec.zoneCommon.vmagent.spec.statefulStorage.volumeClaimTemplate}
       - &single-part {<<: *part, path: spec.zoneCommon.vmsingle.spec.storage, shape: spec, overriddenBy: ['storage.resources.requests.storage=0']}

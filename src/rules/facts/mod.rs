@@ -21,7 +21,10 @@ pub use self::labels::{LabelledNamespace, LabelledNode};
 pub use self::need::{Need, Needs};
 pub use self::owner::{Owner, OwnerRef};
 pub use self::pod::{AnnotatedPod, Departure, Pod, PodClaims};
-pub use self::storage::{Autoscaler, StatefulSet, StorageClass, deletes_claims, ordinals};
+pub use self::storage::{
+    Autoscaler, FixedSpec, NO_PROVISIONER, StatefulSet, StorageClass, StoredVolume, deletes_claims,
+    ordinals,
+};
 
 /// A question for the facts of one object, or of all objects of a resource in a namespace.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

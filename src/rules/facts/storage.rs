@@ -4,14 +4,17 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use k8s_openapi::api::{apps, storage};
+use jiff::Timestamp;
+use k8s_openapi::api::{apps, core, storage};
 
 use super::fact::{Caching, Fact, ResourceRef};
 use super::owner::Owner;
 use crate::kinds::{claim_name, claim_size};
 use crate::object::json::Json;
+use crate::object::metadata::{created_at, is_being_deleted};
 use crate::object::quantity::Quantity;
 
+pub const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -89,6 +92,8 @@ pub struct StorageClass {
     pub expandable: bool,
     /// It makes a volume only once a Pod uses the claim.
     pub waits_for_pod: bool,
+    /// Its volumes are made by hand.
+    pub is_fixed_pool: bool,
     /// Only a default class has this, which is its creation time.
     default_since: Option<String>,
 }
@@ -100,6 +105,7 @@ impl Fact for StorageClass {
         "metadata.annotations",
         "allowVolumeExpansion",
         "volumeBindingMode",
+        "provisioner",
     ];
     const CACHING: Caching = Caching::Watched("");
 
@@ -114,6 +120,7 @@ impl Fact for StorageClass {
             name: metadata.get("name").text().to_owned(),
             expandable: class.get("allowVolumeExpansion").is_true(),
             waits_for_pod: class.get("volumeBindingMode").text() == "WaitForFirstConsumer",
+            is_fixed_pool: class.get("provisioner").text() == NO_PROVISIONER,
             default_since: (DEFAULT_CLASS_ANNOTATIONS.iter().any(says_default))
                 .then(|| metadata.get("creationTimestamp").text().to_owned()),
         })
@@ -129,6 +136,57 @@ impl StorageClass {
         };
         let meant = all.into_iter().filter(is_meant);
         meant.max_by_key(|class| (class.default_since.clone(), Reverse(class.name.clone())))
+    }
+}
+
+/// The fields that can never change, of a StatefulSet that takes its claims along when it is deleted.
+#[derive(Hash)]
+pub struct FixedSpec(pub serde_json::Value);
+
+impl Fact for FixedSpec {
+    const FIELDS: &[&str] = &[
+        "metadata.name",
+        "metadata.ownerReferences",
+        "spec.serviceName",
+        "spec.podManagementPolicy",
+        "spec.volumeClaimTemplates",
+        "spec.persistentVolumeClaimRetentionPolicy",
+    ];
+
+    fn resource() -> Option<ResourceRef> {
+        StatefulSet::resource()
+    }
+
+    fn of(set: &Json) -> Option<Self> {
+        let policy = set.at(&["spec", "persistentVolumeClaimRetentionPolicy"]);
+        deletes_claims(policy).then(|| Self(serde_json::json!(set)))
+    }
+}
+
+#[derive(Hash)]
+pub struct StoredVolume {
+    pub is_retained: bool,
+    pub is_being_deleted: bool,
+    pub created: Option<Timestamp>,
+}
+
+impl Fact for StoredVolume {
+    const FIELDS: &[&str] = &[
+        "metadata.creationTimestamp",
+        "metadata.deletionTimestamp",
+        "spec.persistentVolumeReclaimPolicy",
+    ];
+
+    fn resource() -> Option<ResourceRef> {
+        ResourceRef::of::<core::v1::PersistentVolume>()
+    }
+
+    fn of(volume: &Json) -> Option<Self> {
+        Some(Self {
+            is_retained: volume.at(&["spec", "persistentVolumeReclaimPolicy"]).text() == "Retain",
+            is_being_deleted: is_being_deleted(volume),
+            created: created_at(volume),
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! How to get claim templates that differ from those that exist. Followed to the letter, a recipe
 //! loses no data, or says first what is lost. A kind on which none is known to work gets none.
 
-use super::commands::Commands;
 use super::update::Update;
 use crate::kinds::{ClaimPath, Migration, Outcome, claim_name, claim_size};
 use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
+use crate::rules::commands::Commands;
 use crate::rules::facts::OwnerRef;
 use crate::text::{clipped, quoted};
 
@@ -32,8 +32,13 @@ pub enum Goal<'a> {
 
 pub fn fields(path: &ClaimPath) -> Vec<PathPattern> {
     let has_recipe = path.migration == Some(Migration::OrphanDelete);
-    let fields = ["spec.ordinals.start", "spec.replicas"].into_iter();
-    fields.filter(|_| has_recipe).map(PathPattern::of).collect()
+    let replicas = has_recipe.then(|| PathPattern::of("spec.replicas"));
+    let version = path
+        .on_change
+        .switch_since
+        .iter()
+        .map(|it| it.field.clone());
+    version.chain(replicas).collect()
 }
 
 pub fn way(update: &Update, goal: Goal) -> String {
@@ -52,7 +57,7 @@ pub fn way(update: &Update, goal: Goal) -> String {
         Goal::Add | Goal::Metadata | Goal::Spec(_) | Goal::Other(_) => "undo it".to_owned(),
     };
     // Of the lists that the catalog describes, only some take an item in another's place.
-    let has_sets = update.slot.place.set_name().is_some()
+    let has_sets = update.slot.set_name().is_some()
         && (options.on_change.is_frozen() || options.set_noun.is_some());
     let otherwise = match (options.migration, goal) {
         (Some(Migration::NewSet), ..) => format!(
@@ -91,8 +96,8 @@ pub fn consequence(outcome: Outcome) -> &'static str {
             "its operator would ignore that, and every other change to this storage with it"
         }
         Outcome::NewVolumes => "only new volumes would get that",
-        Outcome::LeftBehind => "the data would stay behind in the old PersistentVolumeClaims",
-        Outcome::Deletes => "by default its operator then deletes the volumes, with their data",
+        Outcome::LeftBehind => "the data is left behind",
+        Outcome::Deletes => "the volumes are deleted, with their data",
         Outcome::Recreates => "the operator will recreate its StatefulSet, so all its Pods restart",
         Outcome::Unknown | Outcome::Harmless | Outcome::Expanded => {
             "it is not established what its operator does with that"
@@ -103,7 +108,7 @@ pub fn consequence(outcome: Outcome) -> &'static str {
 pub fn remedy(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::LeftBehind => "undo it to keep using that data",
-        Outcome::Deletes => "undo it at once, unless you have a copy of that data",
+        Outcome::Deletes => "undo it, or first copy that data",
         Outcome::Unknown => "look at the PersistentVolumeClaims afterwards",
         _ => "the PersistentVolumeClaims that exist stay as they are",
     }

@@ -1,14 +1,16 @@
 //! Checks an update: pairs the slots of two versions, and judges what differs.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
 use super::diff::differences;
 use super::settings::VolumeClaims;
 use super::update::Update;
-use super::{immutable, judge};
+use super::{immutable, judge, other_fields, resuming};
 use crate::kinds::{ClaimPath, Slot};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
+use crate::object::place::Place;
 use crate::rules::finding::Findings;
 use crate::rules::{Origin, Subject};
 
@@ -20,32 +22,93 @@ pub fn check(settings: &VolumeClaims, subject: &Subject, findings: &mut Findings
     if subject.origin == Origin::Manifest && subject.kind.is("apps", "StatefulSet") {
         immutable::check(subject, old, findings);
     }
-    let paths = subject.kind.claims.iter();
-    for path in paths.filter(|path| !path.on_change.is_free()) {
-        let versions = [subject.object, old].map(|version| slots_to_compare(path, version));
-        judge::check_removed_sets(path, &versions[0], &versions[1], findings);
-        for (slot, old_slot) in changed_pairs(&versions[0], &versions[1]) {
-            if [slot, old_slot]
-                .iter()
-                .all(|slot| slot.is_in_use() && slot.has_right_container())
-            {
-                let update = Update {
-                    settings,
-                    subject,
-                    old,
-                    slot,
-                };
-                let default_name = update.default_name();
-                let [claims, old_claims] =
-                    [slot, old_slot].map(|slot| slot.claims_in_effect(default_name.as_deref()));
-                judge::check(
-                    &update,
-                    &differences(&claims, &old_claims, settings),
-                    findings,
-                );
-            }
+    for path in &subject.kind.claims {
+        if !path.on_change.is_free() || !path.other_fields.is_empty() {
+            check_path(settings, subject, old, path, findings);
         }
     }
+}
+
+fn check_path(
+    settings: &VolumeClaims,
+    subject: &Subject,
+    old: &Json,
+    path: &ClaimPath,
+    findings: &mut Findings,
+) {
+    let [slots, old_slots] = [subject.object, old].map(|version| slots_to_compare(path, version));
+    let vacant = Slot::vacant(path, subject.object);
+    let update = |slot, old_slot| Update {
+        settings,
+        subject,
+        old,
+        slot,
+        old_slot,
+        old_claims: OnceCell::new(),
+    };
+    let in_use = || old_slots.iter().filter(|slot| slot.is_in_use());
+    let has_claims = |slot: &Slot| slot.is_in_use() && !slot.claims_in_effect(None).is_empty();
+    let is_single = path.path.last_item().is_none();
+    if !path.other_fields.is_empty()
+        && let Some(old_slot) = (in_use().find(|it| has_claims(it)))
+            .or_else(|| in_use().find(|it| !it.place.value.is_null()))
+    {
+        let slot = slots.first().filter(|_| is_single).unwrap_or(&vacant);
+        if other_fields::check(
+            &update(slot, old_slot),
+            slots.iter().any(has_claims),
+            findings,
+        ) {
+            return;
+        }
+    }
+    let gone = gone(path, in_use(), &slots, subject.object);
+    findings.extend(gone.filter_map(|old| other_fields::removed_set(&update(old, old), &slots)));
+
+    let errors_before = findings.errors();
+    let is_comparable = |slot: &Slot| slot.is_in_use() && slot.has_right_container();
+    for (slot, old_slot) in changed_pairs(&slots, &old_slots) {
+        if is_comparable(slot) && is_comparable(old_slot) {
+            let update = update(slot, old_slot);
+            let default_name = update.default_name();
+            let [claims, old_claims] =
+                [slot, old_slot].map(|slot| slot.claims_in_effect(default_name.as_deref()));
+            judge::check(
+                &update,
+                &differences(&claims, &old_claims, settings),
+                findings,
+            );
+        }
+    }
+    if let ([slot], [old_slot]) = (&slots[..], &old_slots[..]) {
+        let update = update(slot, old_slot);
+        // A change in this very update has said it all.
+        if findings.errors() == errors_before {
+            findings.extend(resuming::check(&update));
+        }
+        other_fields::check_uses(&update, findings);
+    }
+}
+
+/// Picks the old slots whose list item is gone. If the item around that is gone too, its own claims
+/// speak for both.
+fn gone<'s, 'a: 's>(
+    path: &ClaimPath,
+    old_slots: impl Iterator<Item = &'s Slot<'a>>,
+    slots: &[Slot],
+    new: &Json,
+) -> impl Iterator<Item = &'s Slot<'a>> {
+    let kept = HashSet::<_>::from_iter(slots.iter().map(Slot::identity));
+    let around = path
+        .path
+        .last_item()
+        .and_then(|item| item.parent().last_item())
+        .unwrap_or_default();
+    let around = HashSet::<_>::from_iter(around.places(new, None).iter().map(Place::names));
+    old_slots.filter(move |old| {
+        let is_around = |(_, outer): (_, &[String])| around.contains(outer);
+        !kept.contains(&old.identity()) && old.place.names().split_last().is_some_and(is_around)
+    })
 }
 
 fn slots_to_compare<'a>(path: &'a ClaimPath, object: &'a Json<'a>) -> Vec<Slot<'a>> {
@@ -65,7 +128,7 @@ fn changed_pairs<'s, 'a>(
 ) -> Vec<(&'s Slot<'a>, &'s Slot<'a>)> {
     let contents = |slot: &Slot| {
         let text = serde_json::to_string(slot.place.value).unwrap_or_default();
-        Identity::of((slot.place.identity(), text, slot.substitutes()))
+        Identity::of((slot.identity(), text, slot.substitutes()))
     };
     let unmatched = |these: &'s [Slot<'a>], others: &[Slot]| {
         let mut available: HashMap<Identity, usize> = HashMap::new();
@@ -77,7 +140,7 @@ fn changed_pairs<'s, 'a>(
             match available.get_mut(&contents(slot)) {
                 Some(count @ 1..) => *count -= 1,
                 _ => groups
-                    .entry(slot.place.identity())
+                    .entry(slot.identity())
                     .or_default()
                     .push((position, slot)),
             }
@@ -86,7 +149,7 @@ fn changed_pairs<'s, 'a>(
     };
     let same = |(a, b): (&Slot, &Slot)| {
         a.place.value == b.place.value
-            && a.place.identity() == b.place.identity()
+            && a.identity() == b.identity()
             && a.substitutes() == b.substitutes()
     };
     if after.len() == before.len() && after.iter().zip(before).all(same) {

@@ -1,6 +1,7 @@
 //! How the claims of one slot differ between two versions of an object.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use super::settings::VolumeClaims;
 use super::{meaning, shape, size, values};
@@ -34,6 +35,19 @@ pub enum Change {
         from: Quantity,
         to: Quantity,
     },
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Added => formatter.write_str("is added"),
+            Self::Removed => formatter.write_str("is removed"),
+            Self::Setting { field, from, to } => {
+                write!(formatter, "{field} changes from {from} to {to}")
+            }
+            Self::Size { from, to } => write!(formatter, "changes from {from} to {to}"),
+        }
+    }
 }
 
 pub fn differences<'a>(

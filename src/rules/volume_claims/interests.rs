@@ -1,6 +1,8 @@
 //! The fields that this rule reads, and the writes that it is called for.
 
-use super::{advice, api_version, forewarning, last_applied, mounts, pending, recreation};
+use super::{
+    advice, api_version, forewarning, last_applied, mounts, ordinals, other_fields, pending,
+};
 use crate::cel::{Expr, has_type, value_at};
 use crate::kinds::{ClaimPath, Filled, Kind, Shape};
 use crate::object::path::PathPattern;
@@ -31,7 +33,14 @@ fn checks(kind: &Kind, hook: Hook) -> Vec<Interest> {
     };
     let (kept, dropped): (Vec<_>, _) = wrong_places.into_iter().partition(may_be_kept);
     let wording = kind.claims.iter();
-    let wording = wording.flat_map(|path| [pending::fields(path), advice::fields(path)].concat());
+    let wording = wording.flat_map(|path| {
+        [
+            pending::fields(path),
+            advice::fields(path),
+            path.removal_fields(),
+        ]
+        .concat()
+    });
     let status = kind.is_claim().then(|| PathPattern::of("status"));
     // The API server checks the updates of a claim itself, and storage drivers must not wait for doorward.
     let called = match kind.is_claim() {
@@ -41,6 +50,11 @@ fn checks(kind: &Kind, hook: Hook) -> Vec<Interest> {
     vec![
         Interest::new(hook, called)
             .reading(kind.claims.iter().flat_map(lasting))
+            .reading(
+                kind.claims
+                    .iter()
+                    .flat_map(|path| other_fields::fields(kind, path)),
+            )
             .reading(kind.ephemeral_claims.iter().map(ephemeral))
             .reading(kept),
         Interest::new(hook, called).only_when(last_applied::may_hold_dropped_field(kind)),
@@ -58,7 +72,11 @@ fn lasting(path: &ClaimPath) -> impl Iterator<Item = Field> {
         path.fields(),
         names,
         mounts::fields(path),
-        recreation::fields(path),
+        path.paused
+            .iter()
+            .map(|it| it.path())
+            .chain(ordinals::field(path))
+            .collect(),
     ];
     // The map around an operator's own fields may hold an image too, so it counts only without a size.
     let around = path.size.as_ref().filter(|_| path.shape == Shape::Fields);

@@ -3,22 +3,22 @@
 //! Most operators accept anything, so the object may already differ from its volumes. A change that
 //! leads back to them is a repair, and is admitted.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::advice::{self, Goal};
 use super::autoscaler::unless_autoscaled;
 use super::diff::{Change, Difference, UNSET};
+use super::losses::Loss;
 use super::report::{locate, title};
-use super::update::Update;
+use super::update::{OldClaim, Update};
 use super::{expansion, recreation, size};
-use crate::kinds::{Claim, ClaimPath, OnChange, Outcome, Shape, Slot};
+use crate::kinds::{Claim, OnChange, Outcome, Removal, Shape};
 use crate::object::field::FieldPath;
 use crate::object::path::PathPattern;
 use crate::object::quantity::Quantity;
 use crate::rules::Origin;
 use crate::rules::facts::Unavailable;
 use crate::rules::finding::{Finding, Findings};
-use crate::text::quoted;
 
 const CLASS: &str = "spec.storageClassName";
 /// No volume that exists can be given these settings of a claim's `spec`.
@@ -41,7 +41,14 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
     let renamed = first(|change| matches!(change, Change::Added))
         .and(first(|change| matches!(change, Change::Removed)));
     let grows = first(|change| matches!(change, Change::Size { from, to } if to > from)).is_some();
-    let existing = first(|change| !matches!(change, Change::Added));
+    let added = differences
+        .iter()
+        .filter(|one| matches!(one.change, Change::Added));
+    let added = Vec::from_iter(added.map(|one| one.claim.name).take(64));
+    let uses = update.slot.options.used_by.iter();
+    let named = BTreeSet::from_iter(
+        uses.flat_map(|it| it.named(&update.subject.kind.pod_templates, update.old)),
+    );
     let unsure = on.unsure_if.iter().find(|test| update.slot.meets(test));
     findings.extend(differences.iter().filter_map(|difference| {
         let (claim, change) = (difference.claim, &difference.change);
@@ -51,12 +58,26 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
             claim,
             renamed,
             grows,
+            // If nothing names any template, something that doorward cannot see may do so.
+            was_used: named.is_empty() || named.contains(claim.name),
         };
-        let mut finding = match judge.outcome_of(change) {
-            Outcome::Recreates => recreation::check(update, difference, renamed, existing),
+        let outcome = judge.outcome_of(change);
+        let mut finding = match outcome {
+            Outcome::Recreates => recreation::check(update, difference, renamed),
             outcome => judge.difference(difference, outcome),
         }?;
-        if let Some(unsure) = unsure.filter(|_| finding.is_error()) {
+        if outcome.may_be_meant() {
+            let change = (
+                update.place(),
+                claim.name,
+                change.to_string(),
+                &added,
+                renamed,
+            );
+            finding = finding.acceptable(update.subject, change);
+        }
+        let is_sure = outcome.loses_data() || outcome == Outcome::Recreates;
+        if let Some(unsure) = unsure.filter(|_| finding.is_error() && !is_sure) {
             finding = finding.in_doubt(format!("or perhaps not, since {}", unsure.fact()));
         }
         if matches!(change, Change::Removed) {
@@ -64,29 +85,6 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
             return Some(finding.blaming_key());
         }
         Some(locate(claim, finding))
-    }));
-}
-
-/// Removing a whole list item is how people retire it, so only the loss of its volumes is worth a word.
-pub fn check_removed_sets(
-    path: &ClaimPath,
-    slots: &[Slot],
-    old_slots: &[Slot],
-    findings: &mut Findings,
-) {
-    if path.on_change.remove != Outcome::Deletes {
-        return;
-    }
-    let kept: HashSet<_> = slots.iter().map(|slot| slot.place.identity()).collect();
-    let is_gone = |old: &&Slot| {
-        !kept.contains(&old.place.identity()) && old.is_in_use() && !old.claims().is_empty()
-    };
-    findings.extend(old_slots.iter().filter(is_gone).map(|old| {
-        let set = quoted(&old.place.set_name().unwrap_or_default());
-        let consequence = advice::consequence(Outcome::Deletes);
-        let problem = format!("the storage of {set} is removed, and {consequence}");
-        let list = old.place.follow(&path.path.outermost_value());
-        Finding::warning(list, problem, advice::remedy(Outcome::Deletes)).blaming_key()
     }));
 }
 
@@ -98,12 +96,14 @@ struct Judge<'a, 'c> {
     renamed: Option<&'a str>,
     /// Some claim grows in the same update.
     grows: bool,
+    was_used: bool,
 }
 
 impl Judge<'_, '_> {
     fn outcome_of(&self, change: &Change) -> Outcome {
         let (on, options) = (self.on, self.claim.options);
         let field = match change {
+            _ if self.update.slot.recreates_for_all() => return Outcome::Recreates,
             Change::Size { from, to } if to < from => return on.shrink,
             Change::Size { .. } if self.expands() => return Outcome::Expanded,
             Change::Size { .. } => return on.grow,
@@ -136,11 +136,35 @@ impl Judge<'_, '_> {
         match &difference.change {
             _ if outcome == Outcome::Harmless || is_nameless => None,
             _ if difference.was_broken && may_mend => None,
+            change if outcome.loses_data() => self.loss(change, outcome),
             Change::Size { from, to } => self.size(*from, *to),
             Change::Setting { field, from, to } => self.setting(field, from, to, outcome),
             Change::Added => self.addition(outcome),
             Change::Removed => self.removal(outcome),
         }
+    }
+
+    fn loss(&self, change: &Change, outcome: Outcome) -> Option<Finding> {
+        let (update, title) = (self.update, title(self.claim));
+        let (field, what) = match change {
+            Change::Removed if update.exists(self.claim) == Some(false) || !self.was_used => {
+                return None;
+            }
+            Change::Removed if self.renamed.is_some() => (
+                FieldPath::default(),
+                format!("{title} is replaced by one whose volumes start empty"),
+            ),
+            Change::Removed | Change::Added => (FieldPath::default(), format!("{title} {change}")),
+            Change::Size { .. } => (size::field(), format!("the size {change}")),
+            Change::Setting { field, .. } => (field.clone(), change.to_string()),
+        };
+        let own = [OldClaim::of(self.claim)];
+        let claims = match change {
+            Change::Added => update.old_claims(),
+            _ => &own,
+        };
+        (!claims.is_empty())
+            .then(|| Loss::of(update, claims).refusal(field, &what, outcome, Removal::Claim))
     }
 
     fn size(&self, declared: Quantity, to: Quantity) -> Option<Finding> {
@@ -220,9 +244,8 @@ impl Judge<'_, '_> {
             false => format!("the size grows from {from} to {to}"),
         };
         let (claim, from) = (claim.name, live.unwrap_or(from));
-        let fix = match on.expands_if.first() {
-            _ if on.grow == Outcome::Deletes => advice::remedy(on.grow).to_owned(),
-            Some(opt_in) => format!("to have the volumes expanded, {}", opt_in.way_to(true)),
+        let fix = match on.way_to_expand(update.subject.object) {
+            Some(way) => format!("to have the volumes expanded, {way}"),
             None if on.grow.blocks() => advice::way(update, Goal::Grow { claim, from, to }),
             None => {
                 "expand each PersistentVolumeClaim that exists yourself, if its class allows that"
@@ -292,7 +315,10 @@ impl Judge<'_, '_> {
             return Some(self.error(FieldPath::default(), &what, outcome, goal));
         }
         // The removal's finding stands for both halves of a rename.
-        let exists = self.renamed.is_none().then(|| self.exists())?;
+        let exists = self
+            .renamed
+            .is_none()
+            .then(|| self.update.exists(self.claim))?;
         (exists != Some(true)).then(|| {
             let is_sure = outcome == Outcome::Refused || exists == Some(false);
             let what = format!("{title} is added");
@@ -306,7 +332,7 @@ impl Judge<'_, '_> {
             let what = format!("{title} cannot be removed or renamed");
             return Some(self.error(field, &what, outcome, self.or_rename(Goal::Remove)));
         }
-        let exists = self.exists();
+        let exists = self.update.exists(self.claim);
         (exists != Some(false)).then(|| {
             let is_sure = outcome == Outcome::Refused || exists == Some(true);
             let what = match self.renamed {
@@ -315,14 +341,6 @@ impl Judge<'_, '_> {
             };
             self.verdict(field, &what, outcome, is_sure, Goal::Add)
         })
-    }
-
-    /// Tells whether the Pods have this claim today, if that can be told.
-    fn exists(&self) -> Option<bool> {
-        match self.update.live() {
-            Ok(Some(live)) => Some(live.has_template(self.claim.name)),
-            _ => self.update.volumes(self.claim).ok()?.map(|_| true),
-        }
     }
 
     /// Words a change other than one of size. `is_sure` says that it is no repair.

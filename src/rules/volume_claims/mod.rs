@@ -6,7 +6,6 @@ mod autoscaler;
 mod changes;
 mod claims;
 mod classes;
-mod commands;
 mod diff;
 mod expansion;
 mod forewarning;
@@ -15,12 +14,16 @@ mod immutable;
 mod interests;
 mod judge;
 mod last_applied;
+mod losses;
 mod meaning;
 mod misplaced;
 mod mounts;
+mod ordinals;
+mod other_fields;
 mod pending;
 mod recreation;
 mod report;
+mod resuming;
 mod schema;
 mod selector;
 mod settings;
@@ -31,10 +34,9 @@ mod update;
 mod values;
 
 pub use self::settings::VolumeClaims;
-use super::facts::{Autoscaler, Need, PodClaims, StatefulSet, StorageClass};
+use super::facts::{Autoscaler, FixedSpec, Need, PodClaims, StatefulSet};
 use super::finding::Findings;
-use super::volumes::NamedVolume;
-use super::{Action, Additions, Guard, Hook, Interest, Origin, Rule, Subject};
+use super::{Action, Additions, Guard, Hook, Interest, Origin, Rule, Subject, retention};
 use crate::kinds::Kind;
 
 impl Rule for VolumeClaims {
@@ -55,19 +57,20 @@ impl Rule for VolumeClaims {
     }
 
     fn needs(&self) -> Vec<Need> {
-        vec![
-            Need::of::<StorageClass>(),
+        let own = [
             Need::of::<StatefulSet>(),
-            Need::of::<NamedVolume>(),
+            Need::of::<FixedSpec>(),
             Need::of::<PodClaims>(),
             Need::of::<Autoscaler>(),
-        ]
+        ];
+        retention::needs().into_iter().chain(own).collect()
     }
 
     fn check(&self, subject: &Subject, findings: &mut Findings) {
         findings.extend(api_version::check(subject));
         claims::check(self, subject, findings);
         changes::check(self, subject, findings);
+        findings.extend(ordinals::check(subject));
     }
 
     /// It adds nothing. `check` has said all this as errors.

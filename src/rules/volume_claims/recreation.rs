@@ -1,52 +1,43 @@
 //! What comes of a change that the operator answers by deleting its StatefulSet and making another.
 
-use super::commands::Commands;
 use super::diff::{Change, Difference};
+use super::losses::Loss;
 use super::report::title;
 use super::update::Update;
 use super::{advice, size};
-use crate::kinds::{ClaimPath, Outcome};
+use crate::kinds::{Outcome, Removal};
 use crate::object::field::FieldPath;
-use crate::object::path::PathPattern;
-use crate::rules::facts::deletes_claims;
+use crate::rules::commands::Commands;
+use crate::rules::facts::Unavailable;
 use crate::rules::finding::Finding;
+use crate::rules::volumes::StoredClaim;
 use crate::text::quoted;
 
-pub fn fields(path: &ClaimPath) -> Vec<PathPattern> {
-    path.retention_policy
-        .iter()
-        .chain(&path.paused)
-        .cloned()
-        .collect()
-}
-
-/// `renamed` is the name that goes while another comes, and `existing` that of a claim which has volumes.
+/// `renamed` is the claim that goes while another comes.
 pub fn check(
     update: &Update,
     Difference { claim, change, .. }: &Difference,
     renamed: Option<&str>,
-    existing: Option<&str>,
 ) -> Option<Finding> {
     const ONLY_NEW: &str = " for new volumes only";
     let stays = advice::remedy(Outcome::NewVolumes);
     let (field, what, effect, fix) = match (change, renamed) {
         (Change::Removed, Some(_)) => return None,
-        (Change::Removed, None) => (
-            FieldPath::default(),
-            format!("the Pods would lose the volumes of {}", title(claim)),
-            ", and the data would stay behind in its PersistentVolumeClaims",
-            advice::remedy(Outcome::LeftBehind),
-        ),
-        (Change::Added, Some(old)) => (
-            FieldPath::new("metadata.name"),
-            format!(
-                "the Pods would get new, empty volumes, since the claim's name changes from {} to {}",
-                quoted(old),
-                quoted(claim.name)
-            ),
-            ", and the data would stay behind in the old PersistentVolumeClaims",
-            "leave the name as it was to keep using that data",
-        ),
+        (Change::Removed, None) => {
+            let what = format!("{} is removed", title(claim));
+            return leaving(update, FieldPath::default(), &what, claim.name);
+        }
+        (Change::Added, Some(old)) => {
+            let (from, to) = (quoted(old), quoted(claim.name));
+            let volumes = match update.volumes(claim) {
+                Ok(Some(_)) => "other",
+                _ => "new, empty",
+            };
+            let what = format!(
+                "the claim's name changes from {from} to {to}, and the Pods get {volumes} volumes"
+            );
+            return leaving(update, FieldPath::new("metadata.name"), &what, old);
+        }
         (Change::Added, None) => (
             FieldPath::default(),
             "the Pods would get new, empty volumes for this claim".to_owned(),
@@ -69,48 +60,123 @@ pub fn check(
         ),
     };
     let fix = format!("{}; {fix}", advice::consequence(Outcome::Recreates));
-    let warning = Finding::warning(field.clone(), what.clone() + effect, fix);
-    let Some((existing, policy)) = existing.zip(claim.options.retention_policy.as_ref()) else {
-        return Some(warning);
-    };
-    // The StatefulSet that is deleted still has the policy from before this update, or an older one.
-    Some(match update.live() {
-        _ if deletes_claims(policy.value_in(update.old)) => loss(update, field, &what, existing),
-        Ok(Some(live)) if live.deletes_claims => loss(update, field, &what, existing),
-        Ok(_) => warning,
-        Err(reason) => warning.in_doubt(format!(
-            "or all data would be lost, if its StatefulSet still has whenDeleted: Delete: {reason}"
-        )),
+    Some(unless_lost(
+        update,
+        &what,
+        Finding::warning(field, what.clone() + effect, fix),
+    ))
+}
+
+/// `what` changes outside the claims.
+pub fn restart(update: &Update, field: FieldPath, what: &str) -> Finding {
+    let fix = advice::consequence(Outcome::Recreates);
+    unless_lost(update, what, Finding::warning(field, what, fix))
+}
+
+/// The Pods lose the volumes of the claim `name`, whatever the retention policy.
+fn leaving(update: &Update, field: FieldPath, what: &str, name: &str) -> Option<Finding> {
+    if update
+        .live()
+        .is_ok_and(|live| live.is_some_and(|it| !it.has_template(name)))
+    {
+        return None;
+    }
+    let mut claims = update.old_claims().to_vec();
+    claims.retain(|claim| claim.name == name);
+    Some(match deletes_volumes(update) {
+        Ok(true) => Finding::error(
+            field,
+            total_loss(update, what),
+            format!(
+                "undo it to keep using that data; to leave it behind, {}",
+                retain_first(update)
+            ),
+        ),
+        _ => Loss::of(update, &claims).refusal(field, what, Outcome::LeftBehind, Removal::Claim),
     })
 }
 
-fn loss(update: &Update, field: FieldPath, what: &str, claim: &str) -> Finding {
-    let (options, commands) = (update.slot.options, Commands::for_object(update.subject));
-    let stateful_set = update.stateful_set_name().unwrap_or_default();
-    let problem = format!(
-        "all data would be lost: {what}, so the operator deletes its StatefulSet, and with \
-         whenDeleted: Delete the volumes too"
-    );
-    let paused = options.paused.as_ref();
-    if let Some(paused) = paused.filter(|path| path.value_in(update.subject.object).is_true()) {
+/// The StatefulSet that is deleted still has the policy from before this update, or an older one.
+fn deletes_volumes(update: &Update) -> Result<bool, Unavailable> {
+    let has_volumes =
+        update.slot.options.retention_policy.is_some() && !update.old_claims().is_empty();
+    let says_so = || Ok(update.live()?.is_some_and(|live| live.deletes_claims));
+    Ok(has_volumes && (update.old_slot.has_deleting_policy() || says_so()?))
+}
+
+fn unless_lost(update: &Update, what: &str, warning: Finding) -> Finding {
+    let options = update.slot.options;
+    match deletes_volumes(update) {
+        Ok(true) => {}
+        Ok(false) => return warning,
+        Err(reason) => {
+            return warning.in_doubt(format!(
+                "or all data would be lost, if its StatefulSet still has whenDeleted: Delete: {reason}"
+            ));
+        }
+    }
+    let problem = total_loss(update, what);
+    if let Some(paused) = options.paused.as_ref().filter(|_| update.slot.is_paused()) {
         let fix = format!(
-            "before you unset {paused}, run `{}`, and likewise for each shard",
-            commands.orphan_delete("statefulsets.apps", &stateful_set)
+            "before you unset {}, run {}",
+            paused.field(),
+            orphan_delete(update)
         );
         return Finding::warning(
-            field,
+            warning.field,
             format!("once it is no longer paused, {problem}"),
             fix,
         );
     }
-    let policy = options
-        .retention_policy
-        .iter()
-        .map(ToString::to_string)
-        .collect::<String>();
-    let fix = format!(
-        "first set {policy}.whenDeleted to Retain, in an update of its own; apply this change once `{}` prints nothing",
-        commands.owners_of_claim(&format!("{claim}-{stateful_set}-0"))
+    Finding::error(warning.field, problem, retain_first(update))
+}
+
+fn retain_first(update: &Update) -> String {
+    let policy = String::from_iter(
+        update
+            .slot
+            .options
+            .retention_policy
+            .iter()
+            .map(ToString::to_string),
     );
-    Finding::error(field, problem, fix)
+    let claim = update
+        .old_claims()
+        .first()
+        .map(|it| &*it.name)
+        .unwrap_or_default();
+    let volumes = update.volume_names(claim).unwrap_or_default();
+    let found = StoredClaim::named(update.subject.facts, update.subject.namespace, &volumes);
+    let usual = || {
+        volumes
+            .split('|')
+            .next()
+            .unwrap_or_default()
+            .replace('#', "0")
+    };
+    let first = found
+        .ok()
+        .and_then(|all| Some(all.first()?.name.clone()))
+        .unwrap_or_else(usual);
+    format!(
+        "first set {policy}.whenDeleted to Retain, in an update of its own; apply this change once `{}` prints nothing",
+        Commands::for_object(update.subject).owners_of_claim(&first)
+    )
+}
+
+pub fn total_loss(update: &Update, what: &str) -> String {
+    format!(
+        "all data would be lost: {what}, so the operator deletes its StatefulSet, and whenDeleted: Delete takes along {}",
+        Loss::of(update, update.old_claims()).volumes(Outcome::Deletes)
+    )
+}
+
+pub fn orphan_delete(update: &Update) -> String {
+    orphan_delete_of(update, &update.stateful_set_name().unwrap_or_default())
+}
+
+pub fn orphan_delete_of(update: &Update, stateful_set: &str) -> String {
+    let command =
+        Commands::for_object(update.subject).orphan_delete("statefulsets.apps", stateful_set);
+    format!("`{command}`, and likewise for each shard")
 }

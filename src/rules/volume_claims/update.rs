@@ -1,5 +1,7 @@
 //! The update of one slot.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::settings::VolumeClaims;
@@ -15,7 +17,25 @@ pub struct Update<'a> {
     pub settings: &'a VolumeClaims,
     pub subject: &'a Subject<'a>,
     pub old: &'a Json<'a>,
+    /// If the slot is gone, this is the old one too.
     pub slot: &'a Slot<'a>,
+    pub old_slot: &'a Slot<'a>,
+    pub old_claims: OnceCell<Vec<OldClaim>>,
+}
+
+#[derive(Clone)]
+pub struct OldClaim {
+    pub name: String,
+    pub class: Option<String>,
+}
+
+impl OldClaim {
+    pub fn of(claim: &Claim) -> Self {
+        Self {
+            name: claim.name.to_owned(),
+            class: claim.class().map(str::to_owned),
+        }
+    }
 }
 
 impl Update<'_> {
@@ -50,22 +70,47 @@ impl Update<'_> {
         if self.subject.kind.is_claim() {
             return Ok(Volumes::of(self.old));
         }
-        let Some(names) = &self.volume_names(claim) else {
+        let Some(names) = &self.volume_names(claim.name) else {
             return Ok(None);
         };
         Volumes::named(self.subject.facts, self.subject.namespace, names)
     }
 
-    fn volume_names(&self, claim: &Claim) -> Option<String> {
+    /// Tells whether the Pods have this claim today, if that can be told.
+    pub fn exists(&self, claim: &Claim) -> Option<bool> {
+        match self.live() {
+            Ok(Some(live)) => Some(live.has_template(claim.name)),
+            _ => self.volumes(claim).ok()?.map(|_| true),
+        }
+    }
+
+    /// Gives the name and the class of each claim that the old version's Pods got.
+    pub fn old_claims(&self) -> &[OldClaim] {
+        self.old_claims.get_or_init(|| {
+            let default_name = self.default_name();
+            let claims = self.old_slot.claims_in_effect(default_name.as_deref());
+            claims.iter().map(OldClaim::of).collect()
+        })
+    }
+
+    /// Gives what an accept code says of the place of a change.
+    pub fn place(&self) -> (String, Vec<Cow<'_, str>>) {
+        (
+            self.slot.options.path.to_string(),
+            self.slot.set_names().collect(),
+        )
+    }
+
+    pub fn volume_names(&self, claim: &str) -> Option<String> {
         let options = self.slot.options;
         let of_stateful_set = || Some(format!("{{claim}}-{}-#", options.stateful_set.as_ref()?));
         let mut names = options.volumes.clone().or_else(of_stateful_set)?;
-        let set = self.slot.place.set_name().unwrap_or_default();
+        let set = self.slot.set_name().unwrap_or_default();
         let uid = self.old.at(&["metadata", "uid"]).text();
         for (placeholder, value) in [
             ("{name}", self.subject.name()),
             ("{set}", &set),
-            ("{claim}", claim.name),
+            ("{claim}", claim),
             ("{uid}", uid),
         ] {
             // The operator makes up a name for what has none, and respells one that no claim can have.
@@ -80,7 +125,7 @@ impl Update<'_> {
     fn name_from(&self, pattern: &str) -> Option<String> {
         let (name, set) = (
             self.subject.name(),
-            self.slot.place.set_name().unwrap_or_default(),
+            self.slot.set_name().unwrap_or_default(),
         );
         (name.len().max(set.len()) <= MAX_NAME_LENGTH)
             .then(|| pattern.replace("{name}", name).replace("{set}", &set))

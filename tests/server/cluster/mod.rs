@@ -33,6 +33,7 @@ mod guarded;
 mod kinds;
 mod label;
 mod listed_kinds;
+mod losses;
 mod oracles;
 mod other_webhooks;
 mod outages;

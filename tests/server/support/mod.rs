@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod browser;
+pub mod chart;
 pub mod control_plane;
 pub mod http;
 pub mod install;

@@ -13,7 +13,10 @@ pub fn in_effect(claims: &ClaimPath) -> Vec<(PathPattern, Expr)> {
     let kept = claims.overridden_by.iter().map(|one| (false, one));
     let tests = used.chain(kept).map(|(holds, condition)| {
         let is_sure = surely(holds, condition, claims);
-        let is_possible = !surely(!holds, condition, claims);
+        let is_possible = match holds || claims.wins_if.is_empty() {
+            true => !surely(!holds, condition, claims),
+            false => Expr::ALWAYS,
+        };
         let test = match is_sure == is_possible {
             true => is_sure,
             false => is_sure.or(Expr::new("old").and(is_possible)),

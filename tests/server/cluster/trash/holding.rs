@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::helm::Release;
 use super::*;
+use crate::support::process::tool;
 
 type Deletion<'a> = Box<dyn Fn() + 'a>;
 
@@ -79,7 +79,7 @@ pub fn doomed(install: &Install) -> Vec<(Disk<'_>, Deletion<'_>)> {
     all.push((Disk::of(install, &pruned, "data"), Box::new(prune)));
 
     for words in ["uninstall shop", "upgrade shop . --set name=renamed"] {
-        let (release, disk) = Release::installed(install);
+        let (release, disk) = helm::installed(install, tool("helm"));
         all.push((disk, Box::new(move || drop(release.helm(words)))));
     }
 

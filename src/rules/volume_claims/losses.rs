@@ -1,0 +1,88 @@
+//! Words the refusal of a change that takes volumes out of use.
+
+use super::advice;
+use super::update::{OldClaim, Update};
+use crate::kinds::{Outcome, Removal};
+use crate::object::field::FieldPath;
+use crate::rules::finding::Finding;
+use crate::rules::retention;
+use crate::rules::volumes::StoredClaim;
+use crate::text::first_few;
+
+/// The volumes of further claims are not named.
+const MOST_CLAIMS: usize = 16;
+
+pub struct Loss<'a> {
+    pub update: &'a Update<'a>,
+    pub claims: &'a [OldClaim],
+    /// Only some of the volumes of these claims go.
+    pub is_partial: bool,
+}
+
+impl<'a> Loss<'a> {
+    pub fn of(update: &'a Update<'a>, claims: &'a [OldClaim]) -> Self {
+        Self {
+            update,
+            claims: &claims[..claims.len().min(MOST_CLAIMS)],
+            is_partial: false,
+        }
+    }
+
+    /// `what` is the change, whose `outcome` loses data.
+    pub fn refusal(
+        &self,
+        field: FieldPath,
+        what: &str,
+        outcome: Outcome,
+        removal: Removal,
+    ) -> Finding {
+        let old = self.update.old_slot;
+        let mut claims = self.claims.iter();
+        let outcome = match claims.any(|claim| old.deletes_volumes(&claim.name, outcome, removal)) {
+            true => Outcome::Deletes,
+            false => Outcome::LeftBehind,
+        };
+        let (consequence, volumes) = (advice::consequence(outcome), self.volumes(outcome));
+        Finding::error(
+            field,
+            format!("{what}, so {consequence}: {volumes}"),
+            advice::remedy(outcome),
+        )
+    }
+
+    /// Names the volumes. If they are deleted, it also says whether the trash would hold them.
+    pub fn volumes(&self, outcome: Outcome) -> String {
+        let (subject, options) = (self.update.subject, self.update.slot.options);
+        let patterns = self
+            .claims
+            .iter()
+            .filter_map(|it| self.update.volume_names(&it.name));
+        let patterns = Vec::from_iter(patterns);
+        let found = match patterns.is_empty() {
+            true => Vec::new(),
+            false => StoredClaim::named(subject.facts, subject.namespace, &patterns.join("|"))
+                .unwrap_or_default(),
+        };
+        let usual = patterns
+            .iter()
+            .filter_map(|it| Some(it.split('|').next()?.replace('#', "*")));
+        let some = if self.is_partial { "some of " } else { "" };
+        let names = match (&found[..], &patterns[..]) {
+            ([], []) => format!("{some}its PersistentVolumeClaims"),
+            ([], _) => format!(
+                "{some}the PersistentVolumeClaims named {}",
+                first_few(usual, 3)
+            ),
+            _ => format!(
+                "{some}the PersistentVolumeClaims {}",
+                retention::listed(&found)
+            ),
+        };
+        let class = self.claims.first().and_then(|it| it.class.as_deref());
+        match &found[..] {
+            _ if outcome != Outcome::Deletes || options.in_other_cluster => names,
+            [] => format!("{names}; {}", retention::outlook_by_policy(subject, class)),
+            _ => format!("{names}; {}", retention::outlook(subject, &found)),
+        }
+    }
+}

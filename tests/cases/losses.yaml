@@ -1,0 +1,170 @@
+# Updates that take volumes out of use, and their harmless neighbours. They are model-labelled, after the operators' source.
+# Each change is a JSON Patch in short: a pointer and its new value, where null removes. `from` is applied to the object first.
+# A change `refuses` with an accept code, `warns`, or draws no word.
+- object: &crunchy
+    apiVersion: postgres-operator.crunchydata.com/v1beta1
+    kind: PostgresCluster
+    spec:
+      instances:
+        - {name: one, dataVolumeClaimSpec: &spec {accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}}, walVolumeClaimSpec: *spec}
+        - {dataVolumeClaimSpec: *spec, tablespaceVolumes: [{name: big, dataVolumeClaimSpec: *spec}]}
+      backups: {pgbackrest: {repos: [{name: repo1, volume: {volumeClaimSpec: *spec}}]}}
+      userInterface: {pgAdmin: {dataVolumeClaimSpec: *spec}}
+  changes:
+    - {set: {/spec/instances/0/name: main}, refuses: 'are deleted, with their data: the PersistentVolumeClaims named db-one-*-pgdata; doorward''s trash would hold'}
+    - {set: {/spec/instances/0: null}, refuses: 'instance set "01" is removed'}
+    - {set: {/spec/instances/1/name: '01'}}
+    - {set: {/spec/instances/1/tablespaceVolumes/0/name: large}, refuses: left behind}
+    - {set: {/spec/instances/0/walVolumeClaimSpec: null}}
+    - {set: {/spec/instances/0/replicas: 1}}
+    - {set: {/spec/backups/pgbackrest/repos/0/volume: null}, refuses: named db-repo1}
+    - {set: {/spec/userInterface: null}, refuses: are deleted}
+- object:
+    apiVersion: monitoring.coreos.com/v1
+    kind: Prometheus
+    spec: {shards: 2, storage: {volumeClaimTemplate: &template {spec: *spec}}, persistentVolumeClaimRetentionPolicy: &delete {whenDeleted: Delete}}
+  changes:
+    - {set: {/spec/serviceName: other}, refuses: all data would be lost}
+    - {set: {/spec/serviceName: prometheus-operated, /spec/podManagementPolicy: Parallel}}
+    - {set: {/spec/podManagementPolicy: OrderedReady, /spec/persistentVolumeClaimRetentionPolicy: null}, refuses: all data would be lost}
+    - {from: &retain {/spec/persistentVolumeClaimRetentionPolicy: null}, set: {/spec/serviceName: other}, warns: Pods restart}
+    - {set: {/spec/serviceName: other, /spec/paused: true}, warns: once it is no longer paused}
+    - {set: {/spec/shards: null}, refuses: 'from 2 to 1, so the volumes are deleted, with their data: some of'}
+    - {from: *retain, set: {/spec/shards: 1}, refuses: left behind}
+    - {set: {/spec/shards: 3, /spec/replicas: 0}}
+    - {from: *retain, set: {/spec/storage/volumeClaimTemplate/metadata: {name: other}}, refuses: 'new, empty volumes'}
+    - {from: *retain, set: {/spec/storage/emptyDir: {}}, refuses: left behind}
+- object: {apiVersion: monitoring.coreos.com/v1, kind: Alertmanager, spec: {storage: {volumeClaimTemplate: *template}, persistentVolumeClaimRetentionPolicy: *delete}}
+  changes:
+    - {set: {/spec/serviceName: other}, refuses: all data would be lost}
+    - {set: {/spec/serviceName: alertmanager-operated}}
+- object:
+    apiVersion: opentelemetry.io/v1beta1
+    kind: OpenTelemetryCollector
+    spec: {volumeClaimTemplates: [&data {metadata: {name: data}, spec: *spec}], persistentVolumeClaimRetentionPolicy: *delete}
+  changes:
+    - {set: {/spec/serviceName: other}, refuses: all data would be lost}
+    - {set: {/spec/serviceName: db-collector-headless}}
+    - {set: {/spec/volumeClaimTemplates/-: {metadata: {name: more}, spec: *spec}}, refuses: all data would be lost}
+    - {set: {/spec/podManagementPolicy: OrderedReady}, refuses: stuck}
+- object:
+    apiVersion: clickhouse.altinity.com/v1
+    kind: ClickHouseInstallation
+    spec:
+      defaults: {templates: {dataVolumeClaimTemplate: slow}}
+      configuration: {clusters: [{name: main, layout: {shardsCount: 2}}, {name: side}]}
+      templates: {volumeClaimTemplates: [{name: slow, spec: *spec}, {name: fast, spec: *spec}]}
+  changes:
+    - {set: {/spec/defaults/templates/dataVolumeClaimTemplate: fast}, refuses: '"slow" no longer get it, so the volumes are deleted'}
+    - {from: {/spec/templates/volumeClaimTemplates/0/reclaimPolicy: Retain}, set: {/spec/defaults: null}, refuses: left behind}
+    - {set: {/spec/configuration/clusters/1/templates: {dataVolumeClaimTemplate: fast}}, refuses: some of}
+    - {set: {/spec/configuration/clusters/-: {name: new, templates: {dataVolumeClaimTemplate: fast}}}}
+    - {set: {/spec/defaults: null, /spec/configuration/clusters/0/templates: &slow {dataVolumeClaimTemplate: slow}, /spec/configuration/clusters/1/templates: *slow}}
+    - {set: {/spec/defaults: null, /spec/templates/podTemplates: [{name: pod, spec: {containers: [{name: db, volumeMounts: [{name: slow, mountPath: /data}]}]}}]}}
+    - {set: {/spec/templates/volumeClaimTemplates/1: null}}
+    - {set: {/spec/templates/volumeClaimTemplates/0: null}, refuses: are deleted}
+    - {set: {/spec/configuration/clusters/1/name: other}, refuses: '"side" is no longer in'}
+    - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: '"cluster" is no longer in'}
+    - {set: {/spec/configuration/clusters/0/layout/shardsCount: 1}, refuses: from 2 to 1}
+    - {set: {/spec/configuration/clusters/0/layout: {shards: [{}, {}], replicasCount: 2}}}
+- object:
+    apiVersion: kafka.strimzi.io/v1
+    kind: KafkaNodePool
+    spec: {storage: {type: jbod, volumes: [{id: 0, type: persistent-claim, size: 10Gi}, {id: 1, type: persistent-claim, size: 10Gi, deleteClaim: true}]}}
+  changes:
+    - {set: {/spec/storage/volumes/1/id: 2}, refuses: 'are deleted, with their data: the PersistentVolumeClaims named data-1-*-db-*'}
+    - {set: {/spec/storage/volumes/0: null}, refuses: left behind}
+    - {set: {/spec/storage/volumes/-: {id: 2, type: persistent-claim, size: 10Gi}}}
+    - {set: &single {/spec/storage: {type: persistent-claim, size: 10Gi}}, refuses: would ignore}
+    - {from: {/spec/storage: {type: ephemeral}}, set: {/spec/storage: {type: jbod, volumes: [{id: 0, type: ephemeral}]}}, refuses: would ignore}
+- object:
+    apiVersion: operator.victoriametrics.com/v1beta1
+    kind: VMCluster
+    spec: {vmstorage: {storage: {volumeClaimTemplate: *template}, persistentVolumeClaimRetentionPolicy: *delete}}
+  changes:
+    - {set: {/spec/vmstorage: null}, refuses: are deleted}
+    - {set: {/spec/vmstorage/storage: null}, refuses: left behind}
+    - {from: {/spec/vmstorage/persistentVolumeClaimRetentionPolicy: null}, set: {/spec/useLegacyNaming: true}, refuses: left behind}
+    - {set: {/spec/useLegacyNaming: false, /spec/vmstorage/replicaCount: 1}}
+- object:
+    apiVersion: operator.victoriametrics.com/v1beta1
+    kind: VMAgent
+    spec: {statefulMode: true, statefulStorage: {volumeClaimTemplate: *template}, persistentVolumeClaimRetentionPolicy: *delete}
+  changes:
+    - {set: {/spec/statefulMode: false}, refuses: are deleted}
+    - {set: {/spec/daemonSetMode: true}, refuses: are deleted}
+    - {set: {/spec/shardCount: 2}, refuses: from unset to 2}
+    - {from: {/spec/shardCount: 2}, set: {/spec/shardCount: 3}}
+- object: {apiVersion: acid.zalan.do/v1, kind: postgresql, spec: {volume: {size: 10Gi}}}
+  changes:
+    - {set: {/spec/volume/size: 5Gi}, refuses: cannot shrink}
+    - {set: {/spec/volume/subPath: live}, warns: unless you have moved the files}
+- object:
+    apiVersion: pxc.percona.com/v1
+    kind: PerconaXtraDBCluster
+    spec: {crVersion: 1.20.0, pxc: {volumeSpec: &volume {persistentVolumeClaim: *spec}}, proxysql: {enabled: true, volumeSpec: *volume}}
+  changes:
+    - {set: {/spec/pxc/volumeSpec/persistentVolumeClaim/resources/requests/storage: 5Gi}, refuses: cannot shrink}
+    - {set: &grown {/spec/pxc/volumeSpec/persistentVolumeClaim/resources/requests/storage: 20Gi}, warns: set spec.storageScaling.enableVolumeScaling}
+    - {from: {/spec/crVersion: 1.9.0}, set: *grown, warns: set spec.enableVolumeExpansion}
+    - {set: {/spec/proxysql/enabled: false}, refuses: left behind}
+    - {from: {/metadata/finalizers: [percona.com/delete-proxysql-pvc]}, set: {/spec/proxysql: null}, refuses: are deleted}
+- object: {apiVersion: psmdb.percona.com/v1, kind: PerconaServerMongoDB, spec: {replsets: [{volumeSpec: *volume}]}}
+  changes:
+    - {set: {/spec/replsets/0/name: rs0}}
+    - {set: {/spec/replsets/0/name: main}, warns: stuck}
+- object: {apiVersion: minio.min.io/v2, kind: Tenant, spec: {pools: [{name: first, volumeClaimTemplate: *template}]}}
+  changes:
+    - {set: {/spec/pools/0/name: second}, refuses: left behind}
+- object: {apiVersion: opensearch.org/v1, kind: OpenSearchCluster, spec: {nodePools: [{component: hot, diskSize: 10Gi, persistence: {pvc: {}}}]}}
+  changes:
+    - {set: {/spec/nodePools/0/component: warm}, refuses: left behind}
+    - {set: {/spec/nodePools/0/component: warm, /spec/confMgmt: {smartScaler: true}}}
+    - {set: &both {/spec/nodePools/0/persistence/emptyDir: {}}}
+    - {from: *both, set: {/spec/nodePools/0/persistence/pvc: null}, refuses: left behind}
+- object:
+    apiVersion: redis.redis.opstreelabs.in/v1beta2
+    kind: Redis
+    metadata: {annotations: &recreate {redis.opstreelabs.in/recreate-statefulset: 'true'}}
+    spec: {storage: {volumeClaimTemplate: *template}, kubernetesConfig: {persistentVolumeClaimRetentionPolicy: *delete}}
+  changes:
+    - {set: {/spec/storage/volumeClaimTemplate/spec/resources/requests/storage: 20Gi}, refuses: all data would be lost}
+    - {set: {/metadata/annotations/note: new}, refuses: all data would be lost}
+    - {from: &plain {/metadata/annotations: null}, set: {/metadata/annotations: *recreate}, refuses: all data would be lost}
+    - {from: *plain, set: {/metadata/labels: {team: shop}}}
+- object:
+    apiVersion: apps.kruise.io/v1alpha1
+    kind: UnitedDeployment
+    spec: {template: {statefulSetTemplate: {spec: {volumeClaimTemplates: [*data]}}}, topology: {subsets: [{name: a}, {name: b}]}}
+  changes:
+    - {set: {/spec/topology/subsets/1: null}, refuses: left behind}
+    - {set: {/spec/template: {deploymentTemplate: {}}}, refuses: left behind}
+- object: {apiVersion: scylla.scylladb.com/v1alpha1, kind: ScyllaDBDatacenter, spec: {racks: [{name: a, scyllaDB: {storage: {capacity: 10Gi}}}]}}
+  changes:
+    - {set: {/spec/datacenterName: other}, refuses: left behind}
+    - {set: {/spec/datacenterName: db}}
+- object:
+    apiVersion: pool.kubevirt.io/v1beta1
+    kind: VirtualMachinePool
+    spec: {virtualMachineTemplate: {spec: {dataVolumeTemplates: [{metadata: {name: disk}, spec: {pvc: *spec, source: {blank: {}}}}]}}}
+  changes:
+    - {set: &source {/spec/virtualMachineTemplate/spec/dataVolumeTemplates/0/spec/source: {http: {url: other}}}, refuses: are deleted}
+    - {from: &lazy {/spec/updateStrategy: {opportunistic: {}}}, set: *source}
+    - {from: *lazy, set: {/spec/updateStrategy: null}, warns: are deleted}
+- object: {apiVersion: agent.k8s.elastic.co/v1alpha1, kind: Agent, spec: {statefulSet: {volumeClaimTemplates: [*data]}}}
+  changes:
+    - {set: {/spec: {daemonSet: {}}}, refuses: left behind}
+- object:
+    apiVersion: apps/v1
+    kind: StatefulSet
+    spec:
+      replicas: 2
+      selector: {matchLabels: {app: db}}
+      template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db, volumeMounts: [{name: data, mountPath: /data}]}]}}
+      volumeClaimTemplates: [*data]
+      persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}
+  changes:
+    - {set: &start {/spec/ordinals: {start: 1}}, refuses: 'deletes the volumes of the Pods that go: data-db-0'}
+    - {from: *retain, set: *start, warns: left behind}
+    - {from: *start, set: {/spec/ordinals: null, /spec/replicas: 3}}
+    - {set: {/spec/replicas: 1}}
