@@ -28,27 +28,24 @@ pub fn way_to_accept(refusal: &str) -> (Vec<&str>, &str) {
 #[test]
 fn each_case_is_sent_and_refused_with_the_code_that_check_gives() {
     let (install, cases) = (Install::apart().with_catalog(), cases::all());
-    serve_kinds_of(
-        &install,
-        &Vec::from_iter(cases.iter().map(|it| it.old.clone())),
-    );
-    let (api, namespaces) = (
-        &install.api,
-        Vec::from_iter(cases.iter().map(|_| install.api.namespace(json!({})))),
-    );
-    let placed = |object: &Value, namespace| {
+    let api = &install.api;
+    let placed = |object: &Value, namespace: &Value| {
         with(
             object.clone(),
             json!({"metadata": {"namespace": namespace}}),
         )
     };
-    let stored = cases.iter().zip(&namespaces);
-    let stored = Vec::from_iter(
-        stored.map(|(case, namespace)| api.create(&placed(&case.old, namespace)).ok()),
+    let olds = Vec::from_iter(
+        cases
+            .iter()
+            .map(|it| placed(&it.old, &json!(api.namespace(json!({}))))),
     );
+    serve_kinds_of(&install, &olds);
+    let stored = Vec::from_iter(olds.iter().map(|old| api.create(old).ok()));
     let _replica = install.serve_closed(&[]);
 
-    for ((case, namespace), old) in cases.iter().zip(&namespaces).zip(&stored) {
+    for (case, old) in cases.iter().zip(&stored) {
+        let namespace = &old["metadata"]["namespace"];
         let version = json!({"metadata": {"resourceVersion": old["metadata"]["resourceVersion"]}});
         let new = with(placed(&case.new, namespace), version);
         let reply = api.send("PUT", &format!("{}?dryRun=All", path_of(&new)), &new);
