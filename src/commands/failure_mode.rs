@@ -12,11 +12,10 @@ use crate::admission::mode::{FailureMode, Modes};
 use crate::cluster::{ApiError, Cluster};
 use crate::registration::switch_to;
 use crate::text::{counted, first_few};
+use crate::trash::Volumes;
 
 /// A replica that the API server can reach needs a fraction of this.
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
-/// Whoever opens the switch may be locked out, so the trash gets only this long.
-const LONGEST_HOLDING: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,12 +48,16 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             SwitchPosition::Closed => Some(FailureMode::Closed),
             SwitchPosition::Default => None,
         };
-        let mut delays_releases = false;
-        if switch == Some(FailureMode::Open) && cluster.configurations().await?.delays_releases() {
-            waiting = hold_waiting(&cluster).await;
-            delays_releases = waiting.is_none();
-        }
+        // Whoever is locked out must not wait for the trash, so that entry is opened last.
+        let delays_releases =
+            switch == Some(FailureMode::Open) && cluster.configurations().await?.delays_releases();
         set_switch(&cluster, switch, delays_releases).await?;
+        if delays_releases {
+            waiting = hold_waiting(&cluster).await;
+        }
+        if waiting.is_some() {
+            set_switch(&cluster, switch, false).await?;
+        }
     }
     let (mut modes, began) = (read(&cluster).await?, Instant::now());
     while args.position.is_some()
@@ -99,15 +102,17 @@ async fn read(cluster: &Cluster) -> Result<Modes, Error> {
 
 /// Returns how many volumes were waiting for doorward, if all of them are now in the trash.
 async fn hold_waiting(cluster: &Cluster) -> Option<usize> {
-    let bounded = cluster
-        .clone()
-        .with_timeout(cluster.timeout(), Some(Instant::now() + LONGEST_HOLDING));
-    let why = match trash::hold_waiting(&bounded).await {
+    let hold = async {
+        Volumes(cluster)
+            .hold_waiting(&trash::settings(cluster).await?)
+            .await
+    };
+    let why = match hold.await {
         Ok((count, failures)) if failures.is_empty() => return Some(count),
         Ok((count, failures)) => format!(
             "{} of {count} could not be put in the trash ({})",
             failures.len(),
-            first_few(failures, 1)
+            first_few(failures.iter().map(ApiError::to_string), 1)
         ),
         Err(error) => error.to_string(),
     };

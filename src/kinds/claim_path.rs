@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::condition::Condition;
 use super::on_change::{Changes, OnChange, Outcome};
 use super::other_field::OtherField;
-use super::removal::WhenRemoved;
+use super::removal::{OnDelete, WhenRemoved};
 use super::used_by::UsedBy;
 use crate::object::checked::{FieldName, Group, KindName, Resource, Size, Version, or_default};
 use crate::object::path::PathPattern;
@@ -53,6 +53,8 @@ pub struct ClaimPath {
     pub on_change: Box<OnChange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub when_removed: Option<Box<WhenRemoved>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_delete: Option<Box<OnDelete>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_fields: Vec<OtherField>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -262,7 +264,10 @@ impl ClaimPath {
             .when_removed
             .iter()
             .flat_map(|it| [&it.deletes_if, &it.keeps_if, &it.harmless_if]);
-        let fields = lists.flatten().map(|condition| self.field_of(condition));
+        let fields = lists
+            .flatten()
+            .flat_map(|all| &all.0)
+            .map(|condition| self.field_of(condition));
         // A key may be a list's item, which cannot be selected.
         let whole = |field: PathPattern| match field.fields().take(2).eq(["metadata", "finalizers"])
         {

@@ -1,30 +1,28 @@
 //! Fields outside the claims on which the volumes depend. The doc comments become the JSON Schema's
 //! descriptions.
 
-use std::collections::BTreeMap;
-use std::ops::Not;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Not, Range};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::condition::Condition;
 use super::on_change::Outcome;
 use crate::object::checked::FieldName;
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::keys::{LAST_APPLIED_ANNOTATION, OWN_PREFIX};
+use crate::object::keys::{ACCEPT_ANNOTATION, LAST_APPLIED_ANNOTATION, OWN_PREFIX};
 use crate::object::metadata::name_of;
 use crate::object::path::PathPattern;
-use crate::object::place::Place;
-use crate::text::{quoted, short_digest};
-
-const UNSET: &str = "unset";
+use crate::text::{first_few, quoted};
 
 /// A field outside the claims, and what the operator does with the volumes when it changes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OtherField {
-    /// A path, whose value may change; one that ends in `[]`, whose named items may go; or a condition with `=` or `!`, which may start or stop to hold.
+    /// A path, whose value may change; one that ends in `[]`, whose items may go; or a condition with `=` or `!`, which may start or stop to hold.
     pub field: Condition,
     pub outcome: Outcome,
     /// The value of a field that is not set, or the only item of an empty list, from `{name}`.
@@ -33,18 +31,28 @@ pub struct OtherField {
     /// The field counts shards, so a larger number is harmless.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_count: bool,
-    /// A list beside the count, whose length counts if it is larger.
+    /// A number beside the list, up to which the operator adds items. An item without a name is named by its position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub or_items_of: Option<FieldName>,
+    pub counted_by: Option<FieldName>,
+    /// The items are replicas, so one may go unless another comes.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub only_renames: bool,
+    /// The operator does not delete its StatefulSet for it, so the retention policy does not count.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub keeps_stateful_set: bool,
     /// When the change is harmless though the object does not show it. With this, doorward only warns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unless: Option<String>,
 }
 
+/// Its words and its details are the same whatever defaults are filled in.
 pub struct FieldChange {
     pub field: FieldPath,
-    /// This says what changes, in the same words whatever defaults are filled in.
     pub what: String,
+    /// These tell it from another change of the same words.
+    pub details: Value,
+    /// Some of the volumes stay in use.
+    pub is_partial: bool,
 }
 
 impl OtherField {
@@ -56,8 +64,12 @@ impl OtherField {
     pub fn fields(&self) -> Vec<PathPattern> {
         let path = self.path();
         let mut fields = Vec::from_iter(path.items().map(|item| item.then("name")));
-        let list = self.or_items_of.iter().map(|list| path.sibling(list));
-        fields.extend(list.chain(self.is_of_items().not().then_some(path.clone())));
+        fields.extend(self.counted_by.iter().map(|it| path.parent().sibling(it)));
+        match self.list() {
+            // An item without a name has no field that would show that it goes.
+            Some(list) => fields.extend(self.counted_by.iter().map(|_| list.clone())),
+            None => fields.push(path),
+        }
         fields
     }
 
@@ -66,92 +78,140 @@ impl OtherField {
         self.field.is_negated() && self.field.value().is_none()
     }
 
-    /// Whether a change leaves some of the volumes in use.
-    pub fn is_partial(&self) -> bool {
-        self.is_count || self.path().last_item().is_some()
-    }
-
     pub fn changes(&self, old: &Json, new: &Json) -> Vec<FieldChange> {
-        let (path, name) = (self.path(), name_of(new));
+        let path = self.list().unwrap_or(self.path());
         let items = path.last_item().unwrap_or_default();
         let [before, after] = [old, new].map(|version| {
             let places = items.places(version, None).into_iter();
             BTreeMap::from_iter(places.map(|place| (place.names(), place)))
         });
-        if self.is_of_items() {
-            return self.removed_items(&before, &after);
-        }
-        let kept = before
-            .iter()
-            .filter_map(|(names, old)| Some((names, old, after.get(names)?)));
-        let changes = kept.filter_map(|(names, old, new)| {
-            let [from, to] = [old, new].map(|place| self.value(&items, place.value, name));
-            let counts = [&from, &to].map(|count| count.parse::<u64>().ok());
-            let grows = self.is_count && matches!(counts, [Some(from), Some(to)] if to > from);
-            let of = String::from_iter(names.last().map(|name| format!(" of {}", quoted(name))));
-            let field = self.field.field();
-            (from != to && !grows).then(|| FieldChange {
-                field: new.follow(&path),
-                what: format!("{field}{of} changes from {from} to {to}"),
-            })
+        let changes = before.iter().filter_map(|(names, old)| {
+            let kept = after.get(names)?;
+            let mut change = self.change(&items, [old.value, kept.value], name_of(new))?;
+            change
+                .what
+                .extend(names.last().map(|name| format!(" in {}", quoted(name))));
+            change.details = json!([names, change.details]);
+            change.is_partial |= !names.is_empty();
+            change.field = kept.follow(&path);
+            Some(change)
         });
         changes.collect()
     }
 
-    /// Spells the value in `item`, which is the object or an item of the list `items`.
-    pub fn value(&self, items: &PathPattern, item: &Json, name: &str) -> String {
-        let follow = |path: &PathPattern| path.below(items).unwrap_or_default().value_in(item);
-        if self.field.is_negated() || self.field.value().is_some() {
-            let is_met = self.field.holds(follow) != self.field.is_negated();
-            return match (self.field.value(), is_met) {
-                (Some(value), true) => value.to_owned(),
-                (Some(value), false) => format!("other than {value}"),
-                (None, true) => "set".to_owned(),
-                (None, false) => UNSET.to_owned(),
-            };
-        }
-        let list = self.or_items_of.as_ref();
-        let length = list.map_or(0, |list| follow(&self.path().sibling(list)).items().len());
-        let default = self.default.as_ref().map(|it| it.replace("{name}", name));
-        match self.field.value_by(follow) {
-            value if self.is_count => match count(value).max(length as u64) {
-                0 => default.unwrap_or(UNSET.to_owned()),
-                count => count.to_string(),
-            },
-            value => match (content(value), default) {
-                (Some(text), _) => text,
-                (None, Some(default)) => quoted(&default),
-                (None, None) => UNSET.to_owned(),
-            },
-        }
-    }
-
-    fn is_of_items(&self) -> bool {
-        self.path().last_item() == Some(self.path())
-    }
-
-    /// An item without a name is told by its position, so a count covers it.
-    fn removed_items(
+    /// Compares two `versions` of the object `name`, or of one item of its list `items`.
+    pub fn change(
         &self,
-        before: &BTreeMap<Vec<String>, Place>,
-        after: &BTreeMap<Vec<String>, Place>,
-    ) -> Vec<FieldChange> {
-        let implied = |all: &BTreeMap<_, _>| {
-            let name = self.default.clone().filter(|_| all.is_empty());
-            name.map(|name| vec![name])
+        items: &PathPattern,
+        versions: [&Json; 2],
+        name: &str,
+    ) -> Option<FieldChange> {
+        let below = |path: &PathPattern| path.below(items).unwrap_or_default();
+        let default = self.default.as_ref().map(|it| it.replace("{name}", name));
+        let field = self.field.field();
+        let change = |what, details, is_partial| FieldChange {
+            field: FieldPath::new(&field),
+            what,
+            details,
+            is_partial,
         };
-        let named = before
+        if self.field.is_negated() || self.field.value().is_some() {
+            let [was, is] = versions.map(|it| self.field.holds(|path| below(path).value_in(it)));
+            let now = if is == self.field.is_negated() {
+                "no longer"
+            } else {
+                "now"
+            };
+            let what = format!("{field} is {now} {}", self.field.value().unwrap_or("set"));
+            return (was != is).then(|| change(what, Value::Null, false));
+        }
+        if let Some(list) = self.list() {
+            let counted_by = self.counted_by.as_ref().map(|it| below(&list.sibling(it)));
+            let [before, after] = versions.map(|version| {
+                let count = counted_by
+                    .as_ref()
+                    .map_or(0, |it| count(it.value_in(version)));
+                Items::of(below(&list).value_in(version), count, default.as_ref())
+            });
+            let (gone, new) = (before.lacking_in(&after), after.lacking_in(&before));
+            let what = format!(
+                "{list} no longer has {}",
+                first_few(gone.iter().map(|it| quoted(it)), 3)
+            );
+            let is_harmless = gone.is_empty() || self.only_renames && new.is_empty();
+            let details = json!([gone, new, before.counted.end, after.counted.end]);
+            return (!is_harmless).then(|| change(what, details, true));
+        }
+        let [old, new] = versions.map(|it| self.field.value_by(|path| below(path).value_in(it)));
+        if [old, new]
             .iter()
-            .filter(|(_, it)| !it.value.get("name").is_null());
-        let named = named.map(|(names, _)| names.clone()).chain(implied(before));
-        let gone =
-            named.filter(|it| !after.contains_key(it) && implied(after).as_ref() != Some(it));
-        let list = self.path().parent();
-        let change = |names: Vec<String>| FieldChange {
-            field: FieldPath::new(&list.outermost_value().to_string()),
-            what: format!("{} is no longer in {list}", quoted(&names.join("/"))),
+            .any(|it| matches!(it, Json::List(_) | Json::Map(_)))
+        {
+            let parts = changed_parts(old, new);
+            let what = format!("{field} changes at {}", first_few(parts.keys(), 3));
+            return (!parts.is_empty()).then(|| change(what, json!(parts), false));
+        }
+        let [from, to] = [old, new].map(|value| match value {
+            Json::String(text) if !text.is_empty() => Some(text.to_string()),
+            Json::Bool(flag) => Some(flag.to_string()),
+            Json::Number(number) if !self.is_count || count(value) > 0 => Some(number.to_string()),
+            _ => default.clone(),
+        });
+        let counts =
+            [&from, &to].map(|it| it.as_ref()?.parse::<u64>().ok().filter(|_| self.is_count));
+        let show = |value: &Option<String>| match value {
+            Some(count) if self.is_count => count.clone(),
+            value => value.as_deref().map_or("unset".to_owned(), quoted),
         };
-        gone.map(change).collect()
+        let what = format!("{field} changes from {} to {}", show(&from), show(&to));
+        match counts {
+            [Some(from), Some(to)] => (to < from).then(|| change(what, Value::Null, true)),
+            _ => (from != to).then(|| change(what, json!([from, to]), false)),
+        }
+    }
+
+    /// Gives the list whose items it is about, if it is.
+    fn list(&self) -> Option<PathPattern> {
+        let path = self.path();
+        (path.last_item().as_ref() == Some(&path)).then(|| path.parent())
+    }
+}
+
+/// The items of a list, and those that the operator adds after them.
+struct Items {
+    listed: BTreeSet<String>,
+    counted: Range<u64>,
+}
+
+impl Items {
+    fn of(list: &Json, count: u64, default: Option<&String>) -> Self {
+        let name = |(position, item): (usize, &Json)| match item.get("name").text() {
+            "" => position.to_string(),
+            name => name.to_owned(),
+        };
+        let mut listed = BTreeSet::from_iter(list.items().iter().enumerate().map(name));
+        let length = list.items().len() as u64;
+        listed.extend(default.filter(|_| length.max(count) == 0).cloned());
+        Self {
+            listed,
+            counted: length..count.max(length),
+        }
+    }
+
+    /// Of those that are only counted, it names the first few.
+    fn lacking_in(&self, other: &Self) -> Vec<String> {
+        let (own, theirs) = (&self.counted, &other.counted);
+        let counted =
+            (own.start..own.end.min(theirs.start)).chain(own.start.max(theirs.end)..own.end);
+        let counted = counted
+            .map(|it| it.to_string())
+            .filter(|it| !other.listed.contains(it));
+        let is_counted = |name: &&String| name.parse().is_ok_and(|it| theirs.contains(&it));
+        let listed = self
+            .listed
+            .difference(&other.listed)
+            .filter(|it| !is_counted(it));
+        listed.cloned().chain(counted.take(16)).collect()
     }
 }
 
@@ -162,37 +222,42 @@ fn count(value: &Json) -> u64 {
     }
 }
 
-/// Gives none for a value that is unset.
-fn content(value: &Json) -> Option<String> {
-    match value {
-        Json::String(text) => (!text.is_empty()).then(|| quoted(text)),
-        Json::Bool(flag) => Some(quoted(&flag.to_string())),
-        Json::Number(number) => Some(quoted(&number.to_string())),
-        _ => {
-            let mut text = String::new();
-            spell(value, &mut text);
-            (!text.is_empty()).then(|| format!("content {}", short_digest(text.as_bytes())))
+/// Gives each key or position whose value differs, with both values.
+fn changed_parts(old: &Json, new: &Json) -> BTreeMap<String, [Value; 2]> {
+    let mut parts = BTreeMap::<_, [Value; 2]>::new();
+    for (side, version) in [old, new].into_iter().enumerate() {
+        let items = (0..)
+            .zip(version.items())
+            .map(|(index, it)| (format!("[{index}]"), it));
+        let entries = version
+            .entries()
+            .iter()
+            .map(|(key, it)| (key.to_string(), it));
+        for (key, value) in items.chain(entries) {
+            parts.entry(key).or_default()[side] = without_vacancies(value);
         }
     }
+    parts.retain(|key, [old, new]| match &**key {
+        LAST_APPLIED_ANNOTATION => false,
+        // Whoever gives a code means the loss already.
+        ACCEPT_ANNOTATION => new.is_null() && !old.is_null(),
+        // A manifest lacks the labels that doorward keeps on its object.
+        _ if key.starts_with(OWN_PREFIX) && new.is_null() => false,
+        _ => old != new,
+    });
+    parts
 }
 
-/// What is empty is left out, and so are the keys that kubectl and doorward add by themselves.
-fn spell(value: &Json, text: &mut String) {
-    let is_added = |key: &str| key.starts_with(OWN_PREFIX) || key == LAST_APPLIED_ANNOTATION;
-    let items = value.items().iter().map(|item| ("", item));
-    let entries = value.entries().iter().map(|(key, value)| (&**key, value));
-    for (key, inner) in items.chain(entries) {
-        if !inner.is_vacant() && !is_added(key) {
-            *text += &format!("{key:?}({}", content_of_scalar(inner));
-            spell(inner, text);
-            text.push(')');
-        }
-    }
-}
-
-fn content_of_scalar(value: &Json) -> String {
+/// A Go client writes nulls where a manifest has nothing.
+fn without_vacancies(value: &Json) -> Value {
     match value {
-        Json::List(_) | Json::Map(_) => String::new(),
-        scalar => serde_json::to_string(scalar).unwrap_or_default(),
+        _ if value.is_vacant() => Value::Null,
+        Json::List(items) => items.iter().map(without_vacancies).collect(),
+        Json::Map(entries) => {
+            let set = entries.iter().filter(|(_, inner)| !inner.is_vacant());
+            set.map(|(key, inner)| (key.to_string(), without_vacancies(inner)))
+                .collect()
+        }
+        scalar => json!(scalar),
     }
 }

@@ -7,7 +7,7 @@ use super::claim_path::{ClaimPath, Shape};
 use super::condition::Condition;
 use super::kind::Kind;
 use super::on_change::Outcome;
-use super::removal::Removal;
+use super::removal::{AllOf, Removal};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::place::Place;
@@ -133,11 +133,13 @@ impl<'a> Slot<'a> {
             }
             None => self.meets(condition),
         };
+        let holds = |any: &[AllOf]| any.iter().any(|all| all.0.iter().all(meets));
         let mut when = self.options.when_removed.iter();
-        let is_asked_for =
-            self.has_deleting_policy() || when.clone().any(|it| it.deletes_if.iter().any(meets));
-        removal == Removal::Set && is_asked_for
-            || outcome == Outcome::Deletes && !when.any(|it| it.keeps_if.iter().any(meets))
+        match outcome {
+            _ if removal == Removal::Set && self.has_deleting_policy() => true,
+            Outcome::Deletes => !when.any(|it| holds(&it.keeps_if)),
+            _ => when.any(|it| holds(&it.deletes_if)),
+        }
     }
 
     /// The claims, even where they are in the wrong container, so that one round of fixes is enough.

@@ -11,6 +11,8 @@ use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
 
+const MOUNTS: &str = "spec.containers[].volumeMounts[].name";
+
 /// Where an object names the claim templates that its Pods get. A pod template's mounts name them too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -19,19 +21,24 @@ pub struct UsedBy {
     pub at: Vec<PathPattern>,
     /// The keys of those maps that each name one.
     pub keys: Vec<FieldName>,
+    /// The key of those maps that names a pod template. With it, the mounts of the others do not count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_template_key: Option<FieldName>,
 }
 
 impl UsedBy {
     pub fn fields(&self, pod_templates: &[PathPattern]) -> Vec<PathPattern> {
-        let mounts = pod_templates.iter().map(mounts_of);
+        let mounts = pod_templates
+            .iter()
+            .flat_map(|it| [it.then("name"), it.join(&PathPattern::of(MOUNTS))]);
         self.at.iter().cloned().chain(mounts).collect()
     }
 
     /// Gives the templates that anything names.
-    pub fn named<'a>(&self, pod_templates: &[PathPattern], object: &Json<'a>) -> BTreeSet<String> {
+    pub fn named(&self, pod_templates: &[PathPattern], object: &Json) -> BTreeSet<String> {
         let keys = |map: &PathPattern| Vec::from_iter(self.keys.iter().map(|key| map.then(key)));
         let mut all = texts(self.at.iter().flat_map(keys), object);
-        all.extend(texts(pod_templates.iter().map(mounts_of), object));
+        all.extend(self.mounted(pod_templates, object));
         all
     }
 
@@ -45,7 +52,7 @@ impl UsedBy {
     ) -> BTreeSet<String> {
         let mut dropped = &self.named(pod_templates, old) - &self.named(pod_templates, new);
         let [before, after] = [old, new].map(|version| self.by_item(version));
-        let mounted = texts(pod_templates.iter().map(mounts_of), new);
+        let mounted = self.mounted(pod_templates, new);
         let kept = Vec::from_iter(before.keys().filter(|item| after.contains_key(*item)));
         for (index, item) in kept.iter().enumerate() {
             // Only the innermost items have Pods, and each sorts right before those inside it.
@@ -58,6 +65,17 @@ impl UsedBy {
             }
         }
         dropped
+    }
+
+    fn mounted(&self, pod_templates: &[PathPattern], object: &Json) -> BTreeSet<String> {
+        let key = self.pod_template_key.as_ref();
+        let chosen = key.map(|key| texts(self.at.iter().map(|map| map.then(key)), object));
+        let is_chosen = |pod: &Json| chosen.iter().all(|it| it.contains(pod.get("name").text()));
+        let pods = pod_templates
+            .iter()
+            .flat_map(|it| it.places_where(object, None, &is_chosen));
+        pods.flat_map(|pod| texts([PathPattern::of(MOUNTS)].into_iter(), pod.value))
+            .collect()
     }
 
     /// Gives the templates that apply in each list item, which is told by its path with names.
@@ -82,10 +100,6 @@ impl UsedBy {
         }
         all
     }
-}
-
-fn mounts_of(pod_template: &PathPattern) -> PathPattern {
-    pod_template.join(&PathPattern::of("spec.containers[].volumeMounts[].name"))
 }
 
 fn texts(paths: impl Iterator<Item = PathPattern>, object: &Json) -> BTreeSet<String> {

@@ -32,7 +32,7 @@ pub const RESTORE_MANAGER: &str = "doorward-restore";
 pub const TRASH_ANNOTATION: &str = "doorward.dev/trash";
 /// On a volume in the trash: its deadline. Without one, it is kept for good.
 pub const DELETE_AFTER_ANNOTATION: &str = "doorward.dev/delete-after";
-/// On a volume in the trash: its claim as it was.
+/// On a volume in the trash, and on a claim that `restore --as` made: the volume's claim as it was.
 pub const SAVED_CLAIM_ANNOTATION: &str = "doorward.dev/claim";
 /// On a claim: the volume that `doorward restore` gave it.
 pub const RESTORED_ANNOTATION: &str = "doorward.dev/restored";

@@ -33,5 +33,5 @@ pub use last_good_policy::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 pub use names::{PROBE_ENTRY, guarded_mistake, keeps_disks};
 pub use plan::{PlanInputs, plan};
 pub use stamp::Stamp;
-pub use switch::{SWITCH_ANNOTATION, switch_to};
+pub use switch::{SWITCH_ANNOTATION, opened_releases, switch_to};
 pub use turn::{TURN_ANNOTATION, needs_turn};

@@ -77,6 +77,17 @@ pub fn switch_to(
     changes.collect()
 }
 
+/// Gives the entry among `new` that stops delaying the releases which `live` delays.
+pub fn opened_releases<'e>(
+    live: &Configuration,
+    new: &'e mut [WebhookEntry],
+) -> Option<&'e mut WebhookEntry> {
+    let before = live.entry(RELEASES_ENTRY)?.failure_policy;
+    let after = new.iter_mut().find(|it| it.name == RELEASES_ENTRY)?;
+    (before == FailurePolicy::Fail && after.failure_policy == FailurePolicy::Ignore)
+        .then_some(after)
+}
+
 /// Its entries with the switchable ones open, if that changes them.
 fn opened(configuration: &Configuration, delays_releases: bool) -> Option<Vec<WebhookEntry>> {
     let mut entries = configuration.entries.clone();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::object::json::Json;
-use crate::object::keys::CLASS_ANNOTATION;
-use crate::object::metadata::{managed_fields, name_of, owners};
+use crate::object::keys::{CLASS_ANNOTATION, SAVED_CLAIM_ANNOTATION};
+use crate::object::metadata::{annotation, managed_fields, name_of, owners};
 use crate::object::names::api_group;
 
 /// An object's annotations may hold 256 KiB in all.
@@ -22,7 +22,7 @@ const OWNERS_OF_SCRATCH_SPACE: [(&str, &str); 5] = [
     ("", "PersistentVolumeClaim"),
 ];
 
-/// The JSON of a claim's `spec`, labels, annotations and field managers. It has no owners: they are
+/// The JSON of a claim's name, `spec`, labels, annotations and field managers. It has no owners: they are
 /// likely to be gone, and the garbage collector would delete a claim that names them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SavedClaim(Arc<str>);
@@ -36,6 +36,7 @@ impl SavedClaim {
                 .filter(|(key, value)| !is_about_binding(key) && value.len() <= longest_annotation);
             let managers = managers.iter().filter(|it| it.get("subresource").is_null());
             let metadata = json!({
+                "name": name_of(claim),
                 "labels": claim.at(&["metadata", "labels"]),
                 "annotations": Value::from_iter(annotations),
                 "managedFields": Vec::from_iter(managers),
@@ -44,6 +45,19 @@ impl SavedClaim {
             (text.len() <= MAX_BYTES).then(|| Self(text.into()))
         };
         version(MAX_BYTES, managed_fields(claim)).or_else(|| version(SHORT_ANNOTATION_BYTES, &[]))
+    }
+
+    /// Gives what a claim of the name `name` starts from. Under another name it has no labels, for
+    /// which a controller would take it over, and carries the original along for the way back.
+    pub fn under(&self, name: &str) -> Option<Self> {
+        let own = self.parse()?;
+        let original = annotation(&own, SAVED_CLAIM_ANNOTATION).map_or(self.clone(), Self::from);
+        if name_of(&original.parse()?) == name {
+            return Some(original);
+        }
+        let metadata =
+            json!({"name": name, "annotations": {SAVED_CLAIM_ANNOTATION: original.as_str()}});
+        Self::of(&json!({"metadata": metadata, "spec": own.get("spec")}).into())
     }
 
     pub fn as_str(&self) -> &str {

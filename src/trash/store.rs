@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
+use futures::future::join_all;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::plan::{self, Deletion};
 use super::volume::Volume;
 use crate::cluster::{ApiError, CLAIMS, CLASSES, Cluster, Object, VOLUMES, optional};
 use crate::object::metadata::uid_of;
@@ -13,6 +16,7 @@ use crate::rules::TrashSettings;
 use crate::rules::facts::NO_PROVISIONER;
 
 const FIELD_MANAGER: &str = "doorward";
+const HELD_AT_ONCE: usize = 8;
 
 /// After a conflict, there is nothing to wait for.
 pub(super) const AT_ONCE: ConstantBuilder = ConstantBuilder::new()
@@ -102,6 +106,38 @@ impl Volumes<'_> {
             }
         }
         Ok(waiting)
+    }
+
+    /// Holds a volume that was waiting when it was read. One that has stopped needs nothing more.
+    pub async fn hold(
+        self,
+        read: &Volume,
+        settings: &TrashSettings,
+        now: Timestamp,
+    ) -> Result<(), ApiError> {
+        let patch = |volume: &Volume| {
+            let until = Some(plan::deadline(volume, settings, now));
+            volume
+                .still_waits_as(read)
+                .then(|| plan::hold(volume, &Deletion::default(), until, now))
+        };
+        self.update(&read.name, patch).await.map(drop)
+    }
+
+    /// Holds all that wait, since they are deleted once their releases no longer fail closed.
+    /// Returns how many waited, and why any still does.
+    pub async fn hold_waiting(
+        self,
+        settings: &TrashSettings,
+    ) -> Result<(usize, Vec<ApiError>), ApiError> {
+        let covered = self.list(|it| is_covered(it, settings)).await?;
+        let waiting = self.waiting(&covered, settings).await?;
+        let (now, mut failures) = (self.0.clock().await?.now(), Vec::new());
+        for some in waiting.chunks(HELD_AT_ONCE) {
+            let outcomes = join_all(some.iter().map(|it| self.hold(it, settings, now))).await;
+            failures.extend(outcomes.into_iter().filter_map(Result::err));
+        }
+        Ok((waiting.len(), failures))
     }
 
     /// A class that is gone, or may not be read, is no reason to lose a volume.

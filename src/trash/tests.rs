@@ -190,7 +190,7 @@ fn a_saved_claim_has_no_owners_no_binding_and_nothing_too_long_for_an_annotation
     let kept = json!({"note": "kept", "volume.beta.kubernetes.io/storage-class": "fast"});
     assert_eq!(
         json!(saved.get("metadata")),
-        json!({"annotations": kept, "labels": null, "managedFields": []})
+        json!({"name": "", "annotations": kept, "labels": null, "managedFields": []})
     );
 }
 

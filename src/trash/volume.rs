@@ -197,6 +197,11 @@ impl Volume {
             && !self.is_being_deleted
     }
 
+    /// A claim that was gone stays gone, so the same reference means that the volume has none.
+    pub fn still_waits_as(&self, before: &Self) -> bool {
+        self.claim_ref == before.claim_ref && self.goes_with_its_claim()
+    }
+
     /// Whether its disk is sure to be there, as long as the volume stays as it was read.
     pub fn has_its_disk(&self) -> bool {
         self.goes_with_its_claim() || self.is_retained() && !self.is_being_deleted

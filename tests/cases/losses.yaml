@@ -31,6 +31,7 @@
     - {set: {/spec/serviceName: other, /spec/paused: true}, warns: once it is no longer paused}
     - {set: {/spec/shards: null}, refuses: 'from 2 to 1, so the volumes are deleted, with their data: some of'}
     - {from: *retain, set: {/spec/shards: 1}, refuses: left behind}
+    - {set: {/spec/shards: 1, /spec/storage: null}, refuses: all data would be lost}
     - {set: {/spec/shards: 3, /spec/replicas: 0}}
     - {from: *retain, set: {/spec/storage/volumeClaimTemplate/metadata: {name: other}}, refuses: 'new, empty volumes'}
     - {from: *retain, set: {/spec/storage/emptyDir: {}}, refuses: left behind}
@@ -46,7 +47,8 @@
     - {set: {/spec/serviceName: other}, refuses: all data would be lost}
     - {set: {/spec/serviceName: db-collector-headless}}
     - {set: {/spec/volumeClaimTemplates/-: {metadata: {name: more}, spec: *spec}}, refuses: all data would be lost}
-    - {set: {/spec/podManagementPolicy: OrderedReady}, refuses: stuck}
+    - {set: {/spec/podManagementPolicy: OrderedReady}, warns: stuck}
+    - {set: {/spec/podManagementPolicy: OrderedReady, /spec/volumeClaimTemplates/0/metadata/name: other}, refuses: all data would be lost}
 - object:
     apiVersion: clickhouse.altinity.com/v1
     kind: ClickHouseInstallation
@@ -60,12 +62,19 @@
     - {set: {/spec/configuration/clusters/1/templates: {dataVolumeClaimTemplate: fast}}, refuses: some of}
     - {set: {/spec/configuration/clusters/-: {name: new, templates: {dataVolumeClaimTemplate: fast}}}}
     - {set: {/spec/defaults: null, /spec/configuration/clusters/0/templates: &slow {dataVolumeClaimTemplate: slow}, /spec/configuration/clusters/1/templates: *slow}}
-    - {set: {/spec/defaults: null, /spec/templates/podTemplates: [{name: pod, spec: {containers: [{name: db, volumeMounts: [{name: slow, mountPath: /data}]}]}}]}}
+    - {set: &mounted {/spec/defaults/templates: {podTemplate: pod}, /spec/templates/podTemplates: [{name: pod, spec: {containers: [{name: db, volumeMounts: [{name: slow, mountPath: /data}]}]}}]}}
+    - {from: *mounted, set: {/spec/defaults/templates/podTemplate: other}, refuses: are deleted}
     - {set: {/spec/templates/volumeClaimTemplates/1: null}}
     - {set: {/spec/templates/volumeClaimTemplates/0: null}, refuses: are deleted}
-    - {set: {/spec/configuration/clusters/1/name: other}, refuses: '"side" is no longer in'}
-    - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: '"cluster" is no longer in'}
-    - {set: {/spec/configuration/clusters/0/layout/shardsCount: 1}, refuses: from 2 to 1}
+    - {set: {/spec/configuration/clusters/1/name: other}, refuses: 'no longer has "side"'}
+    - {from: &by-default {/spec/defaults/storageManagement: {reclaimPolicy: Retain}}, set: {/spec/configuration/clusters/1: null}, refuses: 'left behind: some of the PersistentVolumeClaims named slow-chi-db-*-0;'}
+    - {from: {<<: *by-default, /spec/templates/volumeClaimTemplates/0/reclaimPolicy: Delete}, set: {/spec/configuration/clusters/1: null}, refuses: are deleted}
+    - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: 'no longer has "cluster"'}
+    - {set: {/spec/configuration/clusters/0/layout/shardsCount: 1}, refuses: 'no longer has "1" in "main"'}
+    - {set: {/spec/configuration/clusters/0/layout: {shards: [{name: a}, {name: b}]}}, refuses: 'no longer has "0", "1"'}
+    - {from: &listed {/spec/configuration/clusters/0/layout: {shards: [{name: '0'}, {}], replicas: [{name: a}, {name: b}]}}, set: {/spec/configuration/clusters/0/layout/shards/1: null}, refuses: are deleted}
+    - {from: *listed, set: {/spec/configuration/clusters/0/layout: {shardsCount: 2, replicas: [{name: a}]}}}
+    - {from: *listed, set: {/spec/configuration/clusters/0/layout/replicas/0/name: c}, refuses: 'no longer has "a"'}
     - {set: {/spec/configuration/clusters/0/layout: {shards: [{}, {}], replicasCount: 2}}}
 - object:
     apiVersion: kafka.strimzi.io/v1
@@ -82,9 +91,9 @@
     kind: VMCluster
     spec: {vmstorage: {storage: {volumeClaimTemplate: *template}, persistentVolumeClaimRetentionPolicy: *delete}}
   changes:
-    - {set: {/spec/vmstorage: null}, refuses: are deleted}
+    - {set: {/spec/vmstorage: null}, refuses: 'spec.vmstorage is no longer set, so the volumes are deleted'}
     - {set: {/spec/vmstorage/storage: null}, refuses: left behind}
-    - {from: {/spec/vmstorage/persistentVolumeClaimRetentionPolicy: null}, set: {/spec/useLegacyNaming: true}, refuses: left behind}
+    - {set: {/spec/useLegacyNaming: true}, refuses: 'spec.useLegacyNaming is now true, so the data is left behind'}
     - {set: {/spec/useLegacyNaming: false, /spec/vmstorage/replicaCount: 1}}
 - object:
     apiVersion: operator.victoriametrics.com/v1beta1
@@ -119,7 +128,8 @@
 - object: {apiVersion: opensearch.org/v1, kind: OpenSearchCluster, spec: {nodePools: [{component: hot, diskSize: 10Gi, persistence: {pvc: {}}}]}}
   changes:
     - {set: {/spec/nodePools/0/component: warm}, refuses: left behind}
-    - {set: {/spec/nodePools/0/component: warm, /spec/confMgmt: {smartScaler: true}}}
+    - {set: {/spec/nodePools/0/component: warm, /spec/confMgmt: {autoScaler: false}}}
+    - {set: {/spec/nodePools/0: null, /spec/confMgmt: {smartScaler: false}}, refuses: left behind}
     - {set: &both {/spec/nodePools/0/persistence/emptyDir: {}}}
     - {from: *both, set: {/spec/nodePools/0/persistence/pvc: null}, refuses: left behind}
 - object:
@@ -130,6 +140,7 @@
   changes:
     - {set: {/spec/storage/volumeClaimTemplate/spec/resources/requests/storage: 20Gi}, refuses: all data would be lost}
     - {set: {/metadata/annotations/note: new}, refuses: all data would be lost}
+    - {set: {/metadata/labels: {doorward.dev/protect: 'true'}}, refuses: changes at doorward.dev/protect}
     - {from: &plain {/metadata/annotations: null}, set: {/metadata/annotations: *recreate}, refuses: all data would be lost}
     - {from: *plain, set: {/metadata/labels: {team: shop}}}
 - object:
@@ -139,6 +150,11 @@
   changes:
     - {set: {/spec/topology/subsets/1: null}, refuses: left behind}
     - {set: {/spec/template: {deploymentTemplate: {}}}, refuses: left behind}
+- object: {apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet, spec: {replicas: 3, volumeClaimTemplates: [*data], persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}
+  changes:
+    - {set: {/spec/reserveOrdinals: ['1-2']}, refuses: 'go: data-db-1'}
+    - {set: {/spec/reserveOrdinals: [1], /spec/replicas: 2}}
+    - {set: {/spec/reserveOrdinals: [7]}}
 - object: {apiVersion: scylla.scylladb.com/v1alpha1, kind: ScyllaDBDatacenter, spec: {racks: [{name: a, scyllaDB: {storage: {capacity: 10Gi}}}]}}
   changes:
     - {set: {/spec/datacenterName: other}, refuses: left behind}

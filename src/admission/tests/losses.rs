@@ -50,7 +50,7 @@ pub fn bound(name: &str, policy: &str) -> [Value; 2] {
 }
 
 #[test]
-fn each_case_gets_its_verdict_and_each_refusal_passes_with_its_code_on_either_version() {
+fn each_case_gets_its_verdict_and_each_refusal_passes_with_its_code() {
     let (webhook, mut seen, mut wrong) = (Webhook::default(), BTreeSet::new(), Vec::new());
     for case in cases::all() {
         let [old, new] = [case.old, case.new].map(|it| it.with("metadata.namespace", "shop"));
@@ -70,7 +70,7 @@ fn each_case_gets_its_verdict_and_each_refusal_passes_with_its_code_on_either_ve
                 .update(&old, &accepting(&new))
                 .assert_warns("is accepted by the code");
             webhook
-                .update(&accepting(&old), &new)
+                .update(&accepting(&old), &accepting(&new))
                 .assert_warns("is accepted by the code");
             assert!(webhook.update(&old, &accepting(&old)).is_allowed());
             seen.insert(reply.codes().to_owned());
@@ -89,6 +89,12 @@ fn a_code_covers_one_change_to_one_object() {
             .update(&crunchy("one"), &accepting("two"))
             .is_allowed()
     );
+    // A replace drops the annotation that was added beforehand.
+    assert!(
+        webhook
+            .update(&accepting("one"), &crunchy("two"))
+            .is_allowed()
+    );
     for (old, new) in [("one", "three"), ("two", "three"), ("two", "one")] {
         assert!(
             !webhook
@@ -98,6 +104,19 @@ fn a_code_covers_one_change_to_one_object() {
     }
     let [old, new] = ["one", "two"].map(|set| accepting(set).with("metadata.name", "other"));
     assert!(!webhook.update(&old, &new).is_allowed());
+}
+
+#[test]
+fn a_code_for_leaving_data_behind_does_not_accept_its_deletion() {
+    let codes = ["Retain", "Delete"].map(|policy| {
+        let old = prometheus(claim("data", "1Gi")).with(
+            "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
+            policy,
+        );
+        let reply = Webhook::default().update(&old, &old.clone().with("spec.storage", Value::Null));
+        reply.codes().to_owned()
+    });
+    assert_ne!(codes[0], codes[1]);
 }
 
 #[test]
@@ -182,6 +201,11 @@ fn unpausing_is_judged_against_the_live_stateful_sets() {
         .assert_refuses("spec.paused", "serviceName");
     beside(live("prometheus-main", "20Gi")).assert_silent();
     beside(live("prometheus-main", "10Gi").with(POLICY, "Retain")).assert_silent();
+    let back = prometheus(claim("data", "10Gi"));
+    Webhook::default()
+        .holding([live("prometheus-main", "10Gi")])
+        .update(&paused, &back)
+        .assert_silent();
     beside(live("prometheus-other", "10Gi")).assert_silent();
     resume(Webhook::default().too_slow_to_read("StatefulSet")).assert_warns("while it was paused");
 }

@@ -93,7 +93,11 @@ impl Request {
                 Some(_) => found.is_empty() && is_named(volume_name(claim)),
                 None => is_restored(claim) && (found.is_empty() || !is_beside),
             };
-            if is_done {
+            let is_bound = namespace
+                .volumes
+                .iter()
+                .any(|it| it.claim_ref.uid == uid_of(claim));
+            if is_done && is_bound {
                 return Choice::Done(volume_name(claim));
             }
         }

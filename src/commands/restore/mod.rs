@@ -11,12 +11,14 @@ mod session;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::choice::{Choice, Request};
-use self::report::{ClaimReport, RestoreReport};
+use self::plan::Phase;
+use self::report::{ClaimReport, RestoreReport, Stopped};
 use self::session::{Session, namespace_phase};
 use super::options::ClientOptions;
 use super::output::{self, Format, PlanState};
@@ -82,6 +84,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             clock,
             name,
             chosen: chosen.clone(),
+            is_beside: request.new_name.is_some(),
         };
         report.note_plan(session.dry_run().await?);
         Ok((
@@ -96,16 +99,31 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             claims.iter().map(|it| it.plan_as_text(namespace)),
         ))?;
     }
-    if args.yes {
-        let carry_out = async |(session, report): (Session, &mut ClaimReport)| {
+    for phase in Phase::ALL.into_iter().filter(|_| args.yes) {
+        let stopped = claims.iter().filter(|it| it.state == PlanState::Pending);
+        let not_ready = BTreeSet::from_iter(stopped.flat_map(|it| it.restarts().to_vec()));
+        let carry_out = async |(session, report): (&Session, &mut ClaimReport)| {
             // A closed pipe must not stop a restore halfway.
             let say = |text: &str| {
                 drop(format.print_progress(began, &format!("{}: {text}", session.name)))
             };
-            report.note_end(session.carry_out(began + args.timeout, say).await);
+            let end = match report
+                .restarts()
+                .iter()
+                .find(|pod| not_ready.contains(*pod))
+            {
+                Some(pod) => Err(Stopped::SharedPod(pod.clone())),
+                None => session.carry_out(phase, began + args.timeout, say).await,
+            };
+            if end.is_err() || phase == Phase::Finish {
+                report.note_end(end);
+            }
         };
-        let work = sessions.into_iter().zip(&mut claims);
-        let work = work.filter_map(|(session, report)| Some((session?, report)));
+        let work = sessions
+            .iter()
+            .zip(&mut claims)
+            .filter(|(_, it)| it.state == PlanState::Planned);
+        let work = work.filter_map(|(session, report)| Some((session.as_ref()?, report)));
         stream::iter(work)
             .for_each_concurrent(CLAIMS_AT_ONCE, carry_out)
             .await;

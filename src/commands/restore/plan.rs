@@ -31,6 +31,28 @@ pub struct Observed {
 pub struct Step<'a> {
     pub action: Action<'a>,
     pub text: String,
+    pub phase: Phase,
+}
+
+/// All claims of one restore finish a phase before any begins the next. So no volume expires while
+/// it waits, and no Pod restarts with only some of its volumes back.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Phase {
+    Reserve,
+    Replace,
+    Bind,
+    Restart,
+    Finish,
+}
+
+impl Phase {
+    pub const ALL: [Self; 5] = [
+        Self::Reserve,
+        Self::Replace,
+        Self::Bind,
+        Self::Restart,
+        Self::Finish,
+    ];
 }
 
 /// A write to an object that was read is a conflict if that has changed.
@@ -88,20 +110,22 @@ impl Observed {
             &journal,
             saved.as_ref().and_then(SavedClaim::parse).as_ref(),
         ));
-        steps.extend(self.finish(&journal, settings));
+        steps.extend(self.restart(&journal));
+        let finish = self.finish(settings).into_iter();
+        steps.extend(finish.map(|it| it.in_phase(Phase::Finish)));
         Ok(steps)
     }
 
     /// The claim that the volume is to have. Without one, it is made from the volume alone.
     pub fn saved_claim(&self) -> Option<SavedClaim> {
         let volume = &self.volume;
-        // A claim of another name must not get labels for which a controller would take it over.
-        let counts = volume.journal().is_some() || volume.origin().name == self.name;
-        let saved = saved_claim_of(volume).filter(|_| counts);
-        let copy = self
-            .claim_in_the_way()
-            .and_then(|live| claim::copy_of(live, saved));
-        copy.or(saved.cloned())
+        let saved = match volume.journal().is_some() || volume.origin().name == self.name {
+            true => saved_claim_of(volume).cloned(),
+            false => saved_claim_of(volume).and_then(|it| it.under(&self.name)),
+        };
+        let live = self.claim_in_the_way();
+        live.and_then(|live| claim::copy_of(live, saved.as_ref()))
+            .or(saved)
     }
 
     fn own_claim(&self) -> Option<&Object> {
@@ -184,10 +208,13 @@ impl Observed {
                 patch["spec"]["claimRef"] =
                     json!({"name": self.name, "uid": null, "resourceVersion": null});
             }
-            steps.push(step(
-                Action::PatchVolume(volume, patch),
-                "Reserve the volume for the claim, so that it no longer expires",
-            ));
+            steps.push(
+                step(
+                    Action::PatchVolume(volume, patch),
+                    "Reserve the volume for the claim, so that it no longer expires",
+                )
+                .in_phase(Phase::Reserve),
+            );
         }
         if !self.is_its_claim() && volume.phase != "Available" {
             steps.push(step(Action::Wait, "Wait until the volume is Available"));
@@ -241,7 +268,7 @@ impl Observed {
     }
 
     fn bind(&self, journal: &Journal, saved: Option<&Object>) -> Vec<Step<'_>> {
-        let wait = || step(Action::Wait, "Wait until the claim is Bound");
+        let wait = || step(Action::Wait, "Wait until the claim is Bound").in_phase(Phase::Bind);
         let Some(own) = self.own_claim() else {
             let claim = claim::to_create(&self.name, &self.volume, saved);
             let owners = journal.owners.clone();
@@ -265,25 +292,43 @@ impl Observed {
             steps.push(wait());
         } else if let Some(managers) = claim::former_managers(own, saved) {
             let patch = json!({"metadata": {"managedFields": managers}});
-            steps.push(step(
-                Action::PatchClaim(own, patch),
-                "Give the claim's fields back to their managers",
-            ));
+            steps.push(
+                step(
+                    Action::PatchClaim(own, patch),
+                    "Give the claim's fields back to their managers",
+                )
+                .in_phase(Phase::Bind),
+            );
         }
         steps
     }
 
-    fn finish(&self, journal: &Journal, settings: &TrashSettings) -> Vec<Step<'_>> {
-        let pods = self
-            .pods
-            .iter()
-            .filter(|pod| journal.pods.contains(uid_of(pod)) && !is_being_deleted(pod));
-        let mut steps = Vec::from_iter(pods.map(|pod| {
+    /// A Pod is on the other volume until it is gone, so the restore is not done before that.
+    fn restart(&self, journal: &Journal) -> Vec<Step<'_>> {
+        let pods = || {
+            self.pods
+                .iter()
+                .filter(|pod| journal.pods.contains(uid_of(pod)))
+        };
+        let deletions = pods().filter(|pod| !is_being_deleted(pod)).map(|pod| {
             step(
                 Action::DeletePod(pod),
                 format!("Restart the Pod {}", name_of(pod)),
             )
-        }));
+            .in_phase(Phase::Restart)
+        });
+        let waits = pods().map(|pod| {
+            step(
+                Action::Wait,
+                format!("Wait until the old Pod {} is gone", name_of(pod)),
+            )
+            .in_phase(Phase::Finish)
+        });
+        deletions.chain(waits).collect()
+    }
+
+    fn finish(&self, settings: &TrashSettings) -> Vec<Step<'_>> {
+        let mut steps = Vec::new();
         let to_retain = self.volume_in_the_way().filter(|it| !it.is_retained());
         let displaced = self
             .other_volumes
@@ -311,5 +356,12 @@ fn step(action: Action<'_>, text: impl Into<String>) -> Step<'_> {
     Step {
         action,
         text: text.into(),
+        phase: Phase::Replace,
+    }
+}
+
+impl Step<'_> {
+    fn in_phase(self, phase: Phase) -> Self {
+        Self { phase, ..self }
     }
 }

@@ -56,14 +56,15 @@ pub enum Stopped {
     Contested,
     #[error("the time ran out at this step: {0}")]
     TimedOut(String),
+    #[error("the Pod {0} restarts only once its other claims are restored too")]
+    SharedPod(String),
 }
 
 impl Plan {
-    pub fn of(observed: &Observed, steps: &[Step]) -> Self {
+    pub fn of(observed: &Observed, steps: &[Step], is_beside: bool) -> Self {
         let mut plan = Self::default();
-        let is_unknown =
-            observed.saved_claim().is_none() && observed.volume.origin().name == observed.name;
-        for Step { action, text } in steps {
+        let is_unknown = observed.saved_claim().is_none() && !is_beside;
+        for Step { action, text, .. } in steps {
             match action {
                 Action::Wait => continue,
                 Action::DeletePod(pod) => plan.restarts.push(name_of(pod).to_owned()),
@@ -108,6 +109,10 @@ impl ClaimReport {
             Ok(plan) => self.plan = plan,
             Err(why) => (self.state, self.message) = (PlanState::Refused, Some(why.to_string())),
         }
+    }
+
+    pub fn restarts(&self) -> &[String] {
+        &self.plan.restarts
     }
 
     pub fn note_end(&mut self, end: Result<(), Stopped>) {

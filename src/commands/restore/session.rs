@@ -6,7 +6,7 @@ use kube::api::{DeleteParams, Preconditions};
 use serde_json::{Value, json};
 
 use super::claim::NamespacePhase;
-use super::plan::{Action, Observed, Refusal};
+use super::plan::{Action, Observed, Phase, Refusal};
 use super::report::{Plan, Stopped};
 use crate::cluster::{
     ApiError, CLAIMS, Clock, Cluster, NAMESPACES, Object, PODS, VOLUMES, optional, unless_forbidden,
@@ -29,6 +29,8 @@ pub struct Session<'a> {
     /// The name that the claim is to have.
     pub name: String,
     pub chosen: Volume,
+    /// `--as` has given the name.
+    pub is_beside: bool,
 }
 
 /// Whoever may not read a namespace may not create it either.
@@ -47,7 +49,7 @@ impl Session<'_> {
         let plan = async {
             let observed = self.observe().await?;
             let steps = observed.steps(&self.chosen, self.settings)?;
-            let plan = Plan::of(&observed, &steps);
+            let plan = Plan::of(&observed, &steps, self.is_beside);
             // A Terminating namespace takes no claim.
             let is_leaving = observed.namespace == NamespacePhase::Terminating;
             for step in steps
@@ -70,7 +72,13 @@ impl Session<'_> {
         }
     }
 
-    pub async fn carry_out(&self, deadline: Instant, say: impl Fn(&str)) -> Result<(), Stopped> {
+    /// Carries out the steps up to the end of `phase`.
+    pub async fn carry_out(
+        &self,
+        phase: Phase,
+        deadline: Instant,
+        say: impl Fn(&str),
+    ) -> Result<(), Stopped> {
         let (mut said, mut pause, mut deletions) = (String::new(), BETWEEN_LOOKS, 0);
         loop {
             let observed = self.observe().await?;
@@ -78,6 +86,7 @@ impl Session<'_> {
                 .steps(&self.chosen, self.settings)?
                 .into_iter()
                 .next()
+                .filter(|step| step.phase <= phase)
             else {
                 return Ok(());
             };

@@ -86,7 +86,7 @@ fn a_volume_is_chosen_only_if_its_claim_is_gone_or_going_and_there_is_no_doubt()
         json!({"metadata": {"annotations": {"doorward.dev/restored": "new"}}}),
     )];
     let unfinished = reserved(older.clone(), "data");
-    let cases: [(&str, &[&Value], &[Value], &str); 19] = [
+    let cases: [(&str, &[&Value], &[Value], &str); 20] = [
         ("data", &[&old, &new], &plain, "data gets old"),
         ("-", &[&old, &new], &plain, "data gets old"),
         ("- old", &[&old, &older], &[], "data gets old"),
@@ -106,6 +106,7 @@ fn a_volume_is_chosen_only_if_its_claim_is_gone_or_going_and_there_is_no_doubt()
         ("data", &[&old, &new], &restored, "data has new"),
         ("data old", &[&old, &new], &restored, "data gets old"),
         ("data new", &[&old, &new], &plain, "data has new"),
+        ("data new", &[&old], &plain, "new is not the volume"),
         ("data", &[&old, &unfinished], &[], "data gets older"),
         (
             "data old",
@@ -160,11 +161,11 @@ fn the_live_claim_goes_only_once_its_data_is_safe_and_its_pods_will_return() {
     for (outcome, expected) in [
         (
             steps(claim(), new(), owned()),
-            Ok("Reserve Wait Retain Delete Create Wait Restart Put Give"),
+            Ok("Reserve Wait Retain Delete Create Wait Restart Wait Put Give"),
         ),
         (
             steps(claim(), retained(new()), owned()),
-            Ok("Reserve Wait Delete Create Wait Restart Give"),
+            Ok("Reserve Wait Delete Create Wait Restart Wait Give"),
         ),
         (
             steps(pending("1Gi"), json!({}), owned()),

@@ -1,4 +1,4 @@
-//! Holds, keeps and deletes volumes with the user's rights. Each change returns why any failed.
+//! Keeps and deletes volumes with the user's rights. Each change returns why any failed.
 
 use std::time::{Duration, Instant};
 
@@ -31,24 +31,10 @@ enum Failure {
 }
 
 impl Changer<'_> {
-    /// A volume that has stopped waiting needs nothing more.
-    pub async fn hold(&self, chosen: &[&Volume]) -> Vec<String> {
-        let hold = async |chosen: &Volume| {
-            let patch = |now: &Volume| {
-                let until = Some(plan::deadline(now, self.settings, self.now));
-                is_waiting(chosen, now)
-                    .then(|| plan::hold(now, &Deletion::default(), until, self.now))
-            };
-            Volumes(self.cluster).update(&chosen.name, patch).await?;
-            Ok(())
-        };
-        each(chosen, hold).await
-    }
-
     pub async fn keep(&self, chosen: &[&Volume]) -> Vec<String> {
         let keep = async |chosen: &Volume| {
             let patch = |now: &Volume| {
-                let is_there = is_waiting(chosen, now) || is_held(chosen, now);
+                let is_there = now.still_waits_as(chosen) || is_held(chosen, now);
                 is_there.then(|| plan::hold(now, &Deletion::default(), None, self.now))
             };
             let kept = Volumes(self.cluster).update(&chosen.name, patch).await?;
@@ -62,7 +48,12 @@ impl Changer<'_> {
     /// A volume that got its policy back before its release would only be held again.
     pub async fn empty(&self, chosen: &[&Volume]) -> Vec<String> {
         let waiting = Vec::from_iter(chosen.iter().copied().filter(|it| !it.is_in_trash()));
-        let failures = self.hold(&waiting).await;
+        let hold = async |it: &Volume| {
+            Ok(Volumes(self.cluster)
+                .hold(it, self.settings, self.now)
+                .await?)
+        };
+        let failures = each(&waiting, hold).await;
         if !failures.is_empty() {
             return failures;
         }
@@ -81,11 +72,6 @@ impl Changer<'_> {
         };
         each(chosen, delete).await
     }
-}
-
-/// A claim that was gone stays gone, so the same reference means that the volume has none.
-fn is_waiting(chosen: &Volume, now: &Volume) -> bool {
-    now.claim_ref == chosen.claim_ref && now.goes_with_its_claim()
 }
 
 fn is_held(chosen: &Volume, now: &Volume) -> bool {

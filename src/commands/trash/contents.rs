@@ -7,7 +7,7 @@ use crate::commands::scan::Only;
 use crate::object::metadata::{is_being_deleted, name_of, namespace_of};
 use crate::rules::TrashSettings;
 use crate::text::quoted;
-use crate::trash::{Volume, Volumes, volume_name};
+use crate::trash::{State, Volume, Volumes, volume_name};
 
 pub struct Contents {
     pub held: Vec<Volume>,
@@ -51,7 +51,7 @@ impl Contents {
     /// Picks the volumes of these `names`. Without names, it picks all but those that are kept for good.
     pub fn choose(&self, names: &[String]) -> Chosen<'_> {
         let all = || self.held.iter().chain(&self.waiting);
-        let is_kept = |it: &&Volume| it.is_in_trash() && it.listing().delete_after.is_none();
+        let is_kept = |it: &&Volume| it.state() == State::Held && it.delete_after.is_none();
         let (left_out, chosen): (Vec<_>, Vec<_>) = match names {
             [] => all().partition(is_kept),
             _ => (

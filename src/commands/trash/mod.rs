@@ -89,18 +89,3 @@ pub async fn settings(cluster: &Cluster) -> Result<TrashSettings, ApiError> {
     let policy = cluster.policy_if_readable().await?;
     Ok(policy.map(|it| it.file.trash).unwrap_or_default())
 }
-
-/// Puts in the trash the volumes that wait for doorward. Returns how many waited, and why any still does.
-pub async fn hold_waiting(cluster: &Cluster) -> Result<(usize, Vec<String>), ApiError> {
-    let settings = &settings(cluster).await?;
-    let Contents { waiting, .. } = Contents::read(cluster, settings, |_| true).await?;
-    let now = cluster.clock().await?.now();
-    let failures = Changer {
-        cluster,
-        settings,
-        now,
-    }
-    .hold(&Vec::from_iter(&waiting))
-    .await;
-    Ok((waiting.len(), failures))
-}

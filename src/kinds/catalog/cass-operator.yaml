@@ -18,10 +18,10 @@ targets:
           shrink: refused
           class: refused
           remove: refused
-        whenRemoved: &finalizer {object: deletes, keepsIf: ['metadata.annotations[cassandra.datastax.com/delete-pvc]=false']}
+        onDelete: &finalizer {outcome: deletes, unless: ['metadata.annotations[cassandra.datastax.com/delete-pvc]=false']}
       # Its webhook does not look at these.
       - path: spec.storageConfig.additionalVolumes[].pvcSpec
         shape: spec
         volumes: '{set}-*-{name}-*-sts-#'
         onChange: {expandsIf: *opt-in, grow: stalls, shrink: stalls, class: ignored, add: stalls, remove: stalls}
-        whenRemoved: *finalizer
+        onDelete: *finalizer

@@ -27,14 +27,18 @@ targets:
             - spec.configuration.clusters[].layout.replicas[].shards[].templates
             - spec.templates.hostTemplates[].spec.templates
           keys: [dataVolumeClaimTemplate, logVolumeClaimTemplate, volumeClaimTemplate]
+          podTemplateKey: podTemplate
         otherFields:
           - {field: 'spec.configuration.clusters[]', default: cluster, outcome: deletes}
-          - {field: 'spec.configuration.clusters[].layout.shards[]', outcome: deletes}
-          - {field: 'spec.configuration.clusters[].layout.shardsCount', isCount: true, orItemsOf: shards, default: '1', outcome: deletes}
+          - {field: 'spec.configuration.clusters[].layout.shards[]', countedBy: shardsCount, default: '0', outcome: deletes}
+          - {field: 'spec.configuration.clusters[].layout.replicas[]', <<: &replicas {countedBy: replicasCount, default: '0', onlyRenames: true, outcome: deletes}}
+          - {field: 'spec.configuration.clusters[].layout.shards[].replicas[]', <<: *replicas}
           - {field: 'spec.templates.podTemplates[].generateName', outcome: deletes}
         whenRemoved:
-          object: deletes
-          keepsIf: &retained ['spec.templates.volumeClaimTemplates[].reclaimPolicy=Retain', 'spec.defaults.storageManagement.reclaimPolicy=Retain']
+          keepsIf:
+            - &retained spec.templates.volumeClaimTemplates[].reclaimPolicy=Retain
+            - spec.defaults.storageManagement.reclaimPolicy=Retain && spec.templates.volumeClaimTemplates[].reclaimPolicy!=Delete
+        onDelete: {outcome: deletes, unless: [*retained, spec.defaults.storageManagement.reclaimPolicy=Retain]}
   - group: clickhouse.altinity.com
     kind: ClickHouseInstallationTemplate
     labelsReachPods: {}
@@ -43,7 +47,7 @@ targets:
     podTemplates: ['spec.templates.podTemplates[]']
     claimTemplates:
       # Which installations use it, and so which volumes it has, is not known here.
-      - {<<: *claims, volumes: null, onChange: {}, usedBy: null, otherFields: [], whenRemoved: {object: harmless}}
+      - {<<: *claims, volumes: null, onChange: {}, usedBy: null, otherFields: [], onDelete: null}
   - group: clickhouse-keeper.altinity.com
     kind: ClickHouseKeeperInstallation
     labelsReachPods: {}
@@ -51,4 +55,4 @@ targets:
     versions: [v1]
     podTemplates: ['spec.templates.podTemplates[]']
     claimTemplates:
-      - {<<: *claims, operatorFills: [], volumes: '{claim}-chk-{name}-*-0', whenRemoved: {object: leftBehind, keepsIf: *retained}}
+      - {<<: *claims, operatorFills: [], volumes: '{claim}-chk-{name}-*-0', onDelete: {outcome: leftBehind}}

@@ -22,7 +22,7 @@ targets:
           shrink: refused
           class: newVolumes
           remove: refused
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - {<<: *storage, path: spec.walStorage, volumes: '{name}-#-wal'}
       - {<<: *storage, path: 'spec.tablespaces[].storage', volumes: '{name}-#-tbs-{set}'}
       - {path: spec.ephemeralVolumeSource.volumeClaimTemplate, shape: template, operatorFills: [name], changes: free}

@@ -14,4 +14,4 @@ targets:
         defaultName: datadir
         statefulSet: '{name}'
         onChange: {grow: expanded, shrink: stalls, class: stalls, add: stalls, remove: stalls}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}

@@ -18,7 +18,8 @@ targets:
         extraFields: [autoGrow]
         setNoun: instance set
         unnamedSet: '##'
-        whenRemoved: {set: deletes, object: deletes}
+        whenRemoved: {set: deletes}
+        onDelete: {outcome: deletes}
         volumes: '{name}-{set}-*-pgdata'
         # Volumes that it adopts keep their names, so their size cannot be looked up.
         onChange: {unsureIf: &adopted [spec.dataSource.volumes], grow: expanded, shrink: ignored, class: newVolumes, remove: deletes}
@@ -37,13 +38,13 @@ targets:
         setNoun: tablespace
         unnamedSet: '##'
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - &pgadmin
         path: spec.userInterface.pgAdmin.dataVolumeClaimSpec
         shape: spec
         volumes: '{name}-pgadmin'
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: deletes}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - {path: 'spec.instances[].volumes.temp', shape: spec, changes: free}
   - group: postgres-operator.crunchydata.com
     kind: PGAdmin

@@ -18,7 +18,7 @@ targets:
           unlessClaim: elasticsearch-data
           data: {container: elasticsearch, path: /usr/share/elasticsearch/data, config: config, setting: path.data}
         migration: newSet
-        whenRemoved: {object: deletes, keepsIf: ['spec.volumeClaimDeletePolicy=DeleteOnScaledownOnly']}
+        onDelete: {outcome: deletes, unless: ['spec.volumeClaimDeletePolicy=DeleteOnScaledownOnly']}
         defaultClaim: {name: elasticsearch-data, size: 1Gi, podTemplate: podTemplate}
         autoscaler:
           group: autoscaling.k8s.elastic.co
@@ -36,7 +36,7 @@ targets:
       - path: spec.volumeClaimTemplates
         replicas: spec.count
         statefulSet: '{name}-ls'
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
         defaultClaim: {name: logstash-data, size: 1.5Gi, podTemplate: podTemplate, besideOthers: true}
   - group: agent.k8s.elastic.co
     kind: Agent
@@ -49,7 +49,7 @@ targets:
         changes: fixed
         replicas: spec.statefulSet.replicas
         otherFields: [{field: '!spec.statefulSet', outcome: leftBehind}]
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   - group: kibana.k8s.elastic.co
     kind: Kibana
     labelsReachPods: *labels

@@ -17,7 +17,7 @@ targets:
         replicas: spec.replicas
         mounts: {podTemplate: template, optional: true}
         retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   - {group: batch, kind: Job, resource: jobs, versions: [v1], podTemplates: [spec.template]}
   - group: batch
     kind: CronJob
@@ -34,4 +34,4 @@ targets:
         shape: spec
         volumes: '{name}'
         onChange: {grow: expanded, shrink: refused, class: refused, other: harmless}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}

@@ -17,7 +17,7 @@ targets:
         onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
         otherFields:
           - {field: 'spec.template.spec.volumes[].dataVolume.name', outcome: leftBehind, unless: this is a restore or a migration}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - {<<: *pvc, path: 'spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
   - group: pool.kubevirt.io
     kind: VirtualMachinePool
@@ -36,7 +36,8 @@ targets:
           - {field: spec.virtualMachineTemplate.spec.dataVolumeTemplates, outcome: deletes}
           - {field: '!spec.updateStrategy.opportunistic', outcome: deletes, unless: &current each machine has the current templates}
           - {field: '!spec.updateStrategy.unmanaged', outcome: deletes, unless: *current}
-        whenRemoved: {object: deletes, harmlessIf: [spec.updateStrategy.opportunistic, spec.updateStrategy.unmanaged]}
+        whenRemoved: {harmlessIf: [spec.updateStrategy.opportunistic, spec.updateStrategy.unmanaged]}
+        onDelete: {outcome: deletes}
       - {<<: *pool, path: 'spec.virtualMachineTemplate.spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
   - {group: kubevirt.io, kind: VirtualMachineInstance, resource: virtualmachineinstances, versions: [v1, v1alpha3]}
   - group: kubevirt.io
@@ -49,5 +50,5 @@ targets:
     resource: datavolumes
     versions: [v1beta1]
     claimTemplates:
-      - &data-volume {path: spec.pvc, shape: spec, volumes: '{name}', onChange: {grow: refused, shrink: refused, class: refused}, whenRemoved: {object: deletes}}
+      - &data-volume {path: spec.pvc, shape: spec, volumes: '{name}', onChange: {grow: refused, shrink: refused, class: refused}, onDelete: {outcome: deletes}}
       - {<<: *data-volume, path: spec.storage, operatorFills: [size, accessModes]}

@@ -18,7 +18,7 @@ targets:
         defaultName: storage
         statefulSet: '{name}'
         retentionPolicy: spec.storage.pvcRetentionPolicy
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
         onChange:
           expandsIf: ['resizeInUseVolumes!=false']
           grow: newVolumes
@@ -49,7 +49,7 @@ targets:
         defaultSizes: {storage: 100Mi}
         statefulSet: '{name}'
         onChange: {grow: ignored, shrink: ignored, class: ignored}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
   - &backup
     group: k8s.mariadb.com
     kind: Backup
@@ -57,8 +57,8 @@ targets:
     versions: [v1alpha1]
     podMetadata: [spec.podMetadata, spec.inheritMetadata]
     claimTemplates:
-      - {path: spec.storage.persistentVolumeClaim, shape: spec, volumes: '{name}', whenRemoved: {object: leftBehind}, onChange: &refused {grow: refused, shrink: refused, class: refused, add: refused, remove: refused}}
-      - &staging {path: spec.stagingStorage.persistentVolumeClaim, shape: spec, volumes: '{name}-staging', onChange: *refused, whenRemoved: {object: harmless}}
+      - {path: spec.storage.persistentVolumeClaim, shape: spec, volumes: '{name}', onDelete: {outcome: leftBehind}, onChange: &refused {grow: refused, shrink: refused, class: refused, add: refused, remove: refused}}
+      - &staging {path: spec.stagingStorage.persistentVolumeClaim, shape: spec, volumes: '{name}-staging', onChange: *refused}
   - {<<: *backup, kind: PhysicalBackup, resource: physicalbackups}
   - {<<: *backup, kind: Restore, resource: restores, claimTemplates: [*staging]}
   - {<<: *backup, kind: SqlJob, resource: sqljobs, claimTemplates: []}

@@ -18,7 +18,8 @@ targets:
         onChange: {grow: expanded, shrink: ignored, class: ignored, add: stalls, remove: stalls}
         unnamedSet: 'ss-#'
         # It neither starts nor awaits a decommission.
-        whenRemoved: {set: leftBehind, object: leftBehind}
+        whenRemoved: {set: leftBehind}
+        onDelete: {outcome: leftBehind}
       - path: spec.sideCars.volumeClaimTemplates
         volumes: '{claim}-{name}-*-#'
         onChange: {grow: ignored, shrink: ignored, class: ignored, add: ignored, remove: ignored}

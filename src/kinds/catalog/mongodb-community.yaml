@@ -11,4 +11,4 @@ targets:
         defaultSizes: {data-volume: 10G, logs-volume: 2G}
         statefulSet: '{name}'
         onChange: {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: ignored}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}

@@ -25,7 +25,7 @@ targets:
           class: newVolumes
           remove: leftBehind
         retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   - <<: *workload
     kind: CloneSet
     resource: clonesets
@@ -50,7 +50,7 @@ targets:
         otherFields:
           - &subset {field: 'spec.topology.subsets[]', outcome: leftBehind}
           - {field: '!spec.template.statefulSetTemplate', outcome: leftBehind}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
       - <<: *subsets
         path: spec.template.advancedStatefulSetTemplate.spec.volumeClaimTemplates
         retentionPolicy: spec.template.advancedStatefulSetTemplate.spec.persistentVolumeClaimRetentionPolicy

@@ -22,8 +22,9 @@ targets:
         zeroIsUnset: true
         statefulSet: '{name}-{set}'
         onChange: {grow: expanded, shrink: ignored, class: refused, remove: leftBehind}
-        # The smart scaler moves the shards off a node before it goes.
-        whenRemoved: {object: leftBehind, harmlessIf: ['spec.confMgmt.smartScaler=true']}
+        # The smart scaler moves the shards off a node before it goes. It is on by default only within confMgmt.
+        whenRemoved: {harmlessIf: ['spec.confMgmt && spec.confMgmt.smartScaler!=false']}
+        onDelete: {outcome: leftBehind}
       # That volume is deleted once the cluster has formed.
       - {path: spec.bootstrap, shape: fields, size: diskSize, class: storageClass, operatorFills: [size], zeroIsUnset: true, changes: free}
   - {<<: *cluster, group: opensearch.opster.io}

@@ -20,7 +20,7 @@ targets:
         otherFields:
           - {field: spec.serviceName, default: '{name}-collector-headless', outcome: recreates}
           - {field: spec.podManagementPolicy, default: Parallel, outcome: stalls}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   - group: opentelemetry.io
     kind: Instrumentation
     resource: instrumentations

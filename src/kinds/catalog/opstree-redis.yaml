@@ -15,11 +15,14 @@ targets:
         shape: template
         ignoresName: true
         operatorFills: [accessModes]
-        volumes: '*-{name}-#'
+        volumes: '{name}-{name}-#'
         onChange: &ignored
           # With this annotation, it deletes its StatefulSet for any update that the API server refuses.
           unsureIf: [&recreates 'metadata.annotations[redis.opstreelabs.in/recreate-statefulset]=true']
-          recreatesIf: [*recreates, 'metadata.annotations[redis.opstreelabs.in/recreate-statefulset-strategy]!=orphan']
+          recreatesIf:
+            - *recreates
+            - metadata.annotations[redis.opstreelabs.in/recreate-statefulset-strategy]!=orphan
+            - metadata.annotations[redis.opstreelabs.in/recreate-statefulset-strategy]!=Orphan
           grow: expanded
           shrink: ignored
           class: ignored
@@ -31,7 +34,7 @@ targets:
           - {field: spec.podManagementPolicy, default: OrderedReady, outcome: recreates}
           - {field: metadata.labels, outcome: recreates}
           - {field: metadata.annotations, outcome: recreates}
-        whenRemoved: {object: deletes, keepsIf: ['spec.storage.keepAfterDelete=true']}
+        onDelete: {outcome: deletes, unless: ['spec.storage.keepAfterDelete=true']}
   - {<<: *redis, kind: RedisReplication, resource: redisreplications}
   - <<: *redis
     kind: RedisCluster

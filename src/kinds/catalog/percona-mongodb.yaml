@@ -29,7 +29,8 @@ targets:
         setNoun: replica set
         unnamedSet: 'rs#'
         # It fails on the removal of a replica set that has a database.
-        whenRemoved: {set: stalls, object: leftBehind, deletesIf: &finalizer ['metadata.finalizers[percona.com/delete-psmdb-pvc]', 'metadata.finalizers[delete-psmdb-pvc]']}
+        whenRemoved: {set: stalls}
+        onDelete: {outcome: leftBehind, unless: ['metadata.finalizers[percona.com/delete-psmdb-pvc]', 'metadata.finalizers[delete-psmdb-pvc]']}
         onChange: &changes
           expandsIf: ['spec.storageScaling.enableVolumeScaling=true', 'spec.enableVolumeExpansion=true']
           unsureIf: ['spec.storageScaling.autoscaling.enabled=true', 'spec.storageScaling.enableExternalAutoscaling=true']
@@ -46,7 +47,7 @@ targets:
         statefulSet: '{name}-{set}-nv'
         # It writes the old size back to the replica set's claim, and not to this one.
         onChange: {<<: *changes, shrink: stalls}
-        whenRemoved: &members {object: leftBehind, deletesIf: *finalizer}
+        whenRemoved: null
       - <<: *copies
         path: spec.replsets[].hidden.volumeSpec.persistentVolumeClaim
         when: ['spec.replsets[].hidden.enabled=true', 'spec.replsets[].hidden.volumeSpec']
@@ -71,7 +72,7 @@ targets:
         path: spec.search.storage.persistentVolumeClaim
         when: ['spec.search.enabled=true']
         defaultName: mongot-data
-        whenRemoved: *members
+        whenRemoved: null
         statefulSet: null
         volumes: 'mongot-data-{name}-*-search-#'
         onChange: &stalls {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}

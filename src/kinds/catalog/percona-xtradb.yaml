@@ -25,7 +25,7 @@ targets:
           other: unknown
           add: stalls
           remove: stalls
-        whenRemoved: {object: leftBehind, deletesIf: ['metadata.finalizers[percona.com/delete-pxc-pvc]']}
+        onDelete: {outcome: leftBehind, unless: ['metadata.finalizers[percona.com/delete-pxc-pvc]']}
       - path: spec.proxysql.volumeSpec.persistentVolumeClaim
         shape: spec
         when: &proxysql ['spec.proxysql.enabled=true']
@@ -33,7 +33,8 @@ targets:
         defaultName: proxydata
         statefulSet: '{name}-proxysql'
         otherFields: [{field: spec.proxysql.enabled=true, outcome: leftBehind}]
-        whenRemoved: {object: leftBehind, deletesIf: ['metadata.finalizers[percona.com/delete-proxysql-pvc]']}
+        whenRemoved: {deletesIf: &finalizer ['metadata.finalizers[percona.com/delete-proxysql-pvc]']}
+        onDelete: {outcome: leftBehind, unless: *finalizer}
         onChange: &stalls {grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}
       - path: spec.haproxy.volumeSpec.persistentVolumeClaim
         shape: spec
@@ -41,7 +42,7 @@ targets:
         defaultName: haproxydata
         statefulSet: '{name}-haproxy'
         otherFields: [{field: spec.haproxy.enabled=true, outcome: leftBehind}]
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
         onChange: *stalls
       - {path: spec.pxc.sidecarPVCs, statefulSet: '{name}-pxc', onChange: *stalls}
       - {path: spec.proxysql.sidecarPVCs, when: *proxysql, statefulSet: '{name}-proxysql', onChange: *stalls}

@@ -25,7 +25,7 @@ targets:
           - {field: spec.serviceName, default: prometheus-operated, outcome: recreates}
           - &order {field: spec.podManagementPolicy, default: Parallel, outcome: recreates}
           - &shards {field: spec.shards, isCount: true, default: '1', outcome: leftBehind}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   - group: monitoring.coreos.com
     kind: PrometheusAgent
     resource: prometheusagents

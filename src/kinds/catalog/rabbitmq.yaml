@@ -18,10 +18,10 @@ targets:
         defaultSizes: {persistence: 10Gi}
         statefulSet: '{name}-server'
         onChange: {grow: expanded, shrink: stalls, class: ignored, add: stalls, remove: stalls}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - path: spec.override.statefulSet.spec.volumeClaimTemplates
         when: [volumeClaimTemplates]
         overriddenBy: *no-volume
         statefulSet: '{name}-server'
         onChange: {expandsClaim: persistence, grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}

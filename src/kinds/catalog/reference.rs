@@ -198,25 +198,14 @@ fn cells(kind: &Kind, path: &ClaimPath) -> [String; 5] {
 }
 
 fn deletion(path: &ClaimPath) -> String {
-    let Some(when) = &path.when_removed else {
-        return String::new();
+    let (what, unless, has_policy) = match path.on_delete.as_deref() {
+        Some(it) if it.outcome == Outcome::Deletes => ("deletes the volumes", &it.unless, false),
+        Some(it) => ("leaves them", &it.unless, path.retention_policy.is_some()),
+        None => return String::new(),
     };
-    let (what, conditions, policy) = match when.object {
-        Some(Outcome::Deletes) => ("deletes the volumes", &when.keeps_if, None),
-        Some(Outcome::LeftBehind) => (
-            "leaves them",
-            &when.deletes_if,
-            path.retention_policy.as_ref(),
-        ),
-        _ => return String::new(),
-    };
-    let conditions = conditions.first().cloned().map(String::from);
-    let mut unless = conditions
-        .into_iter()
-        .chain(policy.map(|_| "whenDeleted: Delete".to_owned()));
-    unless
-        .next()
-        .map_or(what.to_owned(), |it| format!("{what}, unless `{it}`"))
+    let unless = unless.first().cloned().map(String::from);
+    let unless = unless.or(has_policy.then(|| "whenDeleted: Delete".to_owned()));
+    unless.map_or(what.to_owned(), |it| format!("{what}, unless `{it}`"))
 }
 
 fn losses(path: &ClaimPath) -> Vec<String> {

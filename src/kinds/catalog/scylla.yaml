@@ -17,7 +17,7 @@ targets:
         setNoun: rack
         volumes: 'data-{name}-*-{set}-#'
         onChange: {grow: refused, shrink: refused, class: refused, remove: harmless}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
   # In these two, a level without storage takes that of the level above.
   - group: scylla.scylladb.com
     kind: ScyllaDBDatacenter
@@ -47,7 +47,7 @@ targets:
         volumes: null
         inOtherCluster: true
         otherFields: [{field: 'spec.datacenters[].remoteKubernetesClusterName', outcome: leftBehind}]
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}
       - {<<: *remote, path: spec.datacenterTemplate.rackTemplate.scyllaDB.storage}
       - {<<: *remote, path: 'spec.datacenterTemplate.racks[].scyllaDB.storage'}
       - {<<: *remote, path: 'spec.datacenters[].scyllaDB.storage'}
@@ -65,4 +65,4 @@ targets:
         ignoresName: true
         operatorFills: [accessModes]
         changes: recreate
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}

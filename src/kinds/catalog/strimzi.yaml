@@ -19,7 +19,8 @@ targets:
         volumes: 'data-*-{name}-#'
         onChange: {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, add: ignoredWithAll, remove: ignoredWithAll}
         otherFields: [{field: spec.storage.type=jbod, outcome: ignoredWithAll}]
-        whenRemoved: &by-delete-claim {set: leftBehind, object: leftBehind, deletesIf: ['deleteClaim=true']}
+        whenRemoved: &by-delete-claim {set: leftBehind, deletesIf: ['deleteClaim=true']}
+        onDelete: {outcome: leftBehind, unless: ['deleteClaim=true']}
       - <<: *volume
         path: spec.storage.volumes[]
         key: id

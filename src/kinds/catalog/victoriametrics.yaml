@@ -17,9 +17,9 @@ targets:
         defaultName: vmstorage-db
         volumes: '{claim}-vmstorage-{name}-#|{claim}-{name}-vmstorage-#'
         retentionPolicy: spec.vmstorage.persistentVolumeClaimRetentionPolicy
-        otherFields: [{field: '!spec.vmstorage', outcome: leftBehind}, &renamed {field: spec.useLegacyNaming=true, outcome: leftBehind}]
+        otherFields: [{field: '!spec.vmstorage', outcome: leftBehind}, &renamed {field: spec.useLegacyNaming=true, outcome: leftBehind, keepsStatefulSet: true}]
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
-        whenRemoved: {object: leftBehind}
+        onDelete: {outcome: leftBehind}
       - &vmselect
         <<: *template
         path: spec.vmselect.storage.volumeClaimTemplate
@@ -87,8 +87,8 @@ targets:
         <<: *vmalertmanager
         defaultName: vmanomaly-storage
         volumes: '{claim}-vmanomaly-{name}-#|{claim}-{name}-#|{claim}-vmanomaly-{name}-#-#|{claim}-{name}-#-#'
-        # Even one shard has another name than none.
-        otherFields: [*renamed, &shards {field: spec.shardCount, isCount: true, outcome: leftBehind}]
+        # It prunes StatefulSets of other names, and even one shard has another name than none.
+        otherFields: [&pruned {field: spec.useLegacyNaming=true, outcome: leftBehind}, &shards {field: spec.shardCount, isCount: true, outcome: leftBehind}]
       - {<<: [*list, *vmanomaly], path: spec.claimTemplates}
   - <<: *component
     kind: VMAgent
@@ -101,7 +101,7 @@ targets:
         ignoresName: true
         defaultName: persistent-queue-data
         volumes: '{claim}-vmagent-{name}-#|{claim}-{name}-#|{claim}-vmagent-{name}-#-#|{claim}-{name}-#-#'
-        otherFields: [*renamed, *shards, {field: *stateless, outcome: leftBehind}, {field: *daemon, outcome: leftBehind}]
+        otherFields: [*pruned, *shards, {field: *stateless, outcome: leftBehind}, {field: *daemon, outcome: leftBehind}]
       - {<<: [*list, *vmagent], path: spec.claimTemplates, overriddenBy: [*stateless, *daemon]}
   - <<: *component
     kind: VLAgent
@@ -133,9 +133,9 @@ targets:
           class: ignored
           remove: leftBehind
         otherFields: [*renamed]
-        whenRemoved: {object: leftBehind, deletesIf: ['spec.removePvcAfterDelete=true']}
-  - {<<: *component, kind: VLSingle, resource: vlsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vlsingle-{name}|{name}', whenRemoved: {object: deletes}}]}
-  - {<<: *component, kind: VTSingle, resource: vtsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vtsingle-{name}|{name}', whenRemoved: {object: deletes}}]}
+        onDelete: {outcome: leftBehind, unless: ['spec.removePvcAfterDelete=true']}
+  - {<<: *component, kind: VLSingle, resource: vlsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vlsingle-{name}|{name}', onDelete: {outcome: deletes}}]}
+  - {<<: *component, kind: VTSingle, resource: vtsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vtsingle-{name}|{name}', onDelete: {outcome: deletes}}]}
   # These two merge each zone over zoneCommon, and make the kinds above, whose changes are judged in their turn.
   - group: operator.victoriametrics.com
     kind: VMDistributed

@@ -18,4 +18,4 @@ targets:
         onChange: {grow: expanded, shrink: ignored, class: newVolumes}
         otherFields: [{field: spec.volume.subPath, outcome: leftBehind, unless: you have moved the files}]
         # The operator's own settings may keep the claims.
-        whenRemoved: {object: deletes}
+        onDelete: {outcome: deletes}

@@ -15,17 +15,22 @@ use crate::diagnosis::lacking_trash_right;
 use crate::policy::Policy;
 use crate::registration::Address;
 use crate::registration::Destination;
-use crate::registration::{ConfigurationPatch, Configurations, WebhookEntry};
+use crate::registration::{
+    ConfigurationPatch, Configurations, FailurePolicy, WebhookEntry, opened_releases,
+};
 use crate::registration::{
     DesiredWebhooks, PlanInputs, RegistrationInputs, Stamp, TURN_ANNOTATION, guard_warnings,
     needs_turn, plan,
 };
 use crate::registration::{LAST_GOOD_POLICY_ANNOTATION, MAX_KEPT_POLICY_BYTES};
 use crate::replica::{ReplicaError, release_free_memory};
-use crate::trash::may_hold;
+use crate::trash::{Volumes, may_hold};
 
 /// More writes than this within the window are no longer repairs.
 const CONTENTION: (usize, Duration) = (20, Duration::from_secs(10));
+
+/// The trash may hold up a pass for this long. What is left waits for the next.
+const LONGEST_HOLDING: Duration = Duration::from_secs(10);
 
 #[derive(PartialEq)]
 enum Written {
@@ -155,6 +160,15 @@ impl WebhookReconciler {
             let Some(mut read) = live.get(kind).cloned() else {
                 continue;
             };
+            if let Some(new) = &mut change.entries
+                && let Some(releases) = opened_releases(&read, new)
+                && !hold_waiting(reconciler).await
+            {
+                releases.failure_policy = FailurePolicy::Fail;
+                if *new == read.entries && change.annotations.is_empty() {
+                    continue;
+                }
+            }
             if change.entries.iter().any(|new| needs_turn(&read, new)) {
                 match self.turns.take(reconciler, read).await? {
                     Some(own) => read = own,
@@ -307,6 +321,26 @@ impl WebhookReconciler {
             (self.served_versions, self.desired) = (versions, None);
         }
     }
+}
+
+/// Returns whether no volume waits for doorward any more. This replica may not be reachable yet, so it
+/// cannot count on being called for them.
+async fn hold_waiting(reconciler: &Reconciler) -> bool {
+    let (policy, cluster) = (reconciler.policy.borrow().clone(), &reconciler.cluster);
+    let cluster = cluster.clone().with_timeout(
+        cluster.timeout(),
+        Some(std::time::Instant::now() + LONGEST_HOLDING),
+    );
+    let failure = match Volumes(&cluster).hold_waiting(&policy.file.trash).await {
+        Ok((_, mut failures)) => failures.pop(),
+        Err(error) => Some(error),
+    };
+    if let Some(error) = &failure {
+        tracing::warn!(
+            "the release of volumes stays closed until those that wait are held: {error}"
+        );
+    }
+    failure.is_none()
 }
 
 fn other_writer(live: &Configurations, desired: &DesiredWebhooks) -> Option<String> {

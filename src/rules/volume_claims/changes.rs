@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::diff::differences;
 use super::settings::VolumeClaims;
 use super::update::Update;
-use super::{immutable, judge, other_fields, resuming};
+use super::{immutable, judge, other_fields, recreation};
 use crate::kinds::{ClaimPath, Slot};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
@@ -84,7 +84,7 @@ fn check_path(
         let update = update(slot, old_slot);
         // A change in this very update has said it all.
         if findings.errors() == errors_before {
-            findings.extend(resuming::check(&update));
+            findings.extend(recreation::on_resuming(&update));
         }
         other_fields::check_uses(&update, findings);
     }

@@ -10,7 +10,7 @@ use crate::object::field::FieldPath;
 use crate::object::names::is_dns_label;
 use crate::object::quantity::Quantity;
 use crate::rules::finding::Finding;
-use crate::text::clipped;
+use crate::text::{clipped, short_digest};
 
 /// How a [`Change::Setting`] shows the lack of a value.
 pub const UNSET: &str = "unset";
@@ -126,7 +126,12 @@ fn compare(
     if now != then {
         let broken = broken_settings(old);
         let show = |value: Option<&String>| {
-            value.map_or(UNSET.to_owned(), |v| clipped(v, 120).into_owned())
+            match value.map(|it| (it, clipped(it, 120))) {
+                None => UNSET.to_owned(),
+                Some((whole, shown)) if *whole == shown => whole.clone(),
+                // Two long values must not read alike, or share an accept code.
+                Some((whole, shown)) => format!("{shown} ({})", short_digest(whole.as_bytes())),
+            }
         };
         for field in now.keys().chain(then.keys()).collect::<BTreeSet<_>>() {
             if now.get(field) != then.get(field) {

@@ -56,6 +56,7 @@ fn checks(kind: &Kind, hook: Hook) -> Vec<Interest> {
                     .flat_map(|path| other_fields::fields(kind, path)),
             )
             .reading(kind.ephemeral_claims.iter().map(ephemeral))
+            .reading(ordinals::fields(kind))
             .reading(kept),
         Interest::new(hook, called).only_when(last_applied::may_hold_dropped_field(kind)),
         Interest::new(hook, &[Create, Update])
@@ -72,11 +73,7 @@ fn lasting(path: &ClaimPath) -> impl Iterator<Item = Field> {
         path.fields(),
         names,
         mounts::fields(path),
-        path.paused
-            .iter()
-            .map(|it| it.path())
-            .chain(ordinals::field(path))
-            .collect(),
+        path.paused.iter().map(|it| it.path()).collect(),
     ];
     // The map around an operator's own fields may hold an image too, so it counts only without a size.
     let around = path.size.as_ref().filter(|_| path.shape == Shape::Fields);

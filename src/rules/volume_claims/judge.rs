@@ -3,14 +3,12 @@
 //! Most operators accept anything, so the object may already differ from its volumes. A change that
 //! leads back to them is a repair, and is admitted.
 
-use std::collections::BTreeSet;
-
 use super::advice::{self, Goal};
 use super::autoscaler::unless_autoscaled;
 use super::diff::{Change, Difference, UNSET};
 use super::losses::Loss;
 use super::report::{locate, title};
-use super::update::{OldClaim, Update};
+use super::update::Update;
 use super::{expansion, recreation, size};
 use crate::kinds::{Claim, OnChange, Outcome, Removal, Shape};
 use crate::object::field::FieldPath;
@@ -45,10 +43,9 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
         .iter()
         .filter(|one| matches!(one.change, Change::Added));
     let added = Vec::from_iter(added.map(|one| one.claim.name).take(64));
-    let uses = update.slot.options.used_by.iter();
-    let named = BTreeSet::from_iter(
-        uses.flat_map(|it| it.named(&update.subject.kind.pod_templates, update.old)),
-    );
+    if recreation::is_repair(update) {
+        return;
+    }
     let unsure = on.unsure_if.iter().find(|test| update.slot.meets(test));
     findings.extend(differences.iter().filter_map(|difference| {
         let (claim, change) = (difference.claim, &difference.change);
@@ -58,15 +55,13 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
             claim,
             renamed,
             grows,
-            // If nothing names any template, something that doorward cannot see may do so.
-            was_used: named.is_empty() || named.contains(claim.name),
         };
         let outcome = judge.outcome_of(change);
         let mut finding = match outcome {
             Outcome::Recreates => recreation::check(update, difference, renamed),
             outcome => judge.difference(difference, outcome),
         }?;
-        if outcome.may_be_meant() {
+        if outcome.may_be_meant() && finding.is_error() {
             let change = (
                 update.place(),
                 claim.name,
@@ -74,7 +69,7 @@ pub fn check(update: &Update, differences: &[Difference], findings: &mut Finding
                 &added,
                 renamed,
             );
-            finding = finding.acceptable(update.subject, change);
+            finding = finding.acceptable(update.subject, (change, update.deletes_any(outcome)));
         }
         let is_sure = outcome.loses_data() || outcome == Outcome::Recreates;
         if let Some(unsure) = unsure.filter(|_| finding.is_error() && !is_sure) {
@@ -96,7 +91,6 @@ struct Judge<'a, 'c> {
     renamed: Option<&'a str>,
     /// Some claim grows in the same update.
     grows: bool,
-    was_used: bool,
 }
 
 impl Judge<'_, '_> {
@@ -147,7 +141,7 @@ impl Judge<'_, '_> {
     fn loss(&self, change: &Change, outcome: Outcome) -> Option<Finding> {
         let (update, title) = (self.update, title(self.claim));
         let (field, what) = match change {
-            Change::Removed if update.exists(self.claim) == Some(false) || !self.was_used => {
+            Change::Removed if update.exists(self.claim) == Some(false) => {
                 return None;
             }
             Change::Removed if self.renamed.is_some() => (
@@ -158,10 +152,9 @@ impl Judge<'_, '_> {
             Change::Size { .. } => (size::field(), format!("the size {change}")),
             Change::Setting { field, .. } => (field.clone(), change.to_string()),
         };
-        let own = [OldClaim::of(self.claim)];
         let claims = match change {
             Change::Added => update.old_claims(),
-            _ => &own,
+            _ => std::slice::from_ref(update.old_claim(self.claim.name)?),
         };
         (!claims.is_empty())
             .then(|| Loss::of(update, claims).refusal(field, &what, outcome, Removal::Claim))

@@ -1,16 +1,13 @@
 //! Words the refusal of a change that takes volumes out of use.
 
 use super::advice;
-use super::update::{OldClaim, Update};
+use super::update::{MOST_CLAIMS, OldClaim, Update};
 use crate::kinds::{Outcome, Removal};
 use crate::object::field::FieldPath;
 use crate::rules::finding::Finding;
 use crate::rules::retention;
 use crate::rules::volumes::StoredClaim;
 use crate::text::first_few;
-
-/// The volumes of further claims are not named.
-const MOST_CLAIMS: usize = 16;
 
 pub struct Loss<'a> {
     pub update: &'a Update<'a>,
@@ -57,7 +54,8 @@ impl<'a> Loss<'a> {
             .claims
             .iter()
             .filter_map(|it| self.update.volume_names(&it.name));
-        let patterns = Vec::from_iter(patterns);
+        // Names of wildcards alone would take in other objects' claims.
+        let patterns = Vec::from_iter(patterns.filter(|it| it.contains(char::is_alphanumeric)));
         let found = match patterns.is_empty() {
             true => Vec::new(),
             false => StoredClaim::named(subject.facts, subject.namespace, &patterns.join("|"))

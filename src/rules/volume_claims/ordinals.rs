@@ -1,7 +1,11 @@
 //! A StatefulSet whose Pods get other numbers, and so other claims.
 
-use crate::kinds::{ClaimPath, Migration, claim_name};
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use crate::kinds::{ClaimPath, Kind, Migration, claim_name};
 use crate::object::field::FieldPath;
+use crate::object::json::Json;
 use crate::object::path::PathPattern;
 use crate::rules::facts::ordinals;
 use crate::rules::finding::Finding;
@@ -9,65 +13,103 @@ use crate::rules::volumes::StoredClaim;
 use crate::rules::{Subject, retention};
 
 const START: &str = "spec.ordinals.start";
+/// OpenKruise's StatefulSet passes over these numbers.
+const RESERVED: &str = "spec.reserveOrdinals";
+/// Pods and reservations past these are not looked at.
+const MOST_PODS: usize = 2_000;
+const MOST_RESERVED: usize = 200;
 
-pub fn field(path: &ClaimPath) -> Option<PathPattern> {
-    (path.migration == Some(Migration::OrphanDelete)).then(|| PathPattern::of(START))
+pub fn fields(kind: &Kind) -> Vec<PathPattern> {
+    let fields = [Some(START), (!kind.is_built_in()).then_some(RESERVED)];
+    let fields = fields
+        .into_iter()
+        .flatten()
+        .filter(|_| claims_of(kind).is_some());
+    fields.map(PathPattern::of).collect()
 }
 
 pub fn check(subject: &Subject) -> Option<Finding> {
-    let path = subject
-        .kind
-        .claims
-        .iter()
-        .find(|path| field(path).is_some())?;
-    let [before, after] = [subject.old?, subject.object].map(ordinals);
-    let template = claim_name(path.path.value_in(subject.old?).items().first()?);
-    let is_lost = |ordinal: &u32| before.contains(ordinal) && !after.contains(ordinal);
-    let first = [before.start, after.end].into_iter().find(is_lost)?;
-    if before.start == after.start {
+    let (path, old, new) = (claims_of(subject.kind)?, subject.old?, subject.object);
+    let [before, after] = [old, new].map(ordinals);
+    let [was_reserved, is_reserved] = [old, new].map(|it| reserved(subject.kind, it));
+    let (field, what) = if before.start != after.start {
+        (
+            START,
+            format!(
+                "the Pods' numbers start at {} in place of {}",
+                after.start, before.start
+            ),
+        )
+    } else if was_reserved != is_reserved && after.len() >= before.len() {
+        (RESERVED, "other numbers are reserved".to_owned())
+    } else {
         return None;
-    }
-    let templates = path.path.value_in(subject.old?).items();
-    let is_of_lost_pod = |name: &str| {
-        let (stem, ordinal) = name.rsplit_once('-').unwrap_or_default();
-        let template = stem
-            .strip_suffix(subject.name())
-            .and_then(|it| it.strip_suffix('-'));
-        templates.iter().any(|it| Some(claim_name(it)) == template)
-            && ordinal.parse().is_ok_and(|it| is_lost(&it))
     };
+    let lost = &pods(old, &was_reserved) - &pods(new, &is_reserved);
+    let templates = path.path.value_in(old).items().iter().map(claim_name);
+    let stems = Vec::from_iter(templates.map(|it| format!("{it}-{}", subject.name())));
+    let example = format!("{}-{} and the like", stems.first()?, lost.first()?);
     let mut claims = subject
         .facts
         .list::<StoredClaim>(subject.namespace)
         .unwrap_or_default();
-    claims.retain(|claim| is_of_lost_pod(&claim.name));
-    let (names, outlook) = match claims.is_empty() {
-        true => (
-            format!("{template}-{}-{first} and the like", subject.name()),
-            retention::outlook_by_policy(subject, None),
-        ),
-        false => (
-            retention::listed(&claims),
-            retention::outlook(subject, &claims),
-        ),
+    claims.retain(|claim| {
+        let (stem, number) = claim.name.rsplit_once('-').unwrap_or_default();
+        number.parse().is_ok_and(|it| lost.contains(&it)) && stems.iter().any(|it| it == stem)
+    });
+    let names = if claims.is_empty() {
+        example
+    } else {
+        retention::listed(&claims)
     };
-    let what = format!(
-        "the Pods' numbers start at {} in place of {}",
-        after.start, before.start
-    );
-    let mut policy = path.retention_policy.iter();
-    let field = FieldPath::new(START);
-    Some(match policy.any(|it| it.value_in(subject.object).get("whenScaled").text() == "Delete") {
-        true => Finding::error(
+    let (field, mut policy) = (FieldPath::new(field), path.retention_policy.iter());
+    if !policy.any(|it| it.value_in(new).get("whenScaled").text() == "Delete") {
+        let problem = format!("{what}, so the data of the Pods that go is left behind: {names}");
+        return Some(Finding::warning(
             field,
-            format!("{what}, so whenScaled: Delete deletes the volumes of the Pods that go: {names}; {outlook}"),
-            "undo it, or set whenScaled to Retain",
-        )
-        .acceptable(subject, &what),
-        false => Finding::warning(
-            field,
-            format!("{what}, so the data of the Pods that go is left behind: {names}"),
+            problem,
             "a Pod with a new number starts on empty volumes",
-        ),
-    })
+        ));
+    }
+    let outlook = match claims.is_empty() {
+        true => retention::outlook_by_policy(subject, None),
+        false => retention::outlook(subject, &claims),
+    };
+    let problem = format!(
+        "{what}, so whenScaled: Delete deletes the volumes of the Pods that go: {names}; {outlook}"
+    );
+    let finding = Finding::error(field, problem, "undo it, or set whenScaled to Retain");
+    Some(finding.acceptable(subject, (what, was_reserved, is_reserved)))
+}
+
+fn claims_of(kind: &Kind) -> Option<&ClaimPath> {
+    kind.claims
+        .iter()
+        .find(|path| path.migration == Some(Migration::OrphanDelete))
+}
+
+/// Each is written as a number, or as a range such as "1-3".
+fn reserved(kind: &Kind, set: &Json) -> Vec<RangeInclusive<u32>> {
+    let range = |item: &Json| {
+        let text = serde_json::to_string(item).ok()?;
+        let mut ends = text
+            .trim_matches('"')
+            .split('-')
+            .map(|it| it.trim().parse().ok());
+        let first = ends.next()??;
+        Some(first..=ends.next().unwrap_or(Some(first))?)
+    };
+    let items = PathPattern::of(RESERVED).value_in(set).items().iter();
+    items
+        .filter(|_| !kind.is_built_in())
+        .take(MOST_RESERVED)
+        .filter_map(range)
+        .collect()
+}
+
+fn pods(set: &Json, reserved: &[RangeInclusive<u32>]) -> BTreeSet<u32> {
+    let usual = ordinals(set);
+    let numbers = (usual.start..=u32::MAX).take(MOST_PODS);
+    let free = numbers.filter(|it| !reserved.iter().any(|range| range.contains(it)));
+    free.take(usual.len()).collect()
 }

@@ -44,35 +44,53 @@ pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> boo
         let Some(field) = changes.first().map(|change| change.field.clone()) else {
             continue;
         };
-        let all = Vec::from_iter(changes.iter().map(|change| &change.what));
-        let (what, claims) = (first_few(&all, MOST_LISTED), whole.old_claims());
+        let what = first_few(changes.iter().map(|it| &it.what), MOST_LISTED);
+        let (claims, is_partial) = (whole.old_claims(), changes.iter().all(|it| it.is_partial));
+        let is_switched_off =
+            !path.on_change.recreates_if.is_empty() && !whole.slot.recreates_for_all();
         let finding = match other.outcome {
-            outcome if claims.is_empty() && !outcome.blocks() => continue,
-            Outcome::Recreates
-                if !path.on_change.recreates_if.is_empty() && !whole.slot.recreates_for_all() =>
-            {
-                continue;
-            }
-            Outcome::Recreates => recreation::restart(whole, field, &what),
             Outcome::Harmless => continue,
-            outcome if outcome.loses_data() => {
-                is_settled |= !keeps_claims || path.path.is_within(&other.path());
+            Outcome::Refused | Outcome::IgnoredWithAll => {
+                // No other change to these claims is carried out.
+                is_settled = true;
+                let problem = format!("{what}, and {}", advice::consequence(other.outcome));
+                Finding::error(
+                    field,
+                    problem,
+                    "undo it, unless it takes an earlier change back",
+                )
+            }
+            _ if claims.is_empty() => continue,
+            Outcome::Recreates if is_switched_off || recreation::is_repair(whole) => continue,
+            Outcome::Recreates => recreation::restart(whole, field, &what),
+            Outcome::LeftBehind | Outcome::Deletes => {
+                is_settled |= !is_partial
+                    && other.unless.is_none()
+                    && (!keeps_claims || path.path.is_within(&other.path()));
+                let removal = if other.keeps_stateful_set {
+                    Removal::Claim
+                } else {
+                    Removal::Set
+                };
                 let loss = Loss {
-                    is_partial: other.is_partial() || path.path.last_item().is_some(),
+                    is_partial,
                     ..Loss::of(whole, claims)
                 };
-                loss.refusal(field, &what, outcome, Removal::Set)
+                loss.refusal(field, &what, other.outcome, removal)
             }
             outcome => {
-                is_settled |= outcome.blocks();
-                let fix = "undo it, unless it takes an earlier change back";
                 let problem = format!("{what}, and {}", advice::consequence(outcome));
-                Finding::error(field, problem, fix).refusing_if(outcome.blocks())
+                Finding::warning(
+                    field,
+                    problem,
+                    "undo it, unless it takes an earlier change back",
+                )
             }
         };
+        let all = Vec::from_iter(changes.iter().map(|it| (&it.what, &it.details)));
         let finding = match other.outcome {
             Outcome::Refused => finding,
-            _ => finding.acceptable(subject, all),
+            outcome => finding.acceptable(subject, (all, whole.deletes_any(outcome))),
         };
         let doubt = other.unless.iter().map(|reason| format!("unless {reason}"));
         findings.push(doubt.fold(finding, Finding::in_doubt));
@@ -108,7 +126,9 @@ pub fn check_uses(update: &Update, findings: &mut Findings) {
         };
         let what = format!("Pods that had the claim {} no longer get it", quoted(name));
         let finding = loss.refusal(update.slot.place.field(), &what, outcome, Removal::Claim);
-        finding.acceptable(subject, (&what, &named)).blaming_key()
+        finding
+            .acceptable(subject, (&what, &named, update.deletes_any(outcome)))
+            .blaming_key()
     }));
 }
 
@@ -139,12 +159,16 @@ pub fn removed_set(gone: &Update, kept: &[Slot]) -> Option<Finding> {
         Vec::from_iter(old.set_names()),
         others,
     );
-    Some(finding.acceptable(gone.subject, change).blaming_key())
+    Some(
+        finding
+            .acceptable(gone.subject, (change, gone.deletes_any(outcome)))
+            .blaming_key(),
+    )
 }
 
 fn is_harmless(update: &Update) -> bool {
     let path = update.slot.options;
     let new = Slot::vacant(path, update.subject.object);
     let mut conditions = path.when_removed.iter().flat_map(|it| &it.harmless_if);
-    conditions.any(|condition| new.meets(condition))
+    conditions.any(|all| all.0.iter().all(|it| new.meets(it)))
 }

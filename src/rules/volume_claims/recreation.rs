@@ -4,7 +4,7 @@ use super::diff::{Change, Difference};
 use super::losses::Loss;
 use super::report::title;
 use super::update::Update;
-use super::{advice, size};
+use super::{advice, drift, size};
 use crate::kinds::{Outcome, Removal};
 use crate::object::field::FieldPath;
 use crate::rules::commands::Commands;
@@ -49,8 +49,13 @@ pub fn check(
             (field.clone(), what, ONLY_NEW, stays)
         }
         (Change::Size { from, to }, _) if to < from => {
-            let what = format!("a volume cannot shrink, so the size changes from {from} to {to}");
-            (size::field(), what, ONLY_NEW, stays)
+            let what = format!("the size shrinks from {from} to {to}");
+            (
+                size::field(),
+                what,
+                " for new volumes only, since a volume cannot shrink",
+                stays,
+            )
         }
         (Change::Size { from, to }, _) => (
             size::field(),
@@ -73,6 +78,38 @@ pub fn restart(update: &Update, field: FieldPath, what: &str) -> Finding {
     unless_lost(update, what, Finding::warning(field, what, fix))
 }
 
+/// An operator that is no longer paused carries out all that was changed meanwhile.
+pub fn on_resuming(update: &Update) -> Option<Finding> {
+    let paused = update.slot.options.paused.as_ref()?;
+    if !update.old_slot.is_paused() || update.slot.is_paused() {
+        return None;
+    }
+    let field = FieldPath::new(&paused.field());
+    match drift::all(update) {
+        Ok(all) => {
+            let (name, what) = all
+                .into_iter()
+                .find_map(|it| Some((it.stateful_set, it.what?)))?;
+            let problem = total_loss(update, &format!("it is no longer paused, and {what}"));
+            let fix = format!("first run {}", orphan_delete(update, Some(name)));
+            Some(Finding::error(field, problem, fix).acceptable(update.subject, what))
+        }
+        Err(Unavailable::NoCluster) if !update.old_slot.has_deleting_policy() => None,
+        Err(reason) => {
+            let problem = "if its storage was changed while it was paused, the operator now deletes its StatefulSet, and with whenDeleted: Delete the volumes too";
+            let fix = format!("if so, first run {}", orphan_delete(update, None));
+            Some(Finding::warning(field, problem, fix).in_doubt(reason.to_string()))
+        }
+    }
+}
+
+/// Whether it takes back what was changed during a pause, so that the operator has nothing to do.
+pub fn is_repair(update: &Update) -> bool {
+    let is_as_live =
+        |all: Vec<drift::Drift>| !all.is_empty() && all.iter().all(|it| it.what.is_none());
+    update.old_slot.is_paused() && drift::all(update).is_ok_and(is_as_live)
+}
+
 /// The Pods lose the volumes of the claim `name`, whatever the retention policy.
 fn leaving(update: &Update, field: FieldPath, what: &str, name: &str) -> Option<Finding> {
     if update
@@ -81,18 +118,17 @@ fn leaving(update: &Update, field: FieldPath, what: &str, name: &str) -> Option<
     {
         return None;
     }
-    let mut claims = update.old_claims().to_vec();
-    claims.retain(|claim| claim.name == name);
+    let claims = std::slice::from_ref(update.old_claim(name)?);
     Some(match deletes_volumes(update) {
         Ok(true) => Finding::error(
             field,
             total_loss(update, what),
             format!(
-                "undo it to keep using that data; to leave it behind, {}",
+                "undo it to keep using that data; to have it only left behind, which takes a code too, {}",
                 retain_first(update)
             ),
         ),
-        _ => Loss::of(update, &claims).refusal(field, what, Outcome::LeftBehind, Removal::Claim),
+        _ => Loss::of(update, claims).refusal(field, what, Outcome::LeftBehind, Removal::Claim),
     })
 }
 
@@ -120,7 +156,7 @@ fn unless_lost(update: &Update, what: &str, warning: Finding) -> Finding {
         let fix = format!(
             "before you unset {}, run {}",
             paused.field(),
-            orphan_delete(update)
+            orphan_delete(update, None)
         );
         return Finding::warning(
             warning.field,
@@ -164,19 +200,17 @@ fn retain_first(update: &Update) -> String {
     )
 }
 
-pub fn total_loss(update: &Update, what: &str) -> String {
+fn total_loss(update: &Update, what: &str) -> String {
     format!(
         "all data would be lost: {what}, so the operator deletes its StatefulSet, and whenDeleted: Delete takes along {}",
         Loss::of(update, update.old_claims()).volumes(Outcome::Deletes)
     )
 }
 
-pub fn orphan_delete(update: &Update) -> String {
-    orphan_delete_of(update, &update.stateful_set_name().unwrap_or_default())
-}
-
-pub fn orphan_delete_of(update: &Update, stateful_set: &str) -> String {
-    let command =
-        Commands::for_object(update.subject).orphan_delete("statefulsets.apps", stateful_set);
+fn orphan_delete(update: &Update, stateful_set: Option<String>) -> String {
+    let name = stateful_set
+        .or_else(|| update.stateful_set_name())
+        .unwrap_or_default();
+    let command = Commands::for_object(update.subject).orphan_delete("statefulsets.apps", &name);
     format!("`{command}`, and likewise for each shard")
 }

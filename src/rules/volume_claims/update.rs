@@ -2,16 +2,20 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::settings::VolumeClaims;
-use crate::kinds::{Claim, Slot};
+use crate::kinds::{Claim, Outcome, Removal, Slot};
 use crate::object::json::Json;
 use crate::object::names::{MAX_NAME_LENGTH, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
 use crate::rules::facts::{StatefulSet, Unavailable};
 use crate::rules::volumes::Volumes;
+
+/// The volumes of further claims are not looked at.
+pub const MOST_CLAIMS: usize = 16;
 
 pub struct Update<'a> {
     pub settings: &'a VolumeClaims,
@@ -30,7 +34,7 @@ pub struct OldClaim {
 }
 
 impl OldClaim {
-    pub fn of(claim: &Claim) -> Self {
+    fn of(claim: &Claim) -> Self {
         Self {
             name: claim.name.to_owned(),
             class: claim.class().map(str::to_owned),
@@ -84,12 +88,36 @@ impl Update<'_> {
         }
     }
 
-    /// Gives the name and the class of each claim that the old version's Pods got.
+    /// Gives the claims that the old version's Pods got, sorted by their names.
     pub fn old_claims(&self) -> &[OldClaim] {
         self.old_claims.get_or_init(|| {
             let default_name = self.default_name();
             let claims = self.old_slot.claims_in_effect(default_name.as_deref());
-            claims.iter().map(OldClaim::of).collect()
+            let uses = self.slot.options.used_by.iter();
+            let named = BTreeSet::from_iter(
+                uses.flat_map(|it| it.named(&self.subject.kind.pod_templates, self.old)),
+            );
+            // If nothing names any template, something that doorward cannot see may do so.
+            let used = claims
+                .iter()
+                .filter(|it| named.is_empty() || named.contains(it.name));
+            let mut claims = Vec::from_iter(used.map(OldClaim::of));
+            claims.sort_by(|a, b| a.name.cmp(&b.name));
+            claims
+        })
+    }
+
+    pub fn old_claim(&self, name: &str) -> Option<&OldClaim> {
+        let claims = self.old_claims();
+        claims.get(claims.binary_search_by(|it| (*it.name).cmp(name)).ok()?)
+    }
+
+    /// Whether the old version says to delete volumes. A code that accepts leaving them must not accept that.
+    pub fn deletes_any(&self, outcome: Outcome) -> bool {
+        let mut claims = self.old_claims().iter().take(MOST_CLAIMS);
+        claims.any(|it| {
+            self.old_slot
+                .deletes_volumes(&it.name, outcome, Removal::Set)
         })
     }
 

@@ -78,7 +78,7 @@ impl ApiServer {
         if last == "configmaps" {
             return self.probe(&objects[MUTATING], &body);
         }
-        let is_collection = objects.contains_key(last);
+        let is_collection = objects.contains_key(last) || last == "persistentvolumes";
         match objects.get_mut(before) {
             Some(object) if method == Method::PATCH => self.patch(object, body),
             Some(object) => Json(object).into_response(),

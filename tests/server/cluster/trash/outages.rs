@@ -101,6 +101,25 @@ fn opening_the_switch_first_holds_what_waits_or_else_lets_it_go_on_waiting() {
 }
 
 #[test]
+fn a_replica_that_cannot_be_reached_holds_what_waits_before_it_opens_the_releases() {
+    let install = cluster();
+    let disk = Disk::create(&install, &new_claim(&install.namespace, "data"));
+    drop(serve(&install, "closed", "{}"));
+    disk.delete_claim();
+    await_waiting(&disk);
+    let switch = json!({"metadata": {"annotations": {"doorward.dev/failure-mode": "open"}}});
+    install.api.patch(VALIDATING, switch).ok();
+
+    let _behind_no_service = Replica::start_with(install.command(), &[]);
+    until(
+        "the open entry",
+        || releases_entry(&install),
+        |it| it["failurePolicy"] == "Ignore",
+    );
+    disk.await_held();
+}
+
+#[test]
 fn an_api_server_that_sheds_load_costs_no_volume_even_in_open() {
     let install = cluster();
     let proxy = Proxy::of(&install);

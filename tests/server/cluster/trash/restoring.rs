@@ -192,6 +192,7 @@ fn of_several_volumes_one_is_chosen_looked_at_and_put_under_an_operators_larger_
     let said = first.restore(&format!("--volume {}", first.volume));
     assert_says(&said, &[&format!("Restart the Pod {}", name_of(&pod))]);
     let back = first.assert_is_back();
+    assert_eq!(back["metadata"]["labels"]["app"], "web");
     assert_eq!(
         back["metadata"]["ownerReferences"],
         live.claim["metadata"]["ownerReferences"]
@@ -203,4 +204,46 @@ fn of_several_volumes_one_is_chosen_looked_at_and_put_under_an_operators_larger_
         .plane()
         .kubectl(&["apply", "-f", "-"], &larger.to_string())
         .succeeded();
+}
+
+#[test]
+fn a_pod_with_several_claims_restarts_once_all_are_back() {
+    let install = cluster();
+    let (api, namespace) = (&install.api, &install.namespace);
+    let _replica = serve(&install, "open", "{}");
+    // They are more than the command works on at once.
+    let names = Vec::from_iter((0..9).map(|number| format!("data-{number}")));
+    let create_all = || {
+        names
+            .iter()
+            .for_each(|it| drop(api.create(&new_claim(namespace, it)).ok()));
+        Vec::from_iter(names.iter().map(|it| Disk::of(&install, namespace, it)))
+    };
+    let disks = create_all();
+    disks.iter().for_each(Disk::delete_claim);
+    disks.iter().for_each(|disk| drop(disk.await_held()));
+    let _empty = create_all();
+    let volumes = names
+        .iter()
+        .map(|it| json!({"name": it, "persistentVolumeClaim": {"claimName": it}}));
+    let template = with(
+        mounting(None),
+        json!({"spec": {"volumes": Vec::from_iter(volumes)}}),
+    );
+    api.create(&with(
+        workload("Deployment", namespace, "web"),
+        json!({"spec": {"template": template}}),
+    ))
+    .ok();
+    scheduled_pod(&install, namespace, &Value::Null);
+
+    let said = doorward(&install, &format!("restore {namespace} --yes"))
+        .succeeded()
+        .stdout;
+    let (_, after_restart) = said.split_once(": Restart the Pod").unwrap();
+    assert!(
+        !after_restart.contains("Create the claim") && !after_restart.contains("is Bound"),
+        "{said}"
+    );
+    disks.iter().for_each(|disk| drop(disk.assert_is_back()));
 }
