@@ -7,18 +7,32 @@ use crate::support::process::DOORWARD;
 
 /// Kills the command after its first write, then on a fresh `case` after its second, and so on.
 /// `case` gives the disk to restore, and what must hold once the same command has finished.
+/// In `words`, CLAIM, NAMESPACE and VOLUME stand for the disk's.
 fn killed_after_any_write<'a, Check: FnOnce(&Disk)>(
     install: &'a Install,
+    words: &str,
     least_writes: usize,
-    case: impl Fn(&str) -> (Disk<'a>, Check),
+    mut case: impl FnMut(&str) -> (Disk<'a>, Check),
 ) {
     for writes in 1.. {
         let (disk, check) = case(&install.api.namespace(json!({})));
+        let words = format!("restore {words} --yes")
+            .replace("CLAIM", &disk.claim_name())
+            .replace("NAMESPACE", disk.namespace())
+            .replace("VOLUME", &disk.volume);
         let mut command = Command::new(DOORWARD);
-        command.args(["restore", &disk.claim_name(), "--yes"]);
+        command.args(words.split(' '));
         let was_killed = install.is_killed_after(writes, command);
-        assert_says(&disk.restore(""), &["Done: 1 claim restored"]);
-        disk.assert_is_back();
+        assert_says(
+            &doorward(install, &words).succeeded().stdout,
+            &["Done: 1 claim restored"],
+        );
+        assert_eq!(disk.policy(), "Delete");
+        disk.assert_is_behind(if words.contains("--as look") {
+            "look"
+        } else {
+            name_of(&disk.claim)
+        });
         check(&disk);
         if !was_killed {
             return assert!(writes > least_writes, "it made {} writes", writes - 1);
@@ -34,7 +48,7 @@ fn uid_of(install: &Install, object: &Value) -> Value {
 fn a_claim_that_is_gone_comes_back_as_it_was_and_the_next_apply_passes() {
     let install = &cluster();
     let _replica = serve(install, "open", "{}");
-    killed_after_any_write(install, 4, |namespace| {
+    killed_after_any_write(install, "CLAIM", 4, |namespace| {
         let metadata =
             json!({"metadata": {"labels": {"tier": "gold"}, "annotations": {"note": "kept"}}});
         let claim = with(new_claim(namespace, "data"), metadata);
@@ -62,7 +76,7 @@ fn a_claim_that_is_gone_comes_back_as_it_was_and_the_next_apply_passes() {
 fn with_doorward_dead_a_stateful_set_on_an_empty_claim_gets_its_data_back() {
     let install = &cluster();
     drop(serve(install, "guarded", "{}"));
-    killed_after_any_write(install, 9, |namespace| {
+    killed_after_any_write(install, "CLAIM", 9, |namespace| {
         install.api.create(&database(namespace)).ok();
         let (disk, old_pod) = (
             Disk::of(install, namespace, "data-db-0"),
@@ -102,7 +116,7 @@ fn with_doorward_dead_a_stateful_set_on_an_empty_claim_gets_its_data_back() {
 fn a_terminating_claim_that_is_still_mounted_is_saved_with_no_restart() {
     let install = &cluster();
     let _replica = serve(install, "open", "{}");
-    killed_after_any_write(install, 5, |namespace| {
+    killed_after_any_write(install, "CLAIM", 5, |namespace| {
         let disk = Disk::create(install, &new_claim(namespace, "data"));
         install
             .api
@@ -115,6 +129,44 @@ fn a_terminating_claim_that_is_still_mounted_is_saved_with_no_restart() {
         (disk, move |_: &Disk| {
             assert_eq!(uid_of(install, &pod), pod["metadata"]["uid"])
         })
+    });
+}
+
+#[test]
+fn a_namespace_a_look_beside_and_a_deployments_claim_each_survive_a_kill_after_any_write() {
+    let install = &cluster();
+    let api = &install.api;
+    let _replica = serve(install, "open", "{}");
+    // A namespace takes seconds to go, so these go side by side.
+    let mut gone = Vec::from_iter(
+        (0..8).map(|_| Disk::create(install, &new_claim(&api.namespace(json!({})), "data"))),
+    );
+    for disk in &gone {
+        api.delete(&format!("/api/v1/namespaces/{}", disk.namespace()))
+            .ok();
+    }
+    let trashed = |namespace: &str| Disk::create(install, &new_claim(namespace, "data")).trashed();
+    killed_after_any_write(install, "CLAIM --as look", 3, |namespace| {
+        (trashed(namespace), |_: &Disk| ())
+    });
+    killed_after_any_write(install, "CLAIM --volume VOLUME", 8, |namespace| {
+        let (disk, empty) = (
+            trashed(namespace),
+            Disk::create(install, &new_claim(namespace, "data")),
+        );
+        let template = json!({"spec": {"template": mounting(Some("data"))}});
+        api.create(&with(workload("Deployment", namespace, "web"), template))
+            .ok();
+        let pod = scheduled_pod(install, namespace, &Value::Null);
+        (disk, move |disk: &Disk| {
+            empty.await_held();
+            scheduled_pod(install, disk.namespace(), &pod);
+        })
+    });
+    killed_after_any_write(install, "NAMESPACE", 4, |_| {
+        let disk = gone.pop().unwrap();
+        disk.await_held();
+        (disk, |_: &Disk| ())
     });
 }
 
