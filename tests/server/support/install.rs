@@ -1,7 +1,7 @@
 //! doorward's own manifests in a real API server. Replicas run as the manifests' service account,
 //! behind a relay that stands in for the Service.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
 use base64::Engine;
@@ -79,7 +79,9 @@ impl Install {
     fn prepared(pool: &'static Pool, prepare: fn(&mut ControlPlane)) -> Self {
         let idle = pool.lock().unwrap().pop();
         let plane = idle.unwrap_or_else(|| {
-            let mut plane = ControlPlane::start();
+            // An idle API server costs CPU too, so a plain one is put to this use.
+            let plain = IDLE.lock().unwrap().pop();
+            let mut plane = plain.unwrap_or_else(ControlPlane::start);
             prepare(&mut plane);
             plane
         });
@@ -201,10 +203,13 @@ impl Install {
         let proxy = Proxy::for_user_of(self, &self.plane().kubeconfig);
         proxy.stall_after_writes(writes);
         command.env("KUBECONFIG", &proxy.kubeconfig);
-        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let log = self.file("");
+        let output = std::fs::File::create(&log).unwrap();
+        let mut child = command.stdout(output).spawn().unwrap();
         let is_over = || proxy.has_stalled() || child.try_wait().unwrap().is_some();
         until("the write, or the end", is_over, |is_over| *is_over);
         child.kill().and_then(|()| child.wait()).unwrap();
+        println!("{}", std::fs::read_to_string(log).unwrap());
         proxy.has_stalled()
     }
 

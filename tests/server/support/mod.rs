@@ -33,7 +33,9 @@ pub fn eventually<T, E: Debug>(what: &str, mut attempt: impl FnMut() -> Result<T
                 "never saw {what}; last: {last:?}"
             ),
         }
-        std::thread::sleep(Duration::from_millis(50));
+        // A long wait asks less often, since the tests that run beside it need the CPU.
+        let [least, most] = [50, 500].map(Duration::from_millis);
+        std::thread::sleep((began.elapsed() / 5).clamp(least, most));
     }
 }
 

@@ -32,7 +32,7 @@ type Rule = Box<dyn FnMut(&str) -> Option<Fault> + Send>;
 struct State {
     rule: Rule,
     seen: Vec<String>,
-    /// The write that brings this to zero is carried out, and never answered.
+    /// The write that brings this to zero is carried out and never answered, as is any beside it.
     writes_left: Option<usize>,
 }
 
@@ -156,7 +156,7 @@ fn pass_on(
     let is_dry = target.contains("dryRun") || String::from_utf8_lossy(&body).contains("dryRun");
     if method != "GET" && !is_dry && !target.contains("accessreviews") && head.status.is_success() {
         let mut state = state.lock().unwrap();
-        state.writes_left = state.writes_left.and_then(|left| left.checked_sub(1));
+        state.writes_left = state.writes_left.map(|left| left.saturating_sub(1));
         if state.writes_left == Some(0) {
             drop(state);
             return until_hung_up();
