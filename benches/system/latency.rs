@@ -49,7 +49,10 @@ pub fn run() {
     for configuration in [MUTATING, VALIDATING] {
         let term = json!({"key": SETUP_LABEL, "operator": "DoesNotExist"});
         let entries = api.get(configuration).ok()["webhooks"].take();
-        let terms = (0..entries.as_array().unwrap().len()).map(|index| {
+        // The trash's entries have no terms, and get none of these writes.
+        let has_terms =
+            |index: &usize| entries[index]["namespaceSelector"]["matchExpressions"].is_array();
+        let terms = (0..entries.as_array().unwrap().len()).filter(has_terms).map(|index| {
             json!({"op": "add", "path": format!("/webhooks/{index}/namespaceSelector/matchExpressions/-"), "value": term})
         });
         api.patch(configuration, terms.collect()).ok();
