@@ -37,6 +37,12 @@ pub struct OtherField {
     /// The items are replicas, so one may go unless another comes.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub only_renames: bool,
+    /// Only the end of the condition counts.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub only_when_it_ends: bool,
+    /// The names of the volumes that go, if they are not those of the claims.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub volumes: Option<String>,
     /// The operator does not delete its StatefulSet for it, so the retention policy does not count.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub keeps_stateful_set: bool,
@@ -123,7 +129,8 @@ impl OtherField {
                 "now"
             };
             let what = format!("{field} is {now} {}", self.field.value().unwrap_or("set"));
-            return (was != is).then(|| change(what, Value::Null, false));
+            return (was != is && (was || !self.only_when_it_ends))
+                .then(|| change(what, Value::Null, false));
         }
         if let Some(list) = self.list() {
             let counted_by = self.counted_by.as_ref().map(|it| below(&list.sibling(it)));
@@ -215,7 +222,7 @@ impl Items {
     }
 }
 
-fn count(value: &Json) -> u64 {
+pub(super) fn count(value: &Json) -> u64 {
     match value {
         Json::Number(count) => count.as_u64().unwrap_or_default(),
         _ => 0,

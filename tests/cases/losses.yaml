@@ -57,7 +57,7 @@
       configuration: {clusters: [{name: main, layout: {shardsCount: 2}}, {name: side}]}
       templates: {volumeClaimTemplates: [{name: slow, spec: *spec}, {name: fast, spec: *spec}]}
   changes:
-    - {set: {/spec/defaults/templates/dataVolumeClaimTemplate: fast}, refuses: '"slow" no longer get it, so the volumes are deleted'}
+    - {set: {/spec/defaults/templates/dataVolumeClaimTemplate: fast}, refuses: '"slow" no longer get its volumes, so the volumes are deleted'}
     - {from: {/spec/templates/volumeClaimTemplates/0/reclaimPolicy: Retain}, set: {/spec/defaults: null}, refuses: left behind}
     - {set: {/spec/configuration/clusters/1/templates: {dataVolumeClaimTemplate: fast}}, refuses: some of}
     - {set: {/spec/configuration/clusters/-: {name: new, templates: {dataVolumeClaimTemplate: fast}}}}
@@ -72,6 +72,11 @@
     - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: 'no longer has "cluster"'}
     - {set: {/spec/configuration/clusters/0/layout/shardsCount: 1}, refuses: 'no longer has "1" in "main"'}
     - {set: {/spec/configuration/clusters/0/layout: {shards: [{name: a}, {name: b}]}}, refuses: 'no longer has "0", "1"'}
+    - {set: {/spec/configuration/clusters/0/layout: {shards: [{}, &fast {templates: {dataVolumeClaimTemplate: fast}}]}}, refuses: some of}
+    - {set: {/spec/configuration/clusters/0/layout: {shards: [{}, {}, *fast]}}}
+    - {from: &spare {/spec/templates/podTemplates: [{name: short, generateName: 'db-{shard}'}, {name: plain}]}, set: {/spec/defaults/templates/podTemplate: short}, refuses: are deleted}
+    - {from: *spare, set: {/spec/defaults/templates/podTemplate: plain, /spec/templates/podTemplates/0/generateName: other}}
+    - {from: {<<: *spare, /spec/configuration: null, /spec/defaults/templates/podTemplate: short}, set: {/spec/templates/podTemplates/0/generateName: other}, refuses: are deleted}
     - {from: &listed {/spec/configuration/clusters/0/layout: {shards: [{name: '0'}, {}], replicas: [{name: a}, {name: b}]}}, set: {/spec/configuration/clusters/0/layout/shards/1: null}, refuses: are deleted}
     - {from: *listed, set: {/spec/configuration/clusters/0/layout: {shardsCount: 2, replicas: [{name: a}]}}}
     - {from: *listed, set: {/spec/configuration/clusters/0/layout/replicas/0/name: c}, refuses: 'no longer has "a"'}
@@ -167,6 +172,17 @@
     - {set: &source {/spec/virtualMachineTemplate/spec/dataVolumeTemplates/0/spec/source: {http: {url: other}}}, refuses: are deleted}
     - {from: &lazy {/spec/updateStrategy: {opportunistic: {}}}, set: *source}
     - {from: *lazy, set: {/spec/updateStrategy: null}, warns: are deleted}
+- object:
+    apiVersion: kubevirt.io/v1
+    kind: VirtualMachine
+    spec:
+      dataVolumeTemplates: [{metadata: {name: disk}, spec: {pvc: *spec}}]
+      template: {spec: {domain: {devices: {}}, volumes: [{name: root, dataVolume: {name: disk}}]}}
+  changes:
+    - {set: {/spec/template/spec/volumes/0/dataVolume/name: other}, warns: left behind}
+    - {set: {/spec/template/spec/volumes: [{name: other, dataVolume: {name: other}}]}, warns: left behind}
+    - {set: &tpm {/spec/template/spec/domain/devices/tpm: {persistent: true}}}
+    - {from: *tpm, set: {/spec/template/spec/domain/devices/tpm: null}, warns: 'are deleted, with their data: the PersistentVolumeClaims named persistent-state-for-db-*'}
 - object: {apiVersion: agent.k8s.elastic.co/v1alpha1, kind: Agent, spec: {statefulSet: {volumeClaimTemplates: [*data]}}}
   changes:
     - {set: {/spec: {daemonSet: {}}}, refuses: left behind}

@@ -28,12 +28,12 @@ targets:
             - spec.templates.hostTemplates[].spec.templates
           keys: [dataVolumeClaimTemplate, logVolumeClaimTemplate, volumeClaimTemplate]
           podTemplateKey: podTemplate
+          podName: generateName
         otherFields:
           - {field: 'spec.configuration.clusters[]', default: cluster, outcome: deletes}
           - {field: 'spec.configuration.clusters[].layout.shards[]', countedBy: shardsCount, default: '0', outcome: deletes}
           - {field: 'spec.configuration.clusters[].layout.replicas[]', <<: &replicas {countedBy: replicasCount, default: '0', onlyRenames: true, outcome: deletes}}
           - {field: 'spec.configuration.clusters[].layout.shards[].replicas[]', <<: *replicas}
-          - {field: 'spec.templates.podTemplates[].generateName', outcome: deletes}
         whenRemoved:
           keepsIf:
             - &retained spec.templates.volumeClaimTemplates[].reclaimPolicy=Retain

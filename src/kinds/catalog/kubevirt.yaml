@@ -17,6 +17,14 @@ targets:
         onChange: {grow: newVolumes, shrink: newVolumes, class: newVolumes, remove: harmless}
         otherFields:
           - {field: 'spec.template.spec.volumes[].dataVolume.name', outcome: leftBehind, unless: this is a restore or a migration}
+          - {field: 'spec.template.spec.volumes[]', onlyRenames: true, outcome: leftBehind, unless: the new entry names the same disk}
+          - &state
+            field: spec.template.spec.domain.devices.tpm.persistent=true
+            onlyWhenItEnds: true
+            outcome: deletes
+            volumes: 'persistent-state-for-{name}-*'
+            unless: some other state of the machine stays persistent
+          - {<<: *state, field: spec.template.spec.domain.firmware.bootloader.efi.persistent=true}
         onDelete: {outcome: deletes}
       - {<<: *pvc, path: 'spec.dataVolumeTemplates[].spec.storage', operatorFills: [size, accessModes]}
   - group: pool.kubevirt.io

@@ -14,6 +14,8 @@ pub struct Loss<'a> {
     pub claims: &'a [OldClaim],
     /// Only some of the volumes of these claims go.
     pub is_partial: bool,
+    /// These names take the place of the path's `volumes`.
+    pub names: Option<&'a str>,
 }
 
 impl<'a> Loss<'a> {
@@ -22,6 +24,7 @@ impl<'a> Loss<'a> {
             update,
             claims: &claims[..claims.len().min(MOST_CLAIMS)],
             is_partial: false,
+            names: None,
         }
     }
 
@@ -50,10 +53,10 @@ impl<'a> Loss<'a> {
     /// Names the volumes. If they are deleted, it also says whether the trash would hold them.
     pub fn volumes(&self, outcome: Outcome) -> String {
         let (subject, options) = (self.update.subject, self.update.slot.options);
-        let patterns = self
-            .claims
-            .iter()
-            .filter_map(|it| self.update.volume_names(&it.name));
+        let patterns = self.claims.iter().filter_map(|it| match self.names {
+            Some(names) => Some(self.update.filled(names, &it.name)),
+            None => self.update.volume_names(&it.name),
+        });
         // Names of wildcards alone would take in other objects' claims.
         let patterns = Vec::from_iter(patterns.filter(|it| it.contains(char::is_alphanumeric)));
         let found = match patterns.is_empty() {

@@ -74,6 +74,7 @@ pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> boo
                 };
                 let loss = Loss {
                     is_partial,
+                    names: other.volumes.as_deref(),
                     ..Loss::of(whole, claims)
                 };
                 loss.refusal(field, &what, other.outcome, removal)
@@ -105,7 +106,7 @@ pub fn check_uses(update: &Update, findings: &mut Findings) {
         return;
     };
     let (pods, outcome) = (&subject.kind.pod_templates, options.on_change.remove);
-    let dropped = used_by.dropped(pods, update.old, subject.object);
+    let dropped = used_by.dropped(pods, &options.other_fields, update.old, subject.object);
     let named = used_by.named(pods, subject.object);
     let stays = HashSet::<_>::from_iter(
         update
@@ -124,7 +125,10 @@ pub fn check_uses(update: &Update, findings: &mut Findings) {
             is_partial: named.contains(name),
             ..Loss::of(update, claim)
         };
-        let what = format!("Pods that had the claim {} no longer get it", quoted(name));
+        let what = format!(
+            "Pods that had the claim {} no longer get its volumes",
+            quoted(name)
+        );
         let finding = loss.refusal(update.slot.place.field(), &what, outcome, Removal::Claim);
         finding
             .acceptable(subject, (&what, &named, update.deletes_any(outcome)))

@@ -132,7 +132,12 @@ impl Update<'_> {
     pub fn volume_names(&self, claim: &str) -> Option<String> {
         let options = self.slot.options;
         let of_stateful_set = || Some(format!("{{claim}}-{}-#", options.stateful_set.as_ref()?));
-        let mut names = options.volumes.clone().or_else(of_stateful_set)?;
+        Some(self.filled(&options.volumes.clone().or_else(of_stateful_set)?, claim))
+    }
+
+    /// Fills in the placeholders of volumes' names.
+    pub fn filled(&self, names: &str, claim: &str) -> String {
+        let mut names = names.to_owned();
         let set = self.slot.set_name().unwrap_or_default();
         let uid = self.old.at(&["metadata", "uid"]).text();
         for (placeholder, value) in [
@@ -147,7 +152,7 @@ impl Update<'_> {
                 if is_dns_subdomain(value) { value } else { "*" },
             );
         }
-        Some(names)
+        names
     }
 
     fn name_from(&self, pattern: &str) -> Option<String> {
