@@ -163,10 +163,8 @@ impl<'a> Claim<'a> {
 
     /// How many Pods get one, if the object says so.
     pub fn replicas(&self) -> Option<u64> {
-        match self.options.replicas.as_ref()?.value_in(self.place.item) {
-            Json::Number(count) => count.as_u64(),
-            _ => None,
-        }
+        let replicas = self.options.replicas.as_ref()?;
+        replicas.value_in(self.place.item).as_u64()
     }
 
     /// Tells it in another version of the object.

@@ -25,7 +25,7 @@ pub use listed::{Listed, Unserved};
 pub use on_change::{OnChange, Outcome};
 pub use other_field::OtherField;
 pub use registry::{InvalidTarget, Kinds};
-pub use removal::Removal;
+pub use removal::{Removal, deletes_claims};
 pub use slot::Slot;
 pub use target::Target;
 pub use wrong_places::CLAIM_FIELDS;

@@ -223,10 +223,7 @@ impl Items {
 }
 
 pub(super) fn count(value: &Json) -> u64 {
-    match value {
-        Json::Number(count) => count.as_u64().unwrap_or_default(),
-        _ => 0,
-    }
+    value.as_u64().unwrap_or_default()
 }
 
 /// Gives each key or position whose value differs, with both values.

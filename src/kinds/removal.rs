@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
 use super::on_change::Outcome;
+use crate::object::json::Json;
 
 /// What the operator does with the volumes of a list item that goes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,4 +60,9 @@ pub enum Removal {
     Claim,
     /// The StatefulSet goes too, so its retention policy counts.
     Set,
+}
+
+/// Whether a StatefulSet with this `persistentVolumeClaimRetentionPolicy` takes its claims along.
+pub fn deletes_claims(retention_policy: &Json) -> bool {
+    retention_policy.get("whenDeleted").text() == "Delete"
 }

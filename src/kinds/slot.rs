@@ -7,7 +7,7 @@ use super::claim_path::{ClaimPath, Shape};
 use super::condition::Condition;
 use super::kind::Kind;
 use super::on_change::Outcome;
-use super::removal::{AllOf, Removal};
+use super::removal::{AllOf, Removal, deletes_claims};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::place::Place;
@@ -117,7 +117,7 @@ impl<'a> Slot<'a> {
     /// Whether the StatefulSet of this version takes its claims along when it is deleted.
     pub fn has_deleting_policy(&self) -> bool {
         let mut policy = self.options.retention_policy.iter();
-        policy.any(|path| path.value_in(self.object).get("whenDeleted").text() == "Delete")
+        policy.any(|path| deletes_claims(path.value_in(self.object)))
     }
 
     /// Whether the volumes of this version's `claim` are deleted, and not just left behind.

@@ -96,6 +96,13 @@ impl<'a> Json<'a> {
         }
     }
 
+    pub fn as_u64(&self) -> Option<u64> {
+        match self {
+            Self::Number(number) => number.as_u64(),
+            _ => None,
+        }
+    }
+
     /// The string, or `""`: Kubernetes makes no difference between absent and empty.
     pub fn text(&self) -> &str {
         self.as_str().unwrap_or_default()

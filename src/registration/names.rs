@@ -48,6 +48,10 @@ impl WebhookEntry {
         self.name.ends_with(GUARD_ENTRY)
     }
 
+    pub fn guards_a_rule(&self) -> bool {
+        self.is_guard() && !keeps_disks(&self.name)
+    }
+
     /// It fails closed in the mode `closed`.
     pub fn is_validating(&self) -> bool {
         self.name.ends_with(VALIDATING_ENTRY)

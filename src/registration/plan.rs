@@ -12,9 +12,7 @@ use super::configuration::{
     WebhookEntry,
 };
 use super::entries::DesiredWebhooks;
-use super::names::{
-    OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY, keeps_disks,
-};
+use super::names::{OWNERSHIP_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY};
 use super::stamp::{STAMP_ANNOTATION, Stamp, terms_of};
 use crate::admission::mode::{FailureMode, Modes};
 
@@ -175,8 +173,8 @@ fn set_bundle(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInpu
 
 fn set_failure_policies(entries: &mut [WebhookEntry], mode: FailureMode, modes: Modes) {
     // Only the writer can add guards. Until it has, opening the rest would leave nothing.
-    let guards_a_rule = |entry: &WebhookEntry| entry.is_guard() && !keeps_disks(&entry.name);
-    let lacks_guards = mode == FailureMode::Guarded && !entries.iter().any(guards_a_rule);
+    let lacks_guards =
+        mode == FailureMode::Guarded && !entries.iter().any(WebhookEntry::guards_a_rule);
     for entry in entries {
         let fails_closed = match &*entry.name {
             REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),

@@ -349,10 +349,6 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
     assert_eq!(live.validating.unwrap().entries.len(), count);
 }
 
-fn guards_a_rule(entry: &WebhookEntry) -> bool {
-    entry.is_guard() && !super::keeps_disks(&entry.name)
-}
-
 fn set_switch(live: &mut Configurations, position: &str) {
     let metadata = &mut live.validating.as_mut().unwrap().metadata;
     let annotations = metadata.annotations.get_or_insert_default();
@@ -372,7 +368,10 @@ fn a_mode_that_refuses_more_waits_for_a_self_check_and_one_that_refuses_less_doe
                 ..inputs(&desired)
             },
         );
-        (live.modes(Open).in_force, live.entries().any(guards_a_rule))
+        (
+            live.modes(Open).in_force,
+            live.entries().any(WebhookEntry::guards_a_rule),
+        )
     };
     assert_eq!(in_force("guarded", Open), (Open, false));
     assert_eq!(in_force("guarded", Guarded), (Guarded, true));
@@ -393,7 +392,7 @@ fn another_replica_leaves_it_closed_until_the_writer_has_added_the_guards() {
     assert_eq!(settle(&mut live, inputs(&mine)), 0);
     set_switch(&mut live, "open");
     settle(&mut live, inputs(&mine));
-    assert!(live.modes(Closed).in_force == Open && live.entries().any(guards_a_rule));
+    assert!(live.modes(Closed).in_force == Open && live.entries().any(WebhookEntry::guards_a_rule));
 }
 
 #[test]

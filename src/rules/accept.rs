@@ -59,10 +59,10 @@ pub fn is_code(text: &str) -> bool {
 /// annotation counts too, since a replace drops what `kubectl annotate` has added.
 pub fn apply(subject: &Subject, findings: &mut [Finding]) {
     let all = BTreeSet::from_iter(findings.iter().filter_map(|it| it.accept.clone()));
-    let versions = [subject.object]
-        .into_iter()
-        .chain(subject.old)
-        .filter(|_| !all.is_empty());
+    if all.is_empty() {
+        return;
+    }
+    let versions = [subject.object].into_iter().chain(subject.old);
     let given = versions.filter_map(|version| annotation(version, ACCEPT_ANNOTATION));
     let given = given.flat_map(|codes| codes.split(',')).map(str::trim);
     let given = BTreeSet::from_iter(given.filter(|code| all.contains(*code)));
@@ -78,12 +78,7 @@ pub fn apply(subject: &Subject, findings: &mut [Finding]) {
 }
 
 fn ways(subject: &Subject, codes: &str) -> String {
-    let command = Commands::for_object(subject).annotate(
-        subject.kind,
-        subject.name(),
-        ACCEPT_ANNOTATION,
-        codes,
-    );
+    let command = Commands::for_object(subject).accept(subject.kind, subject.name(), codes);
     format!(
         "put the annotation `{ACCEPT_ANNOTATION}: {codes}` in the manifest, or first run `{command}`"
     )

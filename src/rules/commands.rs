@@ -2,6 +2,7 @@
 
 use super::subject::{Origin, Subject};
 use crate::kinds::Kind;
+use crate::object::keys::ACCEPT_ANNOTATION;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 
@@ -33,12 +34,10 @@ impl<'a> Commands<'a> {
         self.command("delete", resource, name) + " --cascade=orphan"
     }
 
-    /// `value` needs no quotes.
-    pub fn annotate(&self, kind: &Kind, name: &str, key: &str, value: &str) -> String {
-        format!(
-            "{} {key}={value} --overwrite",
-            self.on("annotate", kind, name)
-        )
+    /// `codes` need no quotes.
+    pub fn accept(&self, kind: &Kind, name: &str, codes: &str) -> String {
+        let annotate = self.on("annotate", kind, name);
+        format!("{annotate} {ACCEPT_ANNOTATION}={codes} --overwrite")
     }
 
     pub fn restore(&self, claim: Option<&str>) -> String {
@@ -88,18 +87,18 @@ impl<'a> Commands<'a> {
     }
 
     fn on(&self, verb: &str, kind: &Kind, name: &str) -> String {
-        let command = self.command(verb, &kind.qualified_resource(), name);
-        match command
-            .rsplit_once(" -n ")
-            .filter(|_| kind.is_cluster_scoped)
-        {
-            Some((without_namespace, _)) => without_namespace.to_owned(),
-            None => command,
+        match kind.is_cluster_scoped {
+            true => kubectl(verb, &kind.qualified_resource(), name),
+            false => self.command(verb, &kind.qualified_resource(), name),
         }
     }
 
     fn command(&self, verb: &str, resource: &str, name: &str) -> String {
-        let name = if is_dns_subdomain(name) { name } else { "NAME" };
-        format!("kubectl {verb} {resource} {name} -n {}", self.namespace)
+        format!("{} -n {}", kubectl(verb, resource, name), self.namespace)
     }
+}
+
+fn kubectl(verb: &str, resource: &str, name: &str) -> String {
+    let name = if is_dns_subdomain(name) { name } else { "NAME" };
+    format!("kubectl {verb} {resource} {name}")
 }

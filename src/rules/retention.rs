@@ -10,6 +10,7 @@ use super::volumes::StoredClaim;
 use crate::object::quantity::Quantity;
 use crate::text::{first_few, short_duration};
 
+const NOT_HELD: &str = "the trash would not hold the data, so it goes for good";
 const MOST_NAMES: usize = 3;
 /// The volumes of further claims are taken to be as those claims are.
 const MOST_LOOKUPS: usize = 16;
@@ -37,7 +38,11 @@ pub fn listed(claims: &[Arc<StoredClaim>]) -> String {
 }
 
 /// Says what would become of the data if these claims of the subject's namespace were deleted.
-pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>]) -> String {
+/// If none can be seen, it goes by their `class`.
+pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>], class: Option<&str>) -> String {
+    if claims.is_empty() {
+        return outlook_by_policy(subject, class);
+    }
     let fates = claims.iter().enumerate();
     let fates = Vec::from_iter(fates.map(|(index, it)| fate(subject, it, index < MOST_LOOKUPS)));
     let only = claims.first().filter(|_| claims.len() == 1);
@@ -56,9 +61,7 @@ pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>]) -> String {
         ),
     };
     match rest {
-        None | Some(Fate::Lost) => {
-            "the trash would not hold the data, so it goes for good".to_owned()
-        }
+        None | Some(Fate::Lost) => NOT_HELD.to_owned(),
         Some(Fate::Held(time)) => format!(
             "{start}the trash would hold {data} for {}, and `{restore}` brings it back",
             short_duration(*time)
@@ -69,8 +72,7 @@ pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>]) -> String {
     }
 }
 
-/// Says the same of claims that cannot be seen, from the policy alone.
-pub fn outlook_by_policy(subject: &Subject, class: Option<&str>) -> String {
+fn outlook_by_policy(subject: &Subject, class: Option<&str>) -> String {
     let trash = subject.trash;
     let may_be_excepted = class.is_none() && !trash.except_classes.is_empty()
         || subject.namespace.is_empty() && !trash.except_namespaces.is_empty();
@@ -83,7 +85,7 @@ pub fn outlook_by_policy(subject: &Subject, class: Option<&str>) -> String {
             "doorward's trash would hold the data for at most {}{unless}",
             short_duration(trash.longest())
         ),
-        false => "the trash would not hold the data, so it goes for good".to_owned(),
+        false => NOT_HELD.to_owned(),
     }
 }
 

@@ -13,7 +13,6 @@ use crate::cluster::observe::MAX_PODS;
 use crate::cluster::{Cluster, Object, PODS};
 use crate::commands::output::{self, Format};
 use crate::diagnosis::{self, Install, Observations, PodStatus, Replica, Report};
-use crate::object::json::Json;
 use crate::object::names::is_dns_label;
 use crate::registration::{Address, Configurations, Stamp, probed_namespace};
 
@@ -95,7 +94,7 @@ fn status(pod: &Object) -> Option<PodStatus> {
     let ready = all("conditions").find(|it| is(it, "type", "Ready") && is(it, "status", "True"));
     let is_stuck = all("containerStatuses").any(|container| {
         let waits_for = container.at(&["state", "waiting", "reason"]).as_str();
-        matches!(container.get("restartCount"), Json::Number(count) if count.as_u64() > Some(0))
+        container.get("restartCount").as_u64() > Some(0)
             || waits_for.is_some_and(|why| !matches!(why, "ContainerCreating" | "PodInitializing"))
     });
     let status = PodStatus {

@@ -8,7 +8,6 @@ use super::report::Precondition;
 use super::request::{Resize, SizeChange, TemplateClaim};
 use crate::cluster::Object;
 use crate::kinds::claim_name;
-use crate::object::json::Json;
 use crate::object::metadata::{finalizers, is_being_deleted, name_of};
 use crate::object::quantity::Quantity;
 use crate::rules::facts::ordinals;
@@ -57,10 +56,7 @@ pub fn sizes(resize: &Resize, set: &Object, claims: &[TemplateClaim]) -> Precond
 
 /// A new StatefulSet knows only its last revision, so it must not start in the middle of a change.
 pub fn rollout(set: &Object) -> Precondition {
-    let count = |part, field| match set.at(&[part, field]) {
-        Json::Number(count) => count.as_u64().unwrap_or_default(),
-        _ => 0,
-    };
+    let count = |part, field| set.at(&[part, field]).as_u64().unwrap_or(0);
     let pods = count("status", "replicas");
     let updated = count("status", "updatedReplicas");
     let mut others = finalizers(set);

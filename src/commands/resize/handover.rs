@@ -122,10 +122,7 @@ impl Observation {
 
 fn generations(set: &Object) -> [u64; 2] {
     let paths = [["metadata", "generation"], ["status", "observedGeneration"]];
-    paths.map(|path| match set.at(&path) {
-        Json::Number(number) => number.as_u64().unwrap_or_default(),
-        _ => 0,
-    })
+    paths.map(|path| set.at(&path).as_u64().unwrap_or(0))
 }
 
 #[cfg(test)]

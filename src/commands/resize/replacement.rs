@@ -13,8 +13,9 @@ use super::preflight::is_over_quota;
 use super::report::Stopped;
 use super::session::Session;
 use crate::cluster::{ApiError, CLAIMS, Object, PODS, optional};
+use crate::kinds::deletes_claims;
 use crate::object::metadata::{finalizers, is_being_deleted, name_of, uid_of};
-use crate::rules::facts::{OwnerRef, deletes_claims};
+use crate::rules::facts::OwnerRef;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 

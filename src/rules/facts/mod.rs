@@ -22,8 +22,7 @@ pub use self::need::{Need, Needs};
 pub use self::owner::{Owner, OwnerRef};
 pub use self::pod::{AnnotatedPod, Departure, Pod, PodClaims};
 pub use self::storage::{
-    Autoscaler, FixedSpec, NO_PROVISIONER, StatefulSet, StorageClass, StoredVolume, deletes_claims,
-    ordinals,
+    Autoscaler, FixedSpec, NO_PROVISIONER, StatefulSet, StorageClass, StoredVolume, ordinals,
 };
 
 /// A question for the facts of one object, or of all objects of a resource in a namespace.

@@ -9,7 +9,7 @@ use k8s_openapi::api::{apps, core, storage};
 
 use super::fact::{Caching, Fact, ResourceRef};
 use super::owner::Owner;
-use crate::kinds::{claim_name, claim_size};
+use crate::kinds::{claim_name, claim_size, deletes_claims};
 use crate::object::json::Json;
 use crate::object::metadata::{created_at, is_being_deleted};
 use crate::object::quantity::Quantity;
@@ -74,16 +74,9 @@ impl StatefulSet {
 
 /// Gives the ordinals of a StatefulSet's Pods.
 pub fn ordinals(set: &Json) -> Range<u32> {
-    let count = |path: &[&str]| match set.at(path) {
-        Json::Number(count) => u32::try_from(count.as_u64()?).ok(),
-        _ => None,
-    };
+    let count = |path: &[&str]| u32::try_from(set.at(path).as_u64()?).ok();
     let first = count(&["spec", "ordinals", "start"]).unwrap_or(0);
     first..first.saturating_add(count(&["spec", "replicas"]).unwrap_or(1))
-}
-
-pub fn deletes_claims(retention_policy: &Json) -> bool {
-    retention_policy.get("whenDeleted").text() == "Delete"
 }
 
 #[derive(Hash)]

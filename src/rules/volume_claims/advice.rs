@@ -137,10 +137,7 @@ struct OrphanDelete<'a> {
 impl<'a> OrphanDelete<'a> {
     fn of(subject: &Subject<'a>, old: &Json) -> Self {
         let commands = Commands::for_object(subject);
-        let first = match old.at(&["spec", "ordinals", "start"]) {
-            Json::Number(start) => start.as_u64().unwrap_or_default(),
-            _ => 0,
-        };
+        let first = old.at(&["spec", "ordinals", "start"]).as_u64().unwrap_or(0);
         Self {
             owner: OwnerRef::controller_of(subject.object),
             resize: subject

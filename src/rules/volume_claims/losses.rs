@@ -80,10 +80,9 @@ impl<'a> Loss<'a> {
             ),
         };
         let class = self.claims.first().and_then(|it| it.class.as_deref());
-        match &found[..] {
-            _ if outcome != Outcome::Deletes || options.in_other_cluster => names,
-            [] => format!("{names}; {}", retention::outlook_by_policy(subject, class)),
-            _ => format!("{names}; {}", retention::outlook(subject, &found)),
+        match outcome == Outcome::Deletes && !options.in_other_cluster {
+            true => format!("{names}; {}", retention::outlook(subject, &found, class)),
+            false => names,
         }
     }
 }

@@ -71,10 +71,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
             "a Pod with a new number starts on empty volumes",
         ));
     }
-    let outlook = match claims.is_empty() {
-        true => retention::outlook_by_policy(subject, None),
-        false => retention::outlook(subject, &claims),
-    };
+    let outlook = retention::outlook(subject, &claims, None);
     let problem = format!(
         "{what}, so whenScaled: Delete deletes the volumes of the Pods that go: {names}; {outlook}"
     );

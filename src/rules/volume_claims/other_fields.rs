@@ -14,6 +14,7 @@ use crate::rules::finding::{Finding, Findings};
 use crate::text::{first_few, quoted};
 
 const MOST_LISTED: usize = 3;
+const UNDO: &str = "undo it, unless it takes an earlier change back";
 
 pub fn fields(kind: &Kind, path: &ClaimPath) -> Vec<Field> {
     // What holds the claims cannot go without them.
@@ -39,7 +40,10 @@ pub fn fields(kind: &Kind, path: &ClaimPath) -> Vec<Field> {
 /// `whole` has a slot that stands for all. Returns whether its claims need no further comparing.
 pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> bool {
     let (subject, path, mut is_settled) = (whole.subject, whole.slot.options, false);
-    for other in path.other_fields.iter().filter(|_| !is_harmless(whole)) {
+    if is_harmless(whole) {
+        return false;
+    }
+    for other in &path.other_fields {
         let changes = other.changes(whole.old, subject.object);
         let Some(field) = changes.first().map(|change| change.field.clone()) else {
             continue;
@@ -54,11 +58,7 @@ pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> boo
                 // No other change to these claims is carried out.
                 is_settled = true;
                 let problem = format!("{what}, and {}", advice::consequence(other.outcome));
-                Finding::error(
-                    field,
-                    problem,
-                    "undo it, unless it takes an earlier change back",
-                )
+                Finding::error(field, problem, UNDO)
             }
             _ if claims.is_empty() => continue,
             Outcome::Recreates if is_switched_off || recreation::is_repair(whole) => continue,
@@ -81,11 +81,7 @@ pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> boo
             }
             outcome => {
                 let problem = format!("{what}, and {}", advice::consequence(outcome));
-                Finding::warning(
-                    field,
-                    problem,
-                    "undo it, unless it takes an earlier change back",
-                )
+                Finding::warning(field, problem, UNDO)
             }
         };
         let all = Vec::from_iter(changes.iter().map(|it| (&it.what, &it.details)));
