@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::kinds::serve_kinds_of;
+use super::kinds::{install_with_catalog_crds, serve_kinds_of, served_samples};
 use crate::support::api::path_of;
 use crate::support::chart::Release;
 use crate::support::http::Reply;
 use crate::support::install::Install;
 use crate::support::objects::*;
-use crate::support::{assert_says, until};
+use crate::support::{assert_says, in_project, until};
 
 #[path = "../../cases/losses.rs"]
 mod cases;
@@ -71,6 +71,63 @@ fn each_case_is_sent_and_refused_with_the_code_that_check_gives() {
         let codes = way_to_accept(&refusal).1;
         let checked = install.doorward(&["check", "--old", &old, &new, "--accept", codes]);
         assert_says(&checked.succeeded().stdout, &["is accepted by the code"]);
+    }
+}
+
+#[test]
+fn each_operators_case_after_a_public_report_gets_its_verdict() {
+    let (_turn, install) = install_with_catalog_crds();
+    let folder = in_project("tests/cases/manifests");
+    let read = |file: String| -> Option<Value> {
+        serde_saphyr::from_str(&std::fs::read_to_string(format!("{folder}/{file}")).ok()?).ok()
+    };
+    let cases = read("expected.json".to_owned()).unwrap();
+    let updates = cases
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter_map(|(name, expected)| {
+            let namespace = json!({"metadata": {"namespace": install.api.namespace(json!({}))}});
+            let [old, new] = ["old.yaml", "yaml"]
+                .map(|end| Some(with(read(format!("{name}.{end}"))?, namespace.clone())));
+            let is_operators = |it: &Value| it["apiVersion"].as_str().unwrap().contains('.');
+            Some((name, expected, old.filter(is_operators)?, new?))
+        });
+    let updates = Vec::from_iter(updates);
+    assert_eq!(updates.len(), 10);
+    served_samples(&install, Vec::new());
+    // Of two default classes, the newer one counts, and then the first by name.
+    let annotations = json!({"storageclass.kubernetes.io/is-default-class": "true"});
+    let class = json!({"metadata": {"annotations": annotations}, "provisioner": "example.com/none", "allowVolumeExpansion": true});
+    let class = with(
+        object("storage.k8s.io/v1", "StorageClass", "", "growing"),
+        class,
+    );
+    install.api.create(&class).ok();
+    for (.., old, _) in &updates {
+        install.api.apply(old).ok();
+    }
+    let _replica = install.serve_closed(&[]);
+
+    for (name, expected, _, new) in updates {
+        let reply = install.api.apply(&new);
+        let code = if expected["exit"] == 1 { 403 } else { 200 };
+        assert_eq!(reply.code, code, "{name}: {reply:?}");
+        let said = match reply.is_ok() {
+            true => reply.warnings.concat(),
+            false => reply.refusal(),
+        };
+        for (key, is_wanted) in [("says", true), ("never", false)] {
+            if let Some(words) = expected[key].as_str() {
+                let words = regex::bytes::Regex::new(&format!("(?i-u){words}")).unwrap();
+                assert_eq!(words.is_match(said.as_bytes()), is_wanted, "{name}: {said}");
+            }
+        }
+        if expected["accept"] == true {
+            let annotations = json!({"doorward.dev/accept": way_to_accept(&said).1});
+            let accepted = with(new, json!({"metadata": {"annotations": annotations}}));
+            install.api.apply(&accepted).ok();
+        }
     }
 }
 

@@ -152,7 +152,7 @@ fn without_its_right_it_delays_nothing_and_doctor_says_so() {
     let replica = serve(&install, "guarded", "{}");
     replica.await_log("may not patch persistentvolumes");
     until("no entry", || releases_entry(&install), Value::is_null);
-    let doctor = doorward(&install, "doctor");
+    let doctor = doorward(&install, "doctor").succeeded();
     assert_says(&doctor.stdout, &["may not patch persistentvolumes"]);
 
     let disk = Disk::create(&install, &new_claim(&install.namespace, "data"));
