@@ -15,6 +15,10 @@ volumeClaims:
   action: deny
   checkExpansion: true
   knownFields: []
+mounts:
+  action: deny
+deletions:
+  action: deny
 ownership:
   action: deny
   secrets: false

@@ -89,11 +89,13 @@ impl<'a> Case<'a> {
 
     /// Gives what `audit` says of a stored object besides.
     pub fn audit(&self) -> Vec<Finding> {
-        let rules = self.rules_at(Hook::Audit);
-        let rules = rules.filter(|_| !self.subject.is_being_deleted());
-        let findings = rules.flat_map(|rule| {
+        let mut case = *self;
+        if self.subject.is_being_deleted() {
+            case.subject.operation = Operation::Delete;
+        }
+        let findings = case.rules_at(Hook::Audit).flat_map(|rule| {
             let mut findings = Findings::of(rule.name());
-            rule.audit(&self.subject, &mut findings);
+            rule.audit(&case.subject, &mut findings);
             findings.into_vec()
         });
         findings.collect()

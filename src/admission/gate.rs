@@ -11,7 +11,7 @@ use super::route::{Route, Stage};
 use super::verdict::Verdict;
 use crate::kinds::Kind;
 use crate::object::json::Json;
-use crate::object::keys::OWN_PREFIX;
+use crate::object::keys::is_put_back;
 use crate::object::selection::Selection;
 use crate::policy::{Coverage, Policy};
 use crate::rules::facts::OwnerRef;
@@ -155,7 +155,7 @@ fn drops_own_label(request: &Request) -> bool {
     let [old, new] = [request.old.unwrap_or(request.object), request.object]
         .map(|pod| pod.at(&["metadata", "labels"]));
     old.string_entries()
-        .any(|(key, _)| key.starts_with(OWN_PREFIX) && new.entry(key).is_none())
+        .any(|(key, _)| is_put_back(key) && new.entry(key).is_none())
 }
 
 fn apply(stage: Stage, case: &Case) -> Verdict {

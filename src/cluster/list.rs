@@ -31,6 +31,7 @@ pub struct Collection {
     pub resource: String,
     namespace: Option<String>,
     fields: Option<String>,
+    labels: Option<String>,
     is_metadata_only: bool,
 }
 
@@ -42,6 +43,7 @@ impl Collection {
             resource: resource.trim_end_matches('.').to_owned(),
             namespace: namespace.map(str::to_owned),
             fields: None,
+            labels: None,
             is_metadata_only: false,
         }
     }
@@ -54,6 +56,12 @@ impl Collection {
 
     pub fn with_fields(mut self, selector: impl Into<String>) -> Self {
         self.fields = Some(selector.into());
+        self
+    }
+
+    /// Only a list is narrowed by it. An empty selector selects all.
+    pub fn with_labels(mut self, selector: &str) -> Self {
+        self.labels = (!selector.is_empty()).then(|| selector.to_owned());
         self
     }
 
@@ -78,6 +86,7 @@ impl Collection {
     fn list(&self, limit: usize, token: &str) -> HttpRequest {
         let params = ListParams {
             field_selector: self.fields.clone(),
+            label_selector: self.labels.clone(),
             limit: u32::try_from(limit).ok(),
             continue_token: (!token.is_empty()).then(|| token.to_owned()),
             ..ListParams::default()
@@ -196,15 +205,17 @@ impl Cluster {
 
     /// Returns the body of a successful answer. Unlike kube's own requests, a failure keeps its `Retry-After`.
     pub async fn open(&self, request: HttpRequest) -> kube::Result<Body> {
+        Ok(self.send(request).await?.into_body())
+    }
+
+    /// This also gives the headers.
+    pub async fn send(&self, request: HttpRequest) -> kube::Result<http::Response<Body>> {
         let request = request.map_err(kube::Error::BuildRequest)?;
-        let (head, body) = self
-            .client
-            .send(request.map(Body::from))
-            .await?
-            .into_parts();
-        if head.status.is_success() {
-            return Ok(body);
+        let answer = self.client.send(request.map(Body::from)).await?;
+        if answer.status().is_success() {
+            return Ok(answer);
         }
+        let (head, body) = answer.into_parts();
         let body = Limited::new(body, MAX_ERROR_BYTES).collect().await;
         let said = body.ok().map(|body| body.to_bytes()).unwrap_or_default();
         let mut status: Status = serde_json::from_slice(&said).unwrap_or_default();

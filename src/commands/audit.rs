@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         json: (args.client.output == Format::Json).then(JsonFindings::default),
         tally: Tally::default(),
     };
-    for covered @ (kind, coverage) in scan.gate.policy.stored_kinds() {
+    for covered @ (kind, coverage) in scan.gate.policy.audited_kinds() {
         let Some(served) = &scan.served(kind).await else {
             continue;
         };
@@ -78,7 +78,8 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             let stored = StoredObject { covered, object };
             audit.object(name, stored, &mut reported).await
         };
-        let (fields, is_metadata_only) = (&coverage.all_fields, !kind.is_target);
+        let fields = &coverage.all_fields;
+        let is_metadata_only = !kind.is_target && fields.field("spec").is_none();
         scan.each(served, fields, is_metadata_only, visit).await?;
     }
     // The journals of resizes are looked for under any policy.

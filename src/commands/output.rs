@@ -141,7 +141,7 @@ impl JsonFindings {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Tally {
     pub objects: usize,
     pub errors: usize,

@@ -264,10 +264,25 @@ impl ClaimPath {
             .when_removed
             .iter()
             .flat_map(|it| [&it.deletes_if, &it.keeps_if, &it.harmless_if]);
-        let fields = lists
-            .flatten()
-            .flat_map(|all| &all.0)
-            .map(|condition| self.field_of(condition));
+        self.with_policy(lists.flatten().flat_map(|all| &all.0))
+    }
+
+    /// The fields that say which volumes there are, and what becomes of them when the object is deleted.
+    pub fn deletion_fields(&self) -> Vec<PathPattern> {
+        let conditions = self.on_delete.iter().flat_map(|it| &it.unless);
+        let count = Vec::from_iter(self.scaled_by().cloned());
+        [self.fields(), self.with_policy(conditions), count].concat()
+    }
+
+    /// Gives the field that counts its Pods, if a retention policy may delete the claims of those that go.
+    pub fn scaled_by(&self) -> Option<&PathPattern> {
+        let has_policy = self.retention_policy.is_some() && self.path.last_item().is_none();
+        self.replicas.as_ref().filter(|_| has_policy)
+    }
+
+    /// Gives the fields of `conditions`, and the retention policy.
+    fn with_policy<'c>(&self, conditions: impl Iterator<Item = &'c Condition>) -> Vec<PathPattern> {
+        let fields = conditions.map(|condition| self.field_of(condition));
         // A key may be a list's item, which cannot be selected.
         let whole = |field: PathPattern| match field.fields().take(2).eq(["metadata", "finalizers"])
         {

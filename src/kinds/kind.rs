@@ -115,6 +115,17 @@ impl Kind {
         self.claims.iter().chain(&self.ephemeral_claims)
     }
 
+    /// Gives the claims whose volumes are meant to last. A Workflow's and a CloneSet's come and go with their Pods.
+    pub fn lasting_claims(&self) -> impl Iterator<Item = &ClaimPath> + Clone {
+        let lasts =
+            |it: &&ClaimPath| it.on_delete.is_some() || self.is_declared && !it.on_change.is_free();
+        self.claims.iter().filter(lasts)
+    }
+
+    pub fn has_lasting_claims(&self) -> bool {
+        self.lasting_claims().next().is_some()
+    }
+
     /// What starts a part of a text that its operator fills in.
     pub fn placeholder(&self) -> Option<&str> {
         Some(&*self.placeholder).filter(|mark| !mark.is_empty())

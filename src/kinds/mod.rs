@@ -13,6 +13,7 @@ mod registry;
 mod removal;
 pub mod selectors;
 mod slot;
+mod slot_names;
 mod target;
 mod used_by;
 mod wrong_places;

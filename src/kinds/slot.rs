@@ -15,7 +15,7 @@ use crate::object::place::Place;
 pub struct Slot<'a> {
     pub place: Place<'a>,
     pub options: &'a ClaimPath,
-    object: &'a Json<'a>,
+    pub(super) object: &'a Json<'a>,
 }
 
 impl<'a> Slot<'a> {
@@ -122,23 +122,42 @@ impl<'a> Slot<'a> {
 
     /// Whether the volumes of this version's `claim` are deleted, and not just left behind.
     pub fn deletes_volumes(&self, claim: &str, outcome: Outcome, removal: Removal) -> bool {
-        let (items, key) = (self.options.path.each_item(), self.options.name_in_claim());
-        let mut claims = self.place.value.items().iter();
-        let own = claims.find(|it| key.value_in(it).text() == claim);
-        // A condition may lead into the list of claims, and is then about this one.
-        let meets = |condition: &Condition| match own.filter(|_| condition.path().is_within(&items))
-        {
-            Some(own) => {
-                condition.holds(|path| path.below(&items).unwrap_or_default().value_in(own))
-            }
-            None => self.meets(condition),
-        };
-        let holds = |any: &[AllOf]| any.iter().any(|all| all.0.iter().all(meets));
+        let meets = |condition| self.meets_for(claim, condition);
+        let holds = |any: &'a [AllOf]| any.iter().any(|all| all.0.iter().all(meets));
         let mut when = self.options.when_removed.iter();
         match outcome {
             _ if removal == Removal::Set && self.has_deleting_policy() => true,
             Outcome::Deletes => !when.any(|it| holds(&it.keeps_if)),
             _ => when.any(|it| holds(&it.deletes_if)),
+        }
+    }
+
+    /// Whether the volumes of `claim` are deleted when the whole object is.
+    pub fn goes_with_its_object(&self, claim: &str) -> bool {
+        let mut on_delete = self.options.on_delete.iter();
+        self.has_deleting_policy()
+            || on_delete.any(|it| {
+                let is_excepted = it.unless.iter().any(|it| self.meets_for(claim, it));
+                (it.outcome == Outcome::Deletes) != is_excepted
+            })
+    }
+
+    /// Whether the Pods that go take their claims along when it scales down.
+    pub fn deletes_when_scaled(&self) -> bool {
+        let mut policy = self.options.retention_policy.iter();
+        policy.any(|path| path.value_in(self.object).get("whenScaled").text() == "Delete")
+    }
+
+    /// A condition may lead into the list of claims, and is then about this one.
+    fn meets_for(&self, claim: &str, condition: &Condition) -> bool {
+        let (items, key) = (self.options.path.each_item(), self.options.name_in_claim());
+        let claims = self.place.value.items().iter();
+        let mut claims = claims.filter(|_| condition.path().is_within(&items));
+        match claims.find(|it| key.value_in(it).text() == claim) {
+            Some(own) => {
+                condition.holds(|path| path.below(&items).unwrap_or_default().value_in(own))
+            }
+            None => self.meets(condition),
         }
     }
 

@@ -102,8 +102,13 @@ impl Gate {
         applier: Applier<'_>,
         deadline: Instant,
     ) -> Assessment {
-        let Some(covered @ (_, coverage)) = self.policy.coverage(manifest.group(), &manifest.kind)
-        else {
+        let covered = match manifest.is_gone {
+            true => self.policy.coverage(manifest.group(), &manifest.kind),
+            false => self
+                .policy
+                .coverage_of_writes(manifest.group(), &manifest.kind),
+        };
+        let Some(covered @ (_, coverage)) = covered else {
             return Assessment::default();
         };
         let fields = &coverage.all_fields;
@@ -132,7 +137,9 @@ impl Gate {
                 &object,
                 &facts,
             );
-            if old.is_some() {
+            if manifest.is_gone {
+                case.subject.operation = Operation::Delete;
+            } else if old.is_some() {
                 (case.subject.operation, case.subject.old) = (Operation::Update, old.as_ref());
             }
             case.subject.namespace = match manifest.namespace() {

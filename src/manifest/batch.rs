@@ -9,7 +9,10 @@ use crate::kinds::Kind;
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
 use crate::policy::Policy;
-use crate::rules::facts::{Answer, Autoscaler, Fact, FactList, Facts, Owner, OwnerRef, Query};
+use crate::rules::facts::{
+    Answer, Fact, FactList, FactType, Facts, Owner, OwnerRef, Query, WholeObject,
+};
+use crate::rules::volumes::StoredClaim;
 
 #[derive(Default)]
 pub struct Batch {
@@ -17,6 +20,8 @@ pub struct Batch {
     targets: HashMap<Identity, Option<Box<OwnerRef>>>,
     /// The autoscalers are found by their group, kind and namespace.
     autoscalers: HashMap<Identity, FactList>,
+    /// The claims that the old version lacks are found by their namespace and name.
+    new_claims: HashMap<Identity, FactList>,
 }
 
 impl Batch {
@@ -29,7 +34,7 @@ impl Batch {
         }
         let mut autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
         if autoscalers.any(|known| *known.kind == *kind && *known.group == *group)
-            && let Some(fact) = Autoscaler::of(&manifest.node.to_json(&Selection::All))
+            && let Some(fact) = WholeObject::of(&manifest.node.to_json(&Selection::All))
         {
             let key = Identity::of((group, kind, namespace));
             self.autoscalers
@@ -39,12 +44,22 @@ impl Batch {
         }
     }
 
+    /// The old version has no object of this kind and name.
+    pub fn add_as_new(&mut self, manifest: &Manifest) {
+        if (manifest.group(), &*manifest.kind) == ("", "PersistentVolumeClaim")
+            && let Some(fact) = StoredClaim::of(&manifest.node.to_json(&Selection::All))
+        {
+            let key = Identity::of((manifest.namespace(), manifest.name()));
+            self.new_claims.insert(key, vec![Arc::new(fact)]);
+        }
+    }
+
     /// Whether the verdict on creating `manifest` has to wait until the whole batch is known.
     pub fn may_hold_owner_of(manifest: &Manifest) -> bool {
         controller_of(manifest).is_some()
     }
 
-    /// The facts of `cluster`, as if the batch's autoscalers were in it already.
+    /// The facts of `cluster`, as if the batch's autoscalers and new claims were in it already.
     pub fn applied_to<'a>(&'a self, cluster: &'a dyn Facts) -> impl Facts {
         Applied {
             batch: self,
@@ -90,10 +105,15 @@ impl Facts for Applied<'_> {
 
     fn cached(&self, query: &Query) -> FactList {
         let (group, kind) = (query.resource.group(), &*query.resource.kind);
-        let keys = [&*query.namespace, ""].map(|at| Identity::of((group, kind, at)));
-        let own = keys
-            .iter()
-            .filter_map(|key| self.batch.autoscalers.get(key));
+        let own = [&*query.namespace, ""]
+            .into_iter()
+            .filter_map(|at| match &query.name {
+                Some(name) if query.fact == FactType::of::<StoredClaim>() => self
+                    .batch
+                    .new_claims
+                    .get(&Identity::of((at, name.as_str()))),
+                _ => self.batch.autoscalers.get(&Identity::of((group, kind, at))),
+            });
         (own.flatten().cloned().chain(self.cluster.cached(query))).collect()
     }
 }

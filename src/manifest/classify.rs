@@ -119,6 +119,7 @@ fn single<'a>(node: &Node<'a>, own: Type, request: Option<&Node<'a>>) -> Documen
             node: node.clone(),
             request: request.cloned(),
             is_from_a_template: false,
+            is_gone: request.is_some_and(|it| it.text(&["operation"]) == "DELETE"),
         })),
     }
 }

@@ -50,6 +50,8 @@ pub struct Manifest<'a> {
     pub request: Option<Node<'a>>,
     /// The manifest is one of the `objects` of an OpenShift Template, and may hold parameters.
     is_from_a_template: bool,
+    /// It is only in the old version, and so is judged as a deletion.
+    pub is_gone: bool,
 }
 
 impl<'a> Manifest<'a> {

@@ -16,7 +16,7 @@ impl Document<'_> {
         let Self::Object(manifest) = &self else {
             return self;
         };
-        let error = match policy.coverage(manifest.group(), &manifest.kind) {
+        let error = match policy.coverage_of_writes(manifest.group(), &manifest.kind) {
             // Its operator's own braces are no sign of a chart.
             Some((kind, _)) if kind.has_placeholder_in("{{") => {
                 unrendered(manifest, &Selection::of(&[]))
@@ -36,7 +36,7 @@ fn unrendered(manifest: &Manifest, fields: &Selection) -> Option<ReadError> {
     Some(Fault::Template.at(span))
 }
 
-/// Of what the rules read, only other people's annotations can rightly hold braces.
+/// Of what the rules read, only other people's annotations, and what a container runs, can rightly hold braces.
 fn braces_in(node: &Node, fields: &Selection) -> Option<Span> {
     if node.text(&[]).contains("{{") {
         return Some(node.span.clone());
@@ -46,6 +46,7 @@ fn braces_in(node: &Node, fields: &Selection) -> Option<Span> {
             let mut requests = REQUEST_ANNOTATIONS.iter();
             requests.find_map(|key| braces_in(node.at(&[key])?, fields))
         }
+        ("image" | "command" | "args" | "value", _) => None,
         (_, fields) => braces_in(node, fields),
     };
     let in_items = node

@@ -38,8 +38,18 @@ pub const SAVED_CLAIM_ANNOTATION: &str = "doorward.dev/claim";
 pub const RESTORED_ANNOTATION: &str = "doorward.dev/restored";
 /// The codes of the refusals that the object's author means, separated by commas.
 pub const ACCEPT_ANNOTATION: &str = "doorward.dev/accept";
+/// With the value `true`, it forbids the object's deletion.
+pub const PROTECT_LABEL: &str = "doorward.dev/protect";
+/// Helm and Argo CD run an object with one of these as a hook, apart from its release.
+pub const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+pub const APP_LABEL: &str = "app.kubernetes.io/name";
 /// On the self-check's ConfigMap; its value is the nonce.
 pub const PROBE_LABEL: &str = "doorward.dev/probe";
+
+/// Whether an update that drops this label gets it back. To take the protection off is how a user lifts it.
+pub fn is_put_back(label: &str) -> bool {
+    label.starts_with(OWN_PREFIX) && label != PROTECT_LABEL
+}
 
 /// The keys in a request annotation's value, sorted and without repeats.
 pub fn requested_keys(value: &str) -> Vec<&str> {

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::json::Json;
+use super::keys::PROTECT_LABEL;
 
 pub fn name_of<'a>(object: &'a Json) -> &'a str {
     object.at(&["metadata", "name"]).text()
@@ -36,6 +37,10 @@ pub fn deleted_at(object: &Json) -> Option<Timestamp> {
 
 pub fn is_being_deleted(object: &Json) -> bool {
     !object.at(&["metadata", "deletionTimestamp"]).is_null()
+}
+
+pub fn is_protected(object: &Json) -> bool {
+    object.at(&["metadata", "labels", PROTECT_LABEL]).text() == "true"
 }
 
 pub fn finalizers<'a>(object: &'a Json) -> Vec<&'a str> {

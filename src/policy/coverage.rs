@@ -95,6 +95,16 @@ impl Coverage {
         })
     }
 
+    pub fn is_audited(&self) -> bool {
+        self.runs.iter().any(|run| run.hook == Hook::Audit)
+    }
+
+    pub fn is_of_writes(&self) -> bool {
+        self.runs
+            .iter()
+            .any(|run| run.operations != [Operation::Delete])
+    }
+
     /// Whether a rule has a use for its stored objects. A Binding, for one, is only a step in a Pod's life.
     pub fn is_of_stored_objects(&self) -> bool {
         self.runs.iter().any(|run| {

@@ -87,8 +87,24 @@ impl Policy {
 
     /// The kinds whose objects a cluster keeps.
     pub fn stored_kinds(&self) -> impl Iterator<Item = (&Kind, &Coverage)> {
-        let all = (0..self.coverage.len()).filter_map(|index| self.coverage_at(index));
-        all.filter(|(_, coverage)| coverage.is_of_stored_objects())
+        self.covered()
+            .filter(|(_, coverage)| coverage.is_of_stored_objects())
+    }
+
+    /// `audit` also reads the kinds of which only a Terminating object draws a finding.
+    pub fn audited_kinds(&self) -> impl Iterator<Item = (&Kind, &Coverage)> {
+        self.covered()
+            .filter(|(_, it)| it.is_of_stored_objects() || it.is_audited())
+    }
+
+    /// Gives nothing for a kind that the rules see only when it is deleted.
+    pub fn coverage_of_writes(&self, group: &str, kind: &str) -> Option<(&Kind, &Coverage)> {
+        let covered = self.coverage(group, kind);
+        covered.filter(|(kind, coverage)| kind.is_target || coverage.is_of_writes())
+    }
+
+    fn covered(&self) -> impl Iterator<Item = (&Kind, &Coverage)> {
+        (0..self.coverage.len()).filter_map(|index| self.coverage_at(index))
     }
 
     fn coverage_at(&self, index: usize) -> Option<(&Kind, &Coverage)> {
@@ -150,14 +166,5 @@ impl PartialEq for Policy {
 }
 
 fn rules_in_force(file: &PolicyFile) -> impl Iterator<Item = &dyn Rule> {
-    let rules = file.rules();
-    #[cfg(test)]
-    let rules = rules.chain(TEST_RULE.get());
-    rules.filter(|rule| rule.action() != Action::Off)
-}
-
-#[cfg(test)]
-thread_local! {
-    /// A unit test may add a rule of its own.
-    pub static TEST_RULE: std::cell::Cell<Option<&'static dyn Rule>> = const { std::cell::Cell::new(None) };
+    file.rules().filter(|rule| rule.action() != Action::Off)
 }

@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use super::configuration::{ConfigurationKind, FailurePolicy, WebhookEntry};
 use super::groups::{self, LONGEST_CONDITION, POD_UPDATES, groups, in_parts};
 use super::names::{
-    DELIVERY_ENTRY, OWNERSHIP_ENTRY, POD_UPDATE_ENTRY, PROBE_ENTRY, REQUIRED_DELIVERY_ENTRY,
-    VALIDATING_ENTRY, guard_name, name_for, number_repeats,
+    DELETIONS_ENTRY, DELIVERY_ENTRY, OWNERSHIP_ENTRY, POD_UPDATE_ENTRY, PROBE_ENTRY,
+    REQUIRED_DELIVERY_ENTRY, VALIDATING_ENTRY, guard_name, name_for, number_repeats,
 };
 use super::scope::{rule, rules, selector, strings, term};
 use super::writes::MatchedWrites;
@@ -74,7 +74,8 @@ pub struct DesiredWebhooks {
 
 impl DesiredWebhooks {
     pub fn new(inputs: &RegistrationInputs) -> Self {
-        let checked = MatchedWrites::all(inputs.policy, Hook::Check);
+        let checked = MatchedWrites::all(inputs.policy, Hook::Check).into_iter();
+        let (deletions, checked): (Vec<_>, Vec<_>) = checked.partition(MatchedWrites::is_deletion);
         // Most clusters have few of the catalog's operators, and the others' conditions would take
         // the API server a second to compile. So a new CRD's writes are all sent at first.
         let (checked, mut unserved): (Vec<_>, _) =
@@ -92,16 +93,22 @@ impl DesiredWebhooks {
         // The mode is read from the entries and new ones start from this one, so it is always there.
         checked.entry("").or_default();
         let mut validating = inputs.checks(
+            VALIDATING_ENTRY,
             checked
                 .into_iter()
                 .chain(groups(unserved, groups::for_checks)),
         );
+        validating.extend(inputs.checks(DELETIONS_ENTRY, groups(deletions, groups::for_deletions)));
         if inputs.may_hold_volumes {
             let entry = |name: &str, seconds| inputs.entry(name, Route::TRASH.path, seconds);
             validating.extend(trash::entries(&inputs.policy.file.trash, entry));
         }
-        let closed = inputs.checks(pod_updates.map(|writes| (POD_UPDATES, writes)));
-        let guards = inputs.guards();
+        let pod_updates = pod_updates.map(|writes| (POD_UPDATES, writes));
+        let (mut closed, guards) = (
+            inputs.checks(VALIDATING_ENTRY, pod_updates),
+            inputs.guards(),
+        );
+        closed.extend(guards.iter().filter(|it| it.is_for_deletions()).cloned());
         // With the version in the digest, two releases never both count as the stamp's writer.
         let all = (
             env!("CARGO_PKG_VERSION"),
@@ -154,11 +161,15 @@ impl RegistrationInputs<'_> {
 
     fn checks<'k>(
         &self,
+        name: &str,
         groups: impl IntoIterator<Item = (&'static str, Vec<MatchedWrites<'k>>)>,
     ) -> Vec<WebhookEntry> {
         let entries = groups.into_iter().flat_map(|(group, writes)| {
-            let name = name_for(group, VALIDATING_ENTRY);
-            let entry = self.entry(&name, Route::VALIDATE.path, CHECK_SECONDS);
+            let label = writes.first().and_then(|it| it.label);
+            let entry = WebhookEntry {
+                object_selector: selector(having(label)),
+                ..self.entry(&name_for(group, name), Route::VALIDATE.path, CHECK_SECONDS)
+            };
             self.entries_for(&writes, &entry, &|writes| {
                 conditions::checks(self.policy, writes, &[])
             })
@@ -208,12 +219,14 @@ impl RegistrationInputs<'_> {
                     namespace_selector: selector(
                         [vec![self.not_exempt()], lacking(&guard.namespace_lacks)].concat(),
                     ),
-                    object_selector: selector(lacking(&guard.object_lacks)),
+                    object_selector: selector(
+                        [lacking(&guard.object_lacks), having(guard.object_has)].concat(),
+                    ),
                     ..entry(guard_name(&guard.mistake, group))
                 });
         let mut entries = Vec::from_iter(entries);
         // The mode is read from the entries, so there must be one even if no rule refuses.
-        if entries.is_empty() {
+        if !entries.iter().any(WebhookEntry::guards_a_rule) {
             entries.push(entry(guard_name("nothing", "")));
         }
         number_repeats(entries)
@@ -317,6 +330,10 @@ impl RegistrationInputs<'_> {
             .collect();
         term(NAMESPACE_NAME_LABEL, "NotIn", &exempt)
     }
+}
+
+fn having(label: Option<&str>) -> Vec<LabelSelectorRequirement> {
+    Vec::from_iter(label.map(|key| term(key, "In", &["true"])))
 }
 
 pub fn probed_namespace(entry: &WebhookEntry) -> Option<&str> {

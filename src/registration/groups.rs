@@ -43,10 +43,6 @@ pub fn in_parts<T, U>(members: &[T], build: &dyn Fn(&[T]) -> (usize, U)) -> Vec<
 pub fn for_checks(writes: &MatchedWrites) -> &'static str {
     let kind = writes.kind;
     match &*kind.name {
-        _ if !writes.subresource.is_empty() => "subresources",
-        // The object is null, so these share no condition with other writes.
-        _ if writes.operation == Operation::Delete && kind.is_made_by_controllers() => "deletions",
-        _ if writes.operation == Operation::Delete => "custom-deletions",
         _ if kind.is_listed() => "listed",
         _ if !kind.is_built_in() && kind.is_declared => "targets",
         _ if !kind.is_built_in() => "custom",
@@ -57,6 +53,16 @@ pub fn for_checks(writes: &MatchedWrites) -> &'static str {
         "CronJob" => "cron-jobs",
         _ if kind.is_target => "workloads",
         _ => "others",
+    }
+}
+
+pub fn for_deletions(writes: &MatchedWrites) -> &'static str {
+    match (writes.label, writes.kind.is_made_by_controllers()) {
+        _ if !writes.subresource.is_empty() => "scale",
+        (Some(_), true) => "protected",
+        (Some(_), false) => "protected-custom",
+        (None, true) => "",
+        (None, false) => "custom",
     }
 }
 

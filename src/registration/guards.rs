@@ -33,7 +33,9 @@ pub fn all(policy: &Policy) -> Vec<(&'static str, Guard<'_>, Vec<MatchCondition>
                     !guard.kinds.is_empty() && longest(conditions) <= LONGEST_CONDITION
                 });
                 all.extend(parts.map(|(guard, conditions)| match group {
-                    PODS => (group, while_dead(policy, guard), conditions),
+                    PODS if !guard.is_for_deletions() => {
+                        (group, while_dead(policy, guard), conditions)
+                    }
                     _ => (group, guard, conditions),
                 }));
             }
@@ -66,10 +68,14 @@ fn conditions(policy: &Policy, guard: &Guard) -> Vec<MatchCondition> {
             .copied()
             .filter(|kind| kind.is_made_by_controllers()),
     );
+    let object = match guard.is_for_deletions() {
+        true => "oldObject",
+        false => "object",
+    };
     let is_operators = match owned.len() {
         0 => Expr::NEVER,
-        all if all == kinds.len() => operators::may_be_an_operator(policy),
-        _ => is_among(&owned).and(operators::may_be_an_operator(policy)),
+        all if all == kinds.len() => operators::may_be_an_operator(policy, object),
+        _ => is_among(&owned).and(operators::may_be_an_operator(policy, object)),
     };
     let is_judged = Expr::all([
         is_known,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::configuration::WebhookEntry;
+use crate::rules::Operation;
 
 pub const PROBE_ENTRY: &str = "probe.doorward.dev";
 pub const DELIVERY_ENTRY: &str = "node-labels.doorward.dev";
@@ -11,6 +12,8 @@ pub const POD_UPDATE_ENTRY: &str = "pod-updates.doorward.dev";
 /// Each of these stands alone, and after the name of a group of kinds.
 pub const OWNERSHIP_ENTRY: &str = "ownership.doorward.dev";
 pub const VALIDATING_ENTRY: &str = "validate.doorward.dev";
+/// This always fails open, since the trash keeps what a deletion takes.
+pub const DELETIONS_ENTRY: &str = "deletions.doorward.dev";
 /// This follows a mistake and a group of kinds.
 const GUARD_ENTRY: &str = "guard.doorward.dev";
 
@@ -48,8 +51,16 @@ impl WebhookEntry {
         self.name.ends_with(GUARD_ENTRY)
     }
 
+    /// Only the mode `guarded` has such an entry.
     pub fn guards_a_rule(&self) -> bool {
-        self.is_guard() && !keeps_disks(&self.name)
+        self.is_guard() && !keeps_disks(&self.name) && !self.is_for_deletions()
+    }
+
+    pub fn is_for_deletions(&self) -> bool {
+        let operations = self.rules.iter().flat_map(|rule| &rule.operations);
+        operations
+            .flatten()
+            .any(|it| it == Operation::Delete.name())
     }
 
     /// It fails closed in the mode `closed`.

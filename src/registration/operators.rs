@@ -51,10 +51,10 @@ pub fn not_an_operator(
 }
 
 /// This asks two questions, which leave room for more in the same condition. It holds for an editor too.
-pub fn may_be_an_operator(policy: &Policy) -> Expr {
+pub fn may_be_an_operator(policy: &Policy, object: &str) -> Expr {
     let status = format!("status{IN_NAMESPACE}");
     let is_allowed = may("update", &status).or(may("patch", &status));
-    is_account_that(is_allowed, policy, "object", Expr::ALWAYS)
+    is_account_that(is_allowed, policy, object, Expr::ALWAYS)
 }
 
 fn may(verb: &str, resource: &str) -> Expr {

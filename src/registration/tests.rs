@@ -349,6 +349,32 @@ fn a_new_validating_entry_starts_as_the_first_one_is_and_follows_the_switch() {
     assert_eq!(live.validating.unwrap().entries.len(), count);
 }
 
+#[test]
+fn a_deletion_fails_open_in_every_mode_unless_a_guard_matches_it() {
+    for mode in [Open, Guarded, Closed] {
+        let entries = desired("catalog: []", mode).entries(ConfigurationKind::Validating, mode);
+        let names = |test: fn(&WebhookEntry) -> bool| {
+            let own = entries
+                .iter()
+                .filter(|it| it.is_for_deletions() && !it.name.contains("trash"));
+            own.filter(|it| test(it)).count()
+        };
+        assert_eq!(names(WebhookEntry::is_validating), 0);
+        assert_eq!(names(WebhookEntry::is_guard) > 0, mode != Open);
+        // An entry without a selector would cost each Pod's deletion time.
+        for entry in entries.iter().filter(|it| it.is_for_deletions()) {
+            let resources = entry.rules.iter().flat_map(|it| &it.resources).flatten();
+            let has_pods = resources.into_iter().any(|it| it == "pods");
+            assert!(!has_pods || entry.object_selector.match_expressions.is_some());
+            let mut conditions = entry.match_conditions.iter();
+            assert!(
+                entry.name.contains("trash")
+                    || conditions.all(|it| !it.expression.contains("object."))
+            );
+        }
+    }
+}
+
 fn set_switch(live: &mut Configurations, position: &str) {
     let metadata = &mut live.validating.as_mut().unwrap().metadata;
     let annotations = metadata.annotations.get_or_insert_default();

@@ -12,6 +12,8 @@ use crate::rules::{Hook, Operation, reasons_to_call};
 pub struct MatchedWrites<'a> {
     pub kind: &'a Kind,
     pub subresource: &'static str,
+    /// Only an object that has this label, with the value `true`, is sent.
+    pub label: Option<&'static str>,
     pub operation: Operation,
     /// A write is sent if one of these holds.
     pub reasons: Vec<Expr>,
@@ -23,15 +25,17 @@ impl<'a> MatchedWrites<'a> {
         for kind in policy.kinds.all() {
             let interests = policy.rules().flat_map(|rule| rule.interests(kind));
             let interests = Vec::from_iter(interests.filter(|interest| interest.hook == hook));
-            for subresource in BTreeSet::from_iter(interests.iter().map(|one| one.subresource)) {
+            let parts = interests.iter().map(|one| (one.subresource, one.label));
+            for (subresource, label) in BTreeSet::from_iter(parts) {
                 all.extend(Operation::ALL.map(|operation| {
                     let here = interests.iter().filter(|interest| {
-                        interest.subresource == subresource
+                        (interest.subresource, interest.label) == (subresource, label)
                             && interest.operations.contains(&operation)
                     });
                     Self {
                         kind,
                         subresource,
+                        label,
                         operation,
                         reasons: reasons_to_call(kind, operation, &Vec::from_iter(here)),
                     }
@@ -40,6 +44,11 @@ impl<'a> MatchedWrites<'a> {
         }
         all.retain(|writes| !writes.reasons.is_empty());
         all
+    }
+
+    /// The subresource `scale` is judged only for the claims that it deletes.
+    pub fn is_deletion(&self) -> bool {
+        self.operation == Operation::Delete || !self.subresource.is_empty()
     }
 
     pub fn send_all(&mut self) {

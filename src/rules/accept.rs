@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::commands::Commands;
 use super::finding::{Finding, Severity};
-use super::subject::Subject;
+use super::interest::Operation;
+use super::subject::{Origin, Subject};
 use crate::object::keys::ACCEPT_ANNOTATION;
 use crate::object::metadata::annotation;
 use crate::text::short_digest;
@@ -25,16 +26,10 @@ const MOST_JOINED: usize = 32;
 impl Finding {
     /// Gives a refusal the code of `change`. A warning needs none.
     pub fn acceptable(mut self, subject: &Subject, change: impl Serialize) -> Self {
-        let what = json!([
-            subject.kind.group,
-            subject.kind.name,
-            subject.name(),
-            change
-        ]);
-        let digest = short_digest(what.to_string().as_bytes());
-        let digits = digest.chars().filter_map(|digit| digit.to_digit(16));
-        let code = digits.map(|digit| char::from(LETTERS[digit as usize]));
-        self.accept = self.is_error().then(|| code.take(LENGTH).collect());
+        let (kind, name) = (subject.kind, subject.name());
+        self.accept = self
+            .is_error()
+            .then(|| code(&kind.group, &kind.name, name, change));
         self
     }
 
@@ -49,6 +44,13 @@ impl Finding {
             self.severity = Severity::Warning;
         }
     }
+}
+
+pub fn code(group: &str, kind: &str, name: &str, change: impl Serialize) -> String {
+    let digest = short_digest(json!([group, kind, name, change]).to_string().as_bytes());
+    let digits = digest.chars().filter_map(|digit| digit.to_digit(16));
+    let letters = digits.map(|digit| char::from(LETTERS[digit as usize]));
+    letters.take(LENGTH).collect()
 }
 
 pub fn is_code(text: &str) -> bool {
@@ -79,7 +81,12 @@ pub fn apply(subject: &Subject, findings: &mut [Finding]) {
 
 fn ways(subject: &Subject, codes: &str) -> String {
     let command = Commands::for_object(subject).accept(subject.kind, subject.name(), codes);
-    format!(
-        "put the annotation `{ACCEPT_ANNOTATION}: {codes}` in the manifest, or first run `{command}`"
-    )
+    let annotation = format!("put the annotation `{ACCEPT_ANNOTATION}: {codes}` in the manifest");
+    match (subject.operation, subject.origin) {
+        (Operation::Delete, Origin::Manifest) => {
+            format!("{annotation}, in a change before this one")
+        }
+        (Operation::Delete, _) => format!("first run `{command}`"),
+        _ => format!("{annotation}, or first run `{command}`"),
+    }
 }

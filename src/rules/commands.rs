@@ -2,7 +2,7 @@
 
 use super::subject::{Origin, Subject};
 use crate::kinds::Kind;
-use crate::object::keys::ACCEPT_ANNOTATION;
+use crate::object::keys::{ACCEPT_ANNOTATION, PROTECT_LABEL};
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 
@@ -21,12 +21,23 @@ impl<'a> Commands<'a> {
             Origin::Manifest => subject.metadata("namespace").text(),
             Origin::Review | Origin::Stored => subject.namespace,
         };
+        match subject.kind.is_cluster_scoped {
+            true => Self::in_namespace(""),
+            false
+                if namespace.is_empty()
+                    && (subject.origin == Origin::Manifest || subject.kind.is_built_in()) =>
+            {
+                Self::in_namespace("NAMESPACE")
+            }
+            false => Self::in_namespace(namespace),
+        }
+    }
+
+    /// An empty `namespace` stands for none, as a cluster-scoped object has.
+    pub fn in_namespace(namespace: &'a str) -> Self {
+        let is_sound = namespace.is_empty() || is_dns_label(namespace);
         Self {
-            namespace: if is_dns_label(namespace) {
-                namespace
-            } else {
-                "NAMESPACE"
-            },
+            namespace: if is_sound { namespace } else { "NAMESPACE" },
         }
     }
 
@@ -36,14 +47,30 @@ impl<'a> Commands<'a> {
 
     /// `codes` need no quotes.
     pub fn accept(&self, kind: &Kind, name: &str, codes: &str) -> String {
-        let annotate = self.on("annotate", kind, name);
+        let annotate = self.command("annotate", &kind.qualified_resource(), name);
         format!("{annotate} {ACCEPT_ANNOTATION}={codes} --overwrite")
     }
 
+    pub fn unprotect(&self, resource: &str, name: &str) -> String {
+        format!("{} {PROTECT_LABEL}-", self.command("label", resource, name))
+    }
+
+    pub fn retain(&self, volume: &str) -> String {
+        let patch = serde_json::json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}});
+        format!(
+            "{} -p '{patch}'",
+            self.command("patch", "persistentvolumes", volume)
+        )
+    }
+
     pub fn restore(&self, claim: Option<&str>) -> String {
+        let namespace = Some(self.namespace).filter(|it| !it.is_empty());
         let claim = claim.filter(|name| is_dns_subdomain(name));
         let claim = String::from_iter(claim.map(|name| format!("/{name}")));
-        format!("doorward restore {}{claim}", self.namespace)
+        format!(
+            "doorward restore {}{claim}",
+            namespace.unwrap_or("NAMESPACE")
+        )
     }
 
     pub fn owners_of_claim(&self, claim: &str) -> String {
@@ -86,19 +113,11 @@ impl<'a> Commands<'a> {
         format!("{} -p '{patch}'", self.command("patch", CLAIMS, claim))
     }
 
-    fn on(&self, verb: &str, kind: &Kind, name: &str) -> String {
-        match kind.is_cluster_scoped {
-            true => kubectl(verb, &kind.qualified_resource(), name),
-            false => self.command(verb, &kind.qualified_resource(), name),
+    fn command(&self, verb: &str, resource: &str, name: &str) -> String {
+        let name = if is_dns_subdomain(name) { name } else { "NAME" };
+        match self.namespace {
+            "" => format!("kubectl {verb} {resource} {name}"),
+            namespace => format!("kubectl {verb} {resource} {name} -n {namespace}"),
         }
     }
-
-    fn command(&self, verb: &str, resource: &str, name: &str) -> String {
-        format!("{} -n {}", kubectl(verb, resource, name), self.namespace)
-    }
-}
-
-fn kubectl(verb: &str, resource: &str, name: &str) -> String {
-    let name = if is_dns_subdomain(name) { name } else { "NAME" };
-    format!("kubectl {verb} {resource} {name}")
 }

@@ -16,6 +16,8 @@ pub struct Guard<'k> {
     /// The object must lack this label too, which the API server tells without CEL.
     pub object_lacks: Option<String>,
     pub namespace_lacks: Option<String>,
+    /// The object must have this label, with the value `true`.
+    pub object_has: Option<&'static str>,
 }
 
 impl<'k> Guard<'k> {
@@ -31,7 +33,12 @@ impl<'k> Guard<'k> {
             is_made,
             object_lacks: None,
             namespace_lacks: None,
+            object_has: None,
         }
+    }
+
+    pub fn is_for_deletions(&self) -> bool {
+        self.writes().any(|(.., it)| it == Operation::Delete)
     }
 
     /// Gives each kind, subresource and operation that it is for.

@@ -33,7 +33,8 @@ pub enum Hook {
     /// A Pod's node is known, on its Binding or because it is created with a `nodeName`.
     /// No user is exempt, since the scheduler binds everybody's Pods.
     Placement,
-    /// `audit` asks what else is wrong with a stored object, which it takes for a create.
+    /// `audit` asks what else is wrong with a stored object, which it takes for a create, or for a
+    /// delete if it is Terminating.
     Audit,
 }
 
@@ -43,6 +44,8 @@ pub struct Interest {
     pub operations: &'static [Operation],
     /// This is empty for the object itself.
     pub subresource: &'static str,
+    /// Only an object that has this label, with the value `true`, is worth a call.
+    pub label: Option<&'static str>,
     pub fields: Vec<Field>,
     /// Without this, the condition is derived from the fields.
     condition: Option<Expr>,
@@ -55,6 +58,7 @@ impl Interest {
             hook,
             operations,
             subresource: "",
+            label: None,
             fields: Vec::new(),
             condition: Some(Expr::ALWAYS),
         }
@@ -63,6 +67,14 @@ impl Interest {
     pub fn of_subresource(self, subresource: &'static str) -> Self {
         Self {
             subresource,
+            ..self
+        }
+    }
+
+    /// The API server tests a label without CEL, so the other objects' writes cost nothing.
+    pub fn labelled(self, key: &'static str) -> Self {
+        Self {
+            label: Some(key),
             ..self
         }
     }

@@ -4,11 +4,13 @@
 pub mod accept;
 pub mod claim_lineage;
 mod commands;
+pub mod deletions;
 pub mod facts;
 pub mod finding;
 mod guard;
 mod interest;
 pub mod lineage;
+pub mod mounts;
 pub mod node_labels;
 pub mod ownership;
 pub mod pattern;
@@ -34,6 +36,8 @@ macro_rules! list_of_rules {
         $consumer! {
             node_labels::NodeLabels,
             volume_claims::VolumeClaims,
+            mounts::Mounts,
+            deletions::Deletions,
             ownership::Ownership,
         }
     };

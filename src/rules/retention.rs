@@ -37,7 +37,7 @@ pub fn listed(claims: &[Arc<StoredClaim>]) -> String {
     format!("{names} ({})", sizes.fold(Quantity::ZERO, Quantity::plus))
 }
 
-/// Says what would become of the data if these claims of the subject's namespace were deleted.
+/// Says what would become of the data if these claims were deleted.
 /// If none can be seen, it goes by their `class`.
 pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>], class: Option<&str>) -> String {
     if claims.is_empty() {
@@ -46,7 +46,10 @@ pub fn outlook(subject: &Subject, claims: &[Arc<StoredClaim>], class: Option<&st
     let fates = claims.iter().enumerate();
     let fates = Vec::from_iter(fates.map(|(index, it)| fate(subject, it, index < MOST_LOOKUPS)));
     let only = claims.first().filter(|_| claims.len() == 1);
-    let restore = Commands::for_object(subject).restore(only.map(|claim| &*claim.name));
+    let namespace = claims.first().map(|claim| &*claim.namespace);
+    let namespace = namespace.filter(|first| claims.iter().all(|it| it.namespace == *first));
+    let commands = Commands::in_namespace(namespace.unwrap_or_default());
+    let restore = commands.restore(only.map(|claim| &*claim.name));
     let lost = claims
         .iter()
         .zip(&fates)
@@ -94,7 +97,7 @@ fn fate(subject: &Subject, claim: &StoredClaim, looks_up: bool) -> Fate {
         true => subject.facts.get::<StoredVolume>("", &claim.volume),
         false => Ok(None),
     };
-    let class = claim.storage.classes.first().map_or("", String::as_str);
+    let class = claim.class();
     let is_fixed_pool = || {
         subject
             .facts
@@ -106,7 +109,7 @@ fn fate(subject: &Subject, claim: &StoredClaim, looks_up: bool) -> Fate {
         Err(Unavailable::Forbidden { .. }) => return Fate::Lost,
         Ok(Some(volume)) if volume.is_retained => return Fate::Retained,
         Ok(Some(volume)) if volume.is_being_deleted => return Fate::Lost,
-        _ if !subject.trash.covers(class, subject.namespace) || is_fixed_pool() => {
+        _ if !subject.trash.covers(class, &claim.namespace) || is_fixed_pool() => {
             return Fate::Lost;
         }
         Ok(Some(volume)) => volume.created,

@@ -7,30 +7,55 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::facts::{Fact, Facts, ResourceRef, Unavailable};
+use super::facts::{Fact, Facts, OwnerRef, ResourceRef, Unavailable};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
-use crate::object::metadata::{created_at, name_of};
+use crate::object::keys::APP_LABEL;
+use crate::object::metadata::{
+    created_at, is_being_deleted, is_protected, name_of, namespace_of, owners, uid_of,
+};
+use crate::object::names::api_group;
 use crate::object::quantity::Quantity;
 use crate::text::clipped;
 
-/// One PersistentVolumeClaim. Only a change of storage and `audit` ask for these, so they are not cached.
+/// These own claims only for the time of one job. CDI's scratch and prime claims belong to another claim.
+const OWNERS_OF_SCRATCH_SPACE: [(&str, &str); 5] = [
+    ("argoproj.io", "Workflow"),
+    ("tekton.dev", "PipelineRun"),
+    ("tekton.dev", "TaskRun"),
+    ("velero.io", "DataUpload"),
+    ("", "PersistentVolumeClaim"),
+];
+
+/// One PersistentVolumeClaim. Only writes that touch storage, and `audit`, ask for these, so they are not cached.
 #[derive(Hash)]
 pub struct StoredClaim {
+    pub namespace: String,
     pub name: String,
     /// This is empty until the claim is bound.
     pub volume: String,
     pub created: Option<Timestamp>,
     pub storage: Volumes,
+    pub owners: Vec<OwnerRef>,
+    /// Its label `app.kubernetes.io/name`.
+    pub app: String,
+    pub is_protected: bool,
+    pub is_being_deleted: bool,
+    is_scratch: bool,
+    /// Its volume is made for it, and nothing is copied into that.
+    pub has_no_source: bool,
 }
 
 impl Fact for StoredClaim {
     const FIELDS: &[&str] = &[
+        "metadata.namespace",
         "metadata.name",
+        "metadata.uid",
+        "metadata.labels",
+        "metadata.ownerReferences",
         "metadata.creationTimestamp",
-        "spec.resources.requests.storage",
-        "spec.storageClassName",
-        "spec.volumeName",
+        "metadata.deletionTimestamp",
+        "spec",
         "status",
     ];
 
@@ -39,16 +64,50 @@ impl Fact for StoredClaim {
     }
 
     fn of(claim: &Json) -> Option<Self> {
+        let (spec, uid) = (claim.get("spec"), uid_of(claim));
+        let volume = spec.get("volumeName").text();
+        // A provisioner names a volume after its claim's UID, and an owner such as a DataVolume may fill that.
+        let has_no_source = (volume.is_empty() || !uid.is_empty() && volume.ends_with(uid))
+            && !names_a_source(spec)
+            && owners(claim).is_empty();
         Some(Self {
+            namespace: namespace_of(claim).to_owned(),
             name: name_of(claim).to_owned(),
-            volume: claim.at(&["spec", "volumeName"]).text().to_owned(),
+            volume: volume.to_owned(),
             created: created_at(claim),
             storage: Volumes::of(claim)?,
+            owners: owners(claim).iter().map(OwnerRef::of).collect(),
+            app: claim
+                .at(&["metadata", "labels", APP_LABEL])
+                .text()
+                .to_owned(),
+            is_protected: is_protected(claim),
+            is_being_deleted: is_being_deleted(claim),
+            is_scratch: is_deleted_by_design(claim),
+            has_no_source,
         })
     }
 }
 
 impl StoredClaim {
+    pub fn is_bound(&self) -> bool {
+        !self.volume.is_empty()
+    }
+
+    /// Whether it has a volume that is meant to last.
+    pub fn holds_data(&self) -> bool {
+        self.is_bound() && !self.is_scratch
+    }
+
+    pub fn class(&self) -> &str {
+        self.storage.classes.first().map_or("", String::as_str)
+    }
+
+    /// Gives the number of its Pod, if it is a StatefulSet's.
+    pub fn ordinal(&self) -> Option<u32> {
+        self.name.rsplit_once('-')?.1.parse().ok()
+    }
+
     /// Gives the claims in `namespace` that have one of these [names](VolumeNames).
     pub fn named(
         facts: &dyn Facts,
@@ -59,6 +118,28 @@ impl StoredClaim {
         all.retain(|claim| names.include(&claim.name));
         Ok(all)
     }
+}
+
+/// Whether a claim with this `spec` is filled from somewhere, or picks a volume that exists.
+pub fn names_a_source(spec: &Json) -> bool {
+    let mut fields = ["dataSource", "dataSourceRef", "selector"].into_iter();
+    fields.any(|it| !spec.get(it).is_vacant()) || spec.get("storageClassName").as_str() == Some("")
+}
+
+pub fn is_deleted_by_design(claim: &Json) -> bool {
+    let name = name_of(claim);
+    let is_brief = |owner: &Json| {
+        let [version, kind, pod] = ["apiVersion", "kind", "name"].map(|key| owner.get(key).text());
+        match (api_group(version), kind) {
+            // An ephemeral volume is named POD-VOLUME. A StatefulSet that scales down makes a Pod
+            // the owner of its claims too, and those are named TEMPLATE-POD.
+            ("", "Pod") => {
+                name.starts_with(&format!("{pod}-")) && !name.ends_with(&format!("-{pod}"))
+            }
+            other => OWNERS_OF_SCRATCH_SPACE.contains(&other),
+        }
+    };
+    !owners(claim).is_empty() && owners(claim).iter().all(is_brief)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -127,6 +208,12 @@ impl VolumeNames {
                 .build()
                 .ok(),
         )
+    }
+
+    /// Gives the first alternative of `pattern`, as people write a wildcard.
+    pub fn usual(pattern: &str) -> String {
+        let first = pattern.split('|').next().unwrap_or_default();
+        first.replace('#', "*")
     }
 
     pub fn include(&self, name: &str) -> bool {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::plan::Deletion;
-use super::saved_claim::{SavedClaim, is_deleted_by_design, volume_name};
+use super::saved_claim::{SavedClaim, volume_name};
 use crate::object::json::Json;
 use crate::object::metadata::{deleted_at, uid_of};
+use crate::rules::volumes::is_deleted_by_design;
 use crate::text::clipped;
 
 const MAX_CLAIMS: usize = 20_000;

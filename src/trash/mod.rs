@@ -20,6 +20,6 @@ mod volume;
 mod watches;
 
 pub use keeper::Keeper;
-pub use saved_claim::{SavedClaim, is_deleted_by_design, volume_name};
+pub use saved_claim::{SavedClaim, volume_name};
 pub use store::{Volumes, may_hold};
 pub use volume::{Journal, Listing, Record, State, Volume};

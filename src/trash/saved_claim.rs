@@ -5,22 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::object::json::Json;
-use crate::object::keys::{CLASS_ANNOTATION, SAVED_CLAIM_ANNOTATION};
-use crate::object::metadata::{annotation, managed_fields, name_of, owners};
-use crate::object::names::api_group;
+use crate::object::keys::{ACCEPT_ANNOTATION, CLASS_ANNOTATION, SAVED_CLAIM_ANNOTATION};
+use crate::object::metadata::{annotation, managed_fields, name_of};
 
 /// An object's annotations may hold 256 KiB in all.
 const MAX_BYTES: usize = 64 << 10;
 const SHORT_ANNOTATION_BYTES: usize = 1 << 10;
-
-/// These own claims only for the time of one job. CDI's scratch and prime claims belong to another claim.
-const OWNERS_OF_SCRATCH_SPACE: [(&str, &str); 5] = [
-    ("argoproj.io", "Workflow"),
-    ("tekton.dev", "PipelineRun"),
-    ("tekton.dev", "TaskRun"),
-    ("velero.io", "DataUpload"),
-    ("", "PersistentVolumeClaim"),
-];
 
 /// The JSON of a claim's name, `spec`, labels, annotations and field managers. It has no owners: they are
 /// likely to be gone, and the garbage collector would delete a claim that names them.
@@ -32,7 +22,9 @@ impl SavedClaim {
     pub fn of(claim: &Json) -> Option<Self> {
         let version = |longest_annotation: usize, managers: &[Json]| {
             let annotations = claim.at(&["metadata", "annotations"]).string_entries();
+            // What has accepted this deletion must not accept the next.
             let annotations = annotations
+                .filter(|(key, _)| *key != ACCEPT_ANNOTATION)
                 .filter(|(key, value)| !is_about_binding(key) && value.len() <= longest_annotation);
             let managers = managers.iter().filter(|it| it.get("subresource").is_null());
             let metadata = json!({
@@ -85,20 +77,4 @@ fn is_about_binding(annotation: &str) -> bool {
 
 pub fn volume_name<'a>(claim: &'a Json) -> &'a str {
     claim.at(&["spec", "volumeName"]).text()
-}
-
-pub fn is_deleted_by_design(claim: &Json) -> bool {
-    let name = name_of(claim);
-    let is_brief = |owner: &Json| {
-        let [version, kind, pod] = ["apiVersion", "kind", "name"].map(|key| owner.get(key).text());
-        match (api_group(version), kind) {
-            // An ephemeral volume is named POD-VOLUME. A StatefulSet that scales down makes a Pod
-            // the owner of its claims too, and those are named TEMPLATE-POD.
-            ("", "Pod") => {
-                name.starts_with(&format!("{pod}-")) && !name.ends_with(&format!("-{pod}"))
-            }
-            other => OWNERS_OF_SCRATCH_SPACE.contains(&other),
-        }
-    };
-    !owners(claim).is_empty() && owners(claim).iter().all(is_brief)
 }

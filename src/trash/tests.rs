@@ -65,6 +65,14 @@ fn next(volume: &Value, now: Timestamp) -> Option<(Change, Value)> {
 }
 
 #[test]
+fn a_protected_volume_never_expires() {
+    let (volume, later) = (held(volume("pv", "1")), hours(1000));
+    assert_eq!(next(&volume, later).unwrap().0, Change::Expired);
+    let label = json!({"metadata": {"labels": {"doorward.dev/protect": "true"}}});
+    assert_eq!(next(&merged(volume, &label), later), None);
+}
+
+#[test]
 fn the_annotations_have_the_format_that_later_releases_must_read() {
     let stored: Value =
         serde_json::from_str(include_str!("../../tests/released/0.3/volumes.json")).unwrap();
@@ -171,7 +179,7 @@ fn only_a_claim_that_lives_as_long_as_one_job_is_deleted_by_design() {
         );
         let claim = json!({"metadata": {"name": name, "ownerReferences": Vec::from_iter(owners)}});
         assert_eq!(
-            is_deleted_by_design(&claim.clone().into()),
+            crate::rules::volumes::is_deleted_by_design(&claim.clone().into()),
             expected,
             "{claim}"
         );

@@ -12,7 +12,7 @@ use crate::object::keys::{
     CLASS_ANNOTATION, DELETE_AFTER_ANNOTATION, SAVED_CLAIM_ANNOTATION, TRASH_ANNOTATION,
 };
 use crate::object::metadata::{
-    annotation, created_at, finalizers, is_being_deleted, name_of, uid_of, version_of,
+    annotation, created_at, finalizers, is_being_deleted, is_protected, name_of, uid_of, version_of,
 };
 use crate::object::quantity::Quantity;
 use crate::text::shell_word;
@@ -37,7 +37,8 @@ pub struct Volume {
     /// Its `uid` is empty while the volume is only reserved for that name.
     pub claim_ref: ClaimRef,
     pub record: Option<Record>,
-    /// A deadline that cannot be read is none, so a slip of the pen deletes nothing.
+    /// A deadline that cannot be read is none, so a slip of the pen deletes nothing. A protected
+    /// volume has none either.
     pub delete_after: Option<Timestamp>,
     pub saved_claim: Option<SavedClaim>,
 }
@@ -139,7 +140,9 @@ impl Volume {
                 uid: claim_ref("uid"),
             },
             record: record.and_then(|text| serde_json::from_str(text).ok()),
-            delete_after: delete_after.and_then(|text| text.parse().ok()),
+            delete_after: delete_after
+                .filter(|_| !is_protected(object))
+                .and_then(|text| text.parse().ok()),
             saved_claim: saved_claim.map(SavedClaim::from),
         }
     }

@@ -1,6 +1,7 @@
 //! `doorward check`, as its users run it. Nothing here needs a cluster.
 
 mod formats;
+mod gone;
 mod limits;
 mod misspelt;
 mod pairing;
@@ -401,8 +402,8 @@ fn old_applies_the_update_checks() {
 
     let (shop, shrunk) = (in_namespace(SET, "shop"), sized("5Gi"));
     change(&shop, &shrunk).assert(1, "1 compared");
-    change(&shop, &in_namespace(&shrunk, "ads")).assert(0, "0 compared");
-    change(SET, &shrunk.replace("name: db", "name: db2")).assert(0, "0 compared");
+    change(&shop, &in_namespace(&shrunk, "ads")).assert(1, "1 error, 0 warnings; 0 compared");
+    change(SET, &shrunk.replace("name: db", "name: db2")).assert(1, "only in the old version");
 }
 
 #[test]
@@ -715,7 +716,7 @@ fn each_case_after_a_public_report_gets_its_verdict() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/manifests");
     let read = |name: &str| std::fs::read_to_string(format!("{folder}/{name}"));
     let cases: Value = serde_json::from_str(&read("expected.json").unwrap()).unwrap();
-    assert_eq!(cases.as_object().unwrap().len(), 23);
+    assert_eq!(cases.as_object().unwrap().len(), 32);
     for (name, expected) in cases.as_object().unwrap() {
         let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
         command

@@ -35,9 +35,12 @@ fn a_shrink_is_found_whatever_another_folder_holds() {
         ] {
             folder.check(args).assert(1, "from 100Gi to 50Gi");
         }
-        folder
-            .check("new/staging --old old")
-            .assert(0, "1 compared");
+        for args in [
+            "new/staging/pg.yaml --old old",
+            "new/staging --old old/staging",
+        ] {
+            folder.check(args).assert(0, "1 compared");
+        }
         let mut inside = folder.command("check . --old ../../old");
         Run::of(inside.current_dir(folder.0.path().join("new/prod")))
             .assert(1, "from 100Gi to 50Gi");

@@ -203,6 +203,17 @@ impl Webhook {
         self.send(Stage::Validate, &self.review(new, Some(old)).to_string())
     }
 
+    pub fn delete(&self, object: &Value) -> Reply {
+        self.delete_with(object, Value::Null)
+    }
+
+    pub fn delete_with(&self, object: &Value, options: Value) -> Reply {
+        let mut review = self.review(object, Some(object));
+        let changes = json!({"operation": "DELETE", "object": null, "options": options});
+        json_patch::merge(&mut review["request"], &changes);
+        self.send(Stage::Validate, &review.to_string())
+    }
+
     pub fn mutate(&self, object: &Value) -> Reply {
         self.send(Stage::Mutate, &self.review(object, None).to_string())
     }

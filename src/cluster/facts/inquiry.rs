@@ -10,7 +10,8 @@ use super::ClusterFacts;
 use super::lookup::is_for_owner;
 use crate::rules::facts::{Answer, FactList, Facts, Inquiry, Query, Unavailable};
 
-/// One object cannot make doorward flood the API server.
+/// One object cannot make doorward flood the API server. The policy, and not the object, decides
+/// how many kinds are searched, so those lookups do not count.
 const MAX_LOOKUPS: usize = 64;
 
 pub struct ClusterInquiry<'a> {
@@ -35,7 +36,9 @@ impl Facts for ClusterInquiry<'_> {
             return answer.clone();
         }
         let mut misses = self.misses.borrow_mut();
-        if self.answers.len() + misses.len() < MAX_LOOKUPS {
+        let counts = |query: &&Query| !query.resource.is_of_any_version();
+        let made = || self.answers.keys().chain(&*misses).filter(counts).count();
+        if !counts(&query) || made() < MAX_LOOKUPS {
             misses.insert(query.clone());
         } else if !misses.contains(query) {
             self.facts.note_failure(query, &Unavailable::NotInTime);

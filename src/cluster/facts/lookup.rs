@@ -1,8 +1,10 @@
 //! Reads from the API server, for a query that the caches could not answer.
 
+use std::sync::Arc;
+
 use http_body_util::BodyExt;
-use kube::api::GroupVersionKind;
-use kube::discovery::{self, Scope};
+use kube::api::{ApiResource, GroupVersionKind};
+use kube::discovery::{self, ApiCapabilities, Scope};
 use tokio::sync::Semaphore;
 
 use super::memo::Memo;
@@ -20,6 +22,7 @@ pub struct Lookups {
     remembers_all: bool,
     answers: Memo<Query, Answer>,
     discovered: Memo<ResourceRef, Option<ResourceRef>>,
+    served: Memo<(), Arc<[ResourceRef]>>,
     in_flight: Semaphore,
 }
 
@@ -30,6 +33,7 @@ impl Lookups {
             remembers_all,
             answers: Memo::new(),
             discovered: Memo::new(),
+            served: Memo::new(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
         }
     }
@@ -61,13 +65,14 @@ impl Lookups {
     async fn fetch(&self, query: &Query) -> Result<FactList, ApiError> {
         let resource = match is_for_owner(query) {
             true => self.discover(&query.resource).await?,
+            false if query.resource.is_of_any_version() => self.served(&query.resource).await?,
             false => Some(query.resource.clone()),
         };
         let Some(resource) = resource.filter(|resource| can_exist(query, resource)) else {
             return Ok(Vec::new());
         };
         let namespace = Some(&*query.namespace).filter(|_| resource.is_namespaced);
-        let all = collection_of(&resource, namespace, &[query.fact]);
+        let all = collection_of(&resource, namespace, &[query.fact]).with_labels(query.fact.labels);
         let fields = fields_of(&[query.fact]);
         let read = |text: &[u8]| -> kube::Result<_> {
             let object = fields.parse(text).map_err(kube::Error::SerdeError)?;
@@ -92,6 +97,24 @@ impl Lookups {
         Ok(found)
     }
 
+    /// One discovery serves all the kinds of a policy, most of which no cluster has.
+    async fn served(&self, wanted: &ResourceRef) -> Result<Option<ResourceRef>, ApiError> {
+        let discover = async {
+            let all = self.cluster.resources().await?.into_iter();
+            Ok(Arc::from_iter(
+                all.map(|(found, traits)| reference(&found, &traits)),
+            ))
+        };
+        let all = self.served.get(&(), discover).await?;
+        let found = all
+            .iter()
+            .find(|it| it.plural == wanted.plural && it.group() == wanted.group());
+        Ok(found.map(|found| ResourceRef {
+            is_namespaced: found.is_namespaced && wanted.is_namespaced,
+            ..found.clone()
+        }))
+    }
+
     /// An owner reference is anybody's text, and ends up in a URL.
     async fn discover(&self, owner: &ResourceRef) -> Result<Option<ResourceRef>, ApiError> {
         let (group, version) = group_and_version(&owner.api_version);
@@ -101,16 +124,20 @@ impl Lookups {
         let kind = GroupVersionKind::gvk(group, version, &owner.kind);
         let discover = async {
             match discovery::pinned_kind(&self.cluster.client, &kind).await {
-                Ok((found, traits)) => Ok(Some(ResourceRef {
-                    is_namespaced: traits.scope == Scope::Namespaced,
-                    ..ResourceRef::named(&found.api_version, &found.kind, &found.plural)
-                })),
+                Ok((found, traits)) => Ok(Some(reference(&found, &traits))),
                 Err(kube::Error::Discovery(_)) => Ok(None),
                 Err(error) => Err(error),
             }
         };
         let discover = self.cluster.call("API discovery", discover);
         self.discovered.get(owner, discover).await
+    }
+}
+
+fn reference(resource: &ApiResource, traits: &ApiCapabilities) -> ResourceRef {
+    ResourceRef {
+        is_namespaced: traits.scope == Scope::Namespaced,
+        ..ResourceRef::named(&resource.api_version, &resource.kind, &resource.plural)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod folders;
+mod gone;
 mod inputs;
 mod old;
 mod pairing;
@@ -12,13 +13,16 @@ mod summary;
 mod tracked;
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use self::folders::{Exclusion, Skipped, Unwanted};
-use self::inputs::Input;
+use self::gone::Surroundings;
+use self::inputs::{Deferred, Input};
 use self::old::{NotCompared, OldObjects};
 use self::pairing::FilePlace;
 use self::remote::Remote;
@@ -28,7 +32,7 @@ use super::options::{ClientOptions, PolicyOptions};
 use super::{Error, Exit, output};
 use crate::admission::Gate;
 use crate::files;
-use crate::manifest::{self, Applier, Batch, Document, Manifest};
+use crate::manifest::{self, Applier, Assessment, Batch, Document, Manifest, Node};
 use crate::policy::Policy;
 use crate::rules::accept;
 use crate::rules::facts::NoCluster;
@@ -43,7 +47,7 @@ pub struct Args {
     exclude: Vec<Exclusion>,
     #[command(flatten)]
     policy: PolicyOptions,
-    /// The same objects as they were, to check the change as an update; may be repeated
+    /// All the objects as they were, to check each change and what disappears; may be repeated
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
     /// Let the refusal with this code pass, as a warning; may be repeated
@@ -115,18 +119,24 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         user: &args.user,
         compares: !args.old.is_empty(),
         old_objects: OldObjects::new(args.server.is_none().then_some(&gate.policy)),
+        surroundings: Surroundings::default(),
         objects_seen: 0,
         batch: Batch::default(),
         report: Printer::new(&args, output::stdout()),
     };
+    let mut old_files = Vec::new();
     for input in old_inputs {
-        if let Some(input) = checker.report.opened(input)
-            && let Err(error) = checker.keep_old(&input)?
-        {
+        let (first_id, Some(input)) = (checker.old_objects.count(), checker.report.opened(input))
+        else {
+            continue;
+        };
+        if let Err(error) = checker.keep_old(&input)? {
             checker.report.fail(&error);
             return Ok(checker.report.finish(passed_over.notes())?);
         }
+        old_files.push((first_id..checker.old_objects.count(), input.defer()));
     }
+    let unread_before = checker.report.unread();
     let mut waiting = Vec::new();
     for input in inputs::read(&args.paths, unwanted(true), &mut passed_over) {
         let first_id = checker.objects_seen;
@@ -136,11 +146,19 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             waiting.push((first_id, input.defer()));
         }
     }
-    checker.old_objects.pair();
+    let gone = checker.old_objects.pair();
+    // An object that could not be read has not disappeared.
+    let is_complete = checker.report.unread() == unread_before;
     for (first_id, input) in waiting {
         if let Some(input) = checker.report.opened(input.reopen()) {
             checker.second_pass(first_id, &input).await?;
         }
+    }
+    // A pre-commit hook names only the files that have changed.
+    let is_file = |path: &PathBuf| !files::is_stdin(path) && !path.is_dir();
+    let is_a_part = args.old.iter().any(|it| it.is_dir()) && args.paths.iter().all(is_file);
+    for (ids, input) in old_files.into_iter().filter(|_| is_complete && !is_a_part) {
+        checker.check_gone(ids, input, &gone, &args.paths).await?;
     }
     Ok(checker.report.finish(passed_over.notes())?)
 }
@@ -159,6 +177,13 @@ fn documents<'a>(input: &'a Input, policy: &Policy) -> impl Iterator<Item = Docu
     })
 }
 
+fn objects<'a>(input: &'a Input, policy: &Policy) -> impl Iterator<Item = Box<Manifest<'a>>> {
+    documents(input, policy).filter_map(|document| match document {
+        Document::Object(manifest) => Some(manifest),
+        _ => None,
+    })
+}
+
 struct Checker<'a, W> {
     gate: &'a Gate,
     remote: Option<Remote>,
@@ -166,6 +191,7 @@ struct Checker<'a, W> {
     /// With `--old`, every object waits until all are paired.
     compares: bool,
     old_objects: OldObjects<'a>,
+    surroundings: Surroundings,
     /// The count so far is the id of the next new object.
     objects_seen: usize,
     batch: Batch,
@@ -178,6 +204,7 @@ impl<W: Write> Checker<'_, W> {
         for document in documents(input, &self.gate.policy).take_while(|_| !input.found.is_patch) {
             match document {
                 Document::Object(old) => {
+                    self.surroundings.add(&old, false, &self.gate.policy);
                     if let full @ Err(_) = self.old_objects.add_old(input, &place, &old) {
                         return Ok(full);
                     }
@@ -196,6 +223,9 @@ impl<W: Write> Checker<'_, W> {
     async fn first_pass(&mut self, input: &Input) -> Result<bool, Error> {
         let (policy, mut has_waiting) = (&self.gate.policy, false);
         let place = (self.compares && !input.found.is_patch).then(|| FilePlace::of(input));
+        if self.compares {
+            self.surroundings.add_new_file(input);
+        }
         for document in documents(input, policy) {
             match document {
                 Document::Object(manifest) => {
@@ -203,7 +233,11 @@ impl<W: Write> Checker<'_, W> {
                     self.objects_seen += 1;
                     self.batch.add(&manifest, policy);
                     if let Some(place) = &place {
-                        self.old_objects.add_new(id, input, place, &manifest);
+                        let is_added = !self.old_objects.add_new(id, input, place, &manifest);
+                        self.surroundings.add(&manifest, is_added, policy);
+                        if is_added {
+                            self.batch.add_as_new(&manifest);
+                        }
                     }
                     if self.has_to_wait(&manifest) {
                         has_waiting = true;
@@ -219,16 +253,62 @@ impl<W: Write> Checker<'_, W> {
     }
 
     async fn second_pass(&mut self, first_id: usize, input: &Input) -> Result<(), Error> {
-        let objects = documents(input, &self.gate.policy).filter_map(|document| match document {
-            Document::Object(manifest) => Some(manifest),
-            _ => None,
-        });
-        for (id, manifest) in (first_id..).zip(objects) {
+        for (id, manifest) in (first_id..).zip(objects(input, &self.gate.policy)) {
             if self.has_to_wait(&manifest) {
                 self.check(id, input, &manifest).await?;
             }
         }
         Ok(())
+    }
+
+    /// Judges those objects of one old file, which have the `ids`, that are `gone`.
+    async fn check_gone(
+        &mut self,
+        ids: Range<usize>,
+        input: Deferred,
+        gone: &BTreeSet<usize>,
+        new_paths: &[PathBuf],
+    ) -> Result<(), Error> {
+        let input = gone
+            .range(ids.clone())
+            .next()
+            .and_then(|_| self.report.opened(input.reopen()));
+        let Some(input) = input.filter(|it| !self.surroundings.was_passed_over(it, new_paths))
+        else {
+            return Ok(());
+        };
+        for (id, mut manifest) in ids.zip(objects(&input, &self.gate.policy)) {
+            if gone.contains(&id) && !self.surroundings.is_namespace_without_data(&manifest) {
+                manifest.is_gone = true;
+                let mut findings = self.assess(&manifest, None).await?.findings;
+                for finding in &mut findings {
+                    finding
+                        .problem
+                        .extend(self.surroundings.likely_new_name(&manifest));
+                }
+                self.report.findings(&input, &manifest, findings)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn assess(
+        &self,
+        manifest: &Manifest<'_>,
+        old: Option<&Node<'_>>,
+    ) -> Result<Assessment, Error> {
+        let applier = Applier {
+            user: self.user,
+            ..Applier::UNKNOWN
+        };
+        Ok(match &self.remote {
+            Some(remote) => remote.assess(manifest, old, self.user).await?,
+            None => {
+                self.gate
+                    .assess(manifest, old, &self.batch, applier, Instant::now())
+                    .await
+            }
+        })
     }
 
     fn has_to_wait(&self, manifest: &Manifest) -> bool {
@@ -248,19 +328,8 @@ impl<W: Write> Checker<'_, W> {
                 None
             }
         };
-        let (gate, old) = (self.gate, old.as_ref());
-        let applier = Applier {
-            user: self.user,
-            ..Applier::UNKNOWN
-        };
-        let mut assessment = match &self.remote {
-            Some(remote) => remote.assess(manifest, old, self.user).await?,
-            None => {
-                gate.assess(manifest, old, &self.batch, applier, Instant::now())
-                    .await
-            }
-        };
-        if self.batch.judges_owner_of(manifest, &gate.policy) {
+        let mut assessment = self.assess(manifest, old.as_ref()).await?;
+        if self.batch.judges_owner_of(manifest, &self.gate.policy) {
             assessment.findings.clear();
         } else if input.found.is_patch {
             // What it leaves out may be in its base.

@@ -1,6 +1,6 @@
 //! `--old`: keeps the earlier versions of objects, and finds the one of a new object.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::inputs::Input;
@@ -71,18 +71,32 @@ impl<'a> OldObjects<'a> {
     }
 
     /// Call this after the last [`add_old`](Self::add_old), with an `id` that is this object's alone.
-    pub fn add_new(&mut self, id: usize, input: &Input, place: &Rc<FilePlace>, new: &Manifest) {
-        if self.namesakes.contains_key(&key(new)) {
+    /// Returns whether an old object has its name.
+    pub fn add_new(
+        &mut self,
+        id: usize,
+        input: &Input,
+        place: &Rc<FilePlace>,
+        new: &Manifest,
+    ) -> bool {
+        let has_namesake = self.namesakes.contains_key(&key(new));
+        if has_namesake {
             let namesake = namesake(id, input, place, new, &self.pack(new));
             self.namesakes.entry(key(new)).or_default().push(namesake);
         }
+        has_namesake
     }
 
-    /// Call this after the last [`add_new`](Self::add_new).
-    pub fn pair(&mut self) {
-        for namesakes in std::mem::take(&mut self.namesakes).into_values() {
-            pair(&namesakes, &mut self.pairings);
-        }
+    /// This is the id of the next old object.
+    pub fn count(&self) -> usize {
+        self.packed.len()
+    }
+
+    /// Call this after the last [`add_new`](Self::add_new). Returns the ids of the old objects that are gone.
+    pub fn pair(&mut self) -> BTreeSet<usize> {
+        let all = std::mem::take(&mut self.namesakes).into_values();
+        all.flat_map(|namesakes| pair(&namesakes, &mut self.pairings))
+            .collect()
     }
 
     pub fn find(&self, id: usize, new: &Manifest) -> Result<Option<Node<'_>>, NotCompared> {

@@ -71,7 +71,8 @@ const TRAITS: [fn(&Candidate) -> Identity; 4] = [
 ];
 
 /// Pairs the closest first, and each old object once. `pairings` is by the ids of the new objects.
-pub fn pair(namesakes: &[Namesake], pairings: &mut HashMap<usize, Pairing>) {
+/// Returns the ids of the old objects that are left.
+pub fn pair(namesakes: &[Namesake], pairings: &mut HashMap<usize, Pairing>) -> Vec<usize> {
     let mut left = Vec::new();
     for alike in grouped(namesakes, |it| {
         Identity::of((Rc::as_ptr(&it.place), it.namespace))
@@ -90,6 +91,8 @@ pub fn pair(namesakes: &[Namesake], pairings: &mut HashMap<usize, Pairing>) {
             .flat_map(|group| narrow(group, &TRAITS, pairings))
             .collect();
     }
+    let old = left.into_iter().filter(|it| it.object.is_old);
+    old.map(|it| it.object.id).collect()
 }
 
 /// Pairs those that share the first trait, and then those that do not. Returns who is left.

@@ -81,6 +81,7 @@ impl Remote {
         let sent =
             |node: &Node| without_payload(json!(node.to_json(&Selection::All)), &manifest.kind);
         let request = json!({
+            "operation": manifest.is_gone.then_some("DELETE"),
             "namespace": manifest.namespace(),
             "userInfo": manifest.user_info().map_or(json!({"username": user}), |info| json!(info.to_json(&Selection::All))),
             "object": without_payload(manifest.to_value(), &manifest.kind),

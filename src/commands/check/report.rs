@@ -13,7 +13,7 @@ use super::snippet;
 use super::summary::CheckSummary;
 use super::{Args, CheckFormat};
 use crate::commands::Exit;
-use crate::commands::output::{self, BOLD, DIM, GREEN, JsonFindings};
+use crate::commands::output::{self, BOLD, DIM, GREEN, JsonFindings, Tally};
 use crate::files::FileError;
 use crate::manifest::{Assessment, Manifest, Position, ReadError};
 use crate::object::field::FieldPath;
@@ -121,20 +121,31 @@ impl<'a, W: Write> Printer<'a, W> {
         is_paired: bool,
     ) -> io::Result<()> {
         self.summary.count(manifest, assessment.reach, is_paired);
-        assessment
-            .findings
-            .iter_mut()
-            .for_each(|it| self.accept(it));
-        let mut findings = Vec::from_iter(&assessment.findings);
-        findings.sort_by_cached_key(|finding| manifest.locate(finding).start);
-        for finding in findings {
-            self.summary.tally.count(finding);
-            self.finding(input, manifest, finding)?;
-        }
+        self.findings(input, manifest, std::mem::take(&mut assessment.findings))?;
         if self.args.show_patch && !(assessment.patch.is_empty() && assessment.notes.is_empty()) {
             self.patch(input, manifest, &assessment)?;
         }
         Ok(())
+    }
+
+    pub fn findings(
+        &mut self,
+        input: &Input,
+        manifest: &Manifest,
+        mut findings: Vec<Finding>,
+    ) -> io::Result<()> {
+        findings.sort_by_cached_key(|finding| manifest.locate(finding).start);
+        for finding in &mut findings {
+            self.accept(finding);
+            self.summary.tally.count(finding);
+            self.finding(input, manifest, finding)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the files and documents that could not be read.
+    pub fn unread(&self) -> usize {
+        self.summary.unread()
     }
 
     fn accept(&self, finding: &mut Finding) {
@@ -215,7 +226,7 @@ impl<'a, W: Write> Printer<'a, W> {
             .then(|| format!("only the first {MOST_ERRORS} errors in the inputs are listed"));
         let line = self.summary.line(strict);
         self.unplaced.notes = notes.chain(self.summary.note()).chain(unlisted).collect();
-        if self.summary.tally.objects == 0 && self.summary.tally.unreadable == 0 {
+        if self.summary.tally == Tally::default() {
             self.fail(&"no Kubernetes object was found, so nothing was checked");
         }
         self.out.flush()?;

@@ -51,8 +51,12 @@ impl CheckSummary {
         })
     }
 
+    pub fn unread(&self) -> usize {
+        self.tally.unreadable - self.repeated_keys - self.not_compared
+    }
+
     pub fn line(&self, strict: bool) -> String {
-        let unread = self.tally.unreadable - self.repeated_keys - self.not_compared;
+        let unread = self.unread();
         let (uncompared, exempt, repeated) = (self.not_compared, self.exempt, self.repeated_keys);
         let others = counted(self.other_documents, "other document");
         let remarks = [

@@ -42,6 +42,9 @@ pub struct Args {
     /// --namespace is then that of the objects that have none
     #[arg(long = "try", value_name = "FILE", conflicts_with = "explain")]
     manifest: Option<PathBuf>,
+    /// With --try, send the deletion of each object as the dry run
+    #[arg(long, requires = "manifest")]
+    delete: bool,
     /// Explain an error from kubectl, Helm or Argo CD, or - for standard input; needs no cluster
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     explain: Option<String>,
@@ -77,7 +80,9 @@ async fn examine(args: &Args, objects: Option<Vec<TrialObject>>) -> Result<Docto
     let cluster = cluster.with_timeout(TIMEOUT, Some(began + TIME_LIMIT));
     let namespace = client.given_namespace.as_deref();
     Ok(match objects {
-        Some(objects) => DoctorReport::Trial(trial::run(cluster, &objects, namespace).await),
+        Some(objects) => {
+            DoctorReport::Trial(trial::run(cluster, &objects, namespace, args.delete).await)
+        }
         None if args.all => DoctorReport::All(all::run(&cluster).await?),
         None => DoctorReport::Own(own::run(cluster, began, client.output).await),
     })

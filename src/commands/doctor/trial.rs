@@ -29,10 +29,16 @@ pub fn read(path: &Path) -> Result<Vec<TrialObject>, FileError> {
     objects.map_err(FileError::on("try", path))
 }
 
-pub async fn run(cluster: Cluster, objects: &[TrialObject], namespace: Option<&str>) -> Survey {
+pub async fn run(
+    cluster: Cluster,
+    objects: &[TrialObject],
+    namespace: Option<&str>,
+    deletes: bool,
+) -> Survey {
     let before = call_metrics(&cluster).await.ok();
     let cluster = cluster.with_timeout(WRITE_TIMEOUT, None);
-    let dry_runs = stream::iter(objects).map(|object| try_object(&cluster, object, namespace));
+    let dry_runs =
+        stream::iter(objects).map(|object| try_object(&cluster, object, namespace, deletes));
     let tried: Vec<_> = dry_runs.buffered(IN_FLIGHT).collect().await;
 
     let cluster = cluster.with_timeout(TIMEOUT, Some(Instant::now() + TIME_LIMIT));

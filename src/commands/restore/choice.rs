@@ -8,7 +8,8 @@ use super::claim::{NamespacePhase, is_restored};
 use crate::cluster::Object;
 use crate::commands::trash::describe;
 use crate::object::metadata::{name_of, uid_of};
-use crate::trash::{Volume, is_deleted_by_design, volume_name};
+use crate::rules::volumes::is_deleted_by_design;
+use crate::trash::{Volume, volume_name};
 
 #[derive(Default)]
 pub struct Request {

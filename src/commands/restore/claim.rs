@@ -7,6 +7,8 @@ use crate::kinds::claim_size;
 use crate::object::json::Json;
 use crate::object::keys::{RESTORE_MANAGER, RESTORED_ANNOTATION};
 use crate::object::metadata::{annotation, is_being_deleted, managed_fields, uid_of};
+use crate::rules::accept;
+use crate::rules::deletions::DELETION;
 use crate::trash::{SavedClaim, Volume, volume_name};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -25,6 +27,11 @@ impl NamespacePhase {
 
 pub fn is_restored(claim: &Object) -> bool {
     annotation(claim, RESTORED_ANNOTATION) == Some(volume_name(claim))
+}
+
+/// A workload may name the live claim, and the rule `deletions` cannot tell that a restore makes that again.
+pub fn deletion_code(name: &str) -> String {
+    accept::code("", "PersistentVolumeClaim", name, DELETION)
 }
 
 pub fn is_block(claim: &Object) -> bool {

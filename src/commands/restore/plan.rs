@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::claim::{self, NamespacePhase};
 use crate::cluster::Object;
-use crate::object::keys::RESTORED_ANNOTATION;
-use crate::object::metadata::{annotation, is_being_deleted, name_of, owners, uid_of};
+use crate::object::keys::{ACCEPT_ANNOTATION, PROTECT_LABEL, RESTORED_ANNOTATION};
+use crate::object::metadata::{
+    annotation, is_being_deleted, is_protected, name_of, owners, uid_of,
+};
 use crate::rules::TrashSettings;
 use crate::text::short_duration;
 use crate::trash::plan::{Deletion, deadline, give_back, hold, record_of, retain, saved_claim_of};
@@ -86,6 +88,10 @@ pub enum Refusal {
         "the Pod {0} uses the live claim, and nothing would make it again; delete it yourself first, or use --as"
     )]
     BarePod(String),
+    #[error(
+        "the live claim has the label {PROTECT_LABEL}; take that off for the time of the restore, or use --as"
+    )]
+    Protected,
 }
 
 impl Observed {
@@ -162,6 +168,9 @@ impl Observed {
         };
         if claim::is_block(live) != self.volume.is_block {
             return Err(Refusal::VolumeMode);
+        }
+        if is_protected(live) && !is_being_deleted(live) {
+            return Err(Refusal::Protected);
         }
         // A StatefulSet gives a claim to its Pod in order to delete both.
         let lasting = owners(live)
@@ -250,6 +259,14 @@ impl Observed {
                 ));
             }
             (_, Some(live)) => {
+                let code = claim::deletion_code(&self.name);
+                if other.is_some() && annotation(live, ACCEPT_ANNOTATION) != Some(&code) {
+                    let patch = json!({"metadata": {"annotations": {ACCEPT_ANNOTATION: code}}});
+                    steps.push(step(
+                        Action::PatchClaim(live, patch),
+                        "Accept the deletion of the live claim",
+                    ));
+                }
                 let kept = other.map(|it| format!(", whose data stays in {}", it.name));
                 steps.push(step(
                     Action::DeleteClaim(live),

@@ -59,6 +59,11 @@ impl Session<'_> {
                 match self.write(step.action, true).await {
                     // The live claim's deletion will make room in the quota.
                     Err(error) if is_over_quota(&error) && observed.claim.is_some() => {}
+                    // The step that accepts this was a dry run too.
+                    Err(error)
+                        if error
+                            .reason
+                            .contains(&super::claim::deletion_code(&self.name)) => {}
                     Err(error) if error.is_conflict() || error.is_not_found() => {}
                     Err(error) if error.is_refusal() => return Err(Stopped::DryRun(error)),
                     other => other?,

@@ -161,11 +161,11 @@ fn the_live_claim_goes_only_once_its_data_is_safe_and_its_pods_will_return() {
     for (outcome, expected) in [
         (
             steps(claim(), new(), owned()),
-            Ok("Reserve Wait Retain Delete Create Wait Restart Wait Put Give"),
+            Ok("Reserve Wait Retain Accept Delete Create Wait Restart Wait Put Give"),
         ),
         (
             steps(claim(), retained(new()), owned()),
-            Ok("Reserve Wait Delete Create Wait Restart Wait Give"),
+            Ok("Reserve Wait Accept Delete Create Wait Restart Wait Give"),
         ),
         (
             steps(pending("1Gi"), json!({}), owned()),
@@ -178,6 +178,14 @@ fn the_live_claim_goes_only_once_its_data_is_safe_and_its_pods_will_return() {
         (
             steps(claim(), merged(new(), &terminating()), owned()),
             Err(Refusal::WouldDelete("new".to_owned())),
+        ),
+        (
+            steps(
+                live(json!({"metadata": {"labels": {"doorward.dev/protect": "true"}}})),
+                new(),
+                owned(),
+            ),
+            Err(Refusal::Protected),
         ),
         (
             steps(claim(), new(), json!({"spec": {"nodeName": "a"}})),

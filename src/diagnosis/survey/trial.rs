@@ -20,7 +20,8 @@ pub struct Tried {
 
 #[derive(Debug, Clone)]
 pub enum DryRun {
-    Admitted,
+    /// This holds the warnings.
+    Admitted(Vec<String>),
     /// The error is in the API server's words.
     Stopped(String),
     NotMade(String),
@@ -85,7 +86,15 @@ impl Tried {
     fn check(&self, culprit: Option<&Examined>) -> Check {
         let name = &self.object;
         let error = match &self.outcome {
-            DryRun::Admitted => return Check::passed(name, "admitted in a dry run"),
+            DryRun::Admitted(warnings) => {
+                let warnings = warnings
+                    .iter()
+                    .map(|it| format!("; warning: {}", clipped(it, 2000)));
+                return Check::passed(
+                    name,
+                    format!("admitted in a dry run{}", String::from_iter(warnings)),
+                );
+            }
             DryRun::NotMade(why) => return Check::not_made(name, format!("not tried: {why}")),
             DryRun::Stopped(error) => clipped(error, 2000),
         };

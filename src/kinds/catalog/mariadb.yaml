@@ -18,6 +18,7 @@ targets:
         defaultName: storage
         statefulSet: '{name}'
         retentionPolicy: spec.storage.pvcRetentionPolicy
+        replicas: spec.replicas
         onDelete: {outcome: leftBehind}
         onChange:
           expandsIf: ['resizeInUseVolumes!=false']

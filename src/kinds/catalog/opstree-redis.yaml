@@ -29,6 +29,7 @@ targets:
           add: stalls
           remove: stalls
         retentionPolicy: spec.kubernetesConfig.persistentVolumeClaimRetentionPolicy
+        replicas: spec.clusterSize
         # It copies the resource's labels and annotations into its claim templates.
         otherFields:
           - {field: spec.podManagementPolicy, default: OrderedReady, outcome: recreates}

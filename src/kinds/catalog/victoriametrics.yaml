@@ -17,6 +17,7 @@ targets:
         defaultName: vmstorage-db
         volumes: '{claim}-vmstorage-{name}-#|{claim}-{name}-vmstorage-#'
         retentionPolicy: spec.vmstorage.persistentVolumeClaimRetentionPolicy
+        replicas: spec.vmstorage.replicaCount
         otherFields: [{field: '!spec.vmstorage', outcome: leftBehind}, &renamed {field: spec.useLegacyNaming=true, outcome: leftBehind, keepsStatefulSet: true}]
         onChange: {grow: expanded, shrink: ignored, class: newVolumes, remove: leftBehind}
         onDelete: {outcome: leftBehind}
@@ -26,6 +27,7 @@ targets:
         defaultName: vmselect-cachedir
         volumes: '{claim}-vmselect-{name}-#|{claim}-{name}-vmselect-#'
         retentionPolicy: spec.vmselect.persistentVolumeClaimRetentionPolicy
+        replicas: spec.vmselect.replicaCount
         otherFields: [{field: '!spec.vmselect', outcome: leftBehind}]
       - {<<: [&list {shape: list, operatorFills: [], overriddenBy: [], defaultName: null, ignoresName: false}, *template], path: spec.vmstorage.claimTemplates}
       # The CRD prunes all their fields before any webhook sees them.
@@ -42,6 +44,7 @@ targets:
         defaultName: vlstorage-db
         volumes: '{claim}-vlstorage-{name}-#|{claim}-{name}-vlstorage-#'
         retentionPolicy: spec.vlstorage.persistentVolumeClaimRetentionPolicy
+        replicas: spec.vlstorage.replicaCount
         otherFields: [{field: '!spec.vlstorage', outcome: leftBehind}, *renamed]
       - {<<: [*list, *vlstorage], path: spec.vlstorage.claimTemplates}
   - group: operator.victoriametrics.com
@@ -56,6 +59,7 @@ targets:
         defaultName: vtstorage-db
         volumes: '{claim}-vtstorage-{name}-#|{claim}-{name}-vtstorage-#'
         retentionPolicy: spec.storage.persistentVolumeClaimRetentionPolicy
+        replicas: spec.storage.replicaCount
         otherFields: [{field: '!spec.storage', outcome: leftBehind}, *renamed]
       - {<<: [*list, *vtstorage], path: spec.storage.claimTemplates}
   - &component
@@ -76,6 +80,7 @@ targets:
         defaultName: 'vmalertmanager-{name}-db'
         volumes: '{claim}-vmalertmanager-{name}-#|{claim}-{name}-#'
         retentionPolicy: spec.persistentVolumeClaimRetentionPolicy
+        replicas: spec.replicaCount
         otherFields: [*renamed]
       - {<<: [*list, *vmalertmanager], path: spec.claimTemplates}
   - <<: *component

@@ -14,6 +14,8 @@ pub trait Fact: Any + Hash + Send + Sync + Sized {
     /// [`Fact::of`] is given these fields alone.
     const FIELDS: &[&str];
     const CACHING: Caching = Caching::Off;
+    /// A list is of the objects that match this label selector.
+    const LABELS: &str = "";
 
     /// Without a resource of its own, each query names one.
     fn resource() -> Option<ResourceRef>;
@@ -35,6 +37,7 @@ pub enum Caching {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ResourceRef {
+    /// If this is a group and a slash, the API server is asked which version it serves.
     pub api_version: String,
     pub kind: String,
     /// If this is empty, the API server is asked for it and for the scope.
@@ -63,6 +66,10 @@ impl ResourceRef {
         api_group(&self.api_version)
     }
 
+    pub fn is_of_any_version(&self) -> bool {
+        self.api_version.ends_with('/') && !self.plural.is_empty()
+    }
+
     /// Versions do not count, since each serves the same objects.
     pub fn is_same_kind(&self, other: &Self) -> bool {
         self.kind == other.kind && self.group() == other.group()
@@ -77,6 +84,7 @@ pub struct FactType {
     id: TypeId,
     pub fields: &'static [&'static str],
     pub caching: Caching,
+    pub labels: &'static str,
     pub resource: fn() -> Option<ResourceRef>,
     /// Makes the fact of an object, with the labels that pass the test.
     pub read: Read,
@@ -88,6 +96,7 @@ impl FactType {
             id: TypeId::of::<T>(),
             fields: T::FIELDS,
             caching: T::CACHING,
+            labels: T::LABELS,
             resource: T::resource,
             read: |object, is_needed| {
                 let mut fact = T::of(object)?;

@@ -4,6 +4,8 @@ use k8s_openapi::api::core::v1;
 
 use super::fact::{Caching, Fact, ResourceRef};
 use crate::object::json::Json;
+use crate::object::keys::PROTECT_LABEL;
+use crate::object::metadata::{is_being_deleted, is_protected, name_of, namespace_of, owners};
 
 #[derive(Debug, Clone, Default, Hash)]
 pub struct KeptLabels(Vec<(String, String)>);
@@ -60,5 +62,38 @@ impl<K: k8s_openapi::Resource + 'static> Fact for Labelled<K> {
 
     fn keep_labels(&mut self, is_needed: &dyn Fn(&str) -> bool) {
         self.labels.keep(is_needed);
+    }
+}
+
+/// An object of any kind that has the label `doorward.dev/protect`, and is not yet deleted.
+#[derive(Hash)]
+pub struct Protected {
+    pub namespace: String,
+    pub name: String,
+    /// These are the UIDs of its owners.
+    pub owners: Vec<String>,
+}
+
+impl Fact for Protected {
+    const FIELDS: &[&str] = &[
+        "metadata.namespace",
+        "metadata.name",
+        "metadata.labels",
+        "metadata.ownerReferences",
+        "metadata.deletionTimestamp",
+    ];
+    const LABELS: &str = PROTECT_LABEL;
+
+    fn resource() -> Option<ResourceRef> {
+        None
+    }
+
+    fn of(object: &Json) -> Option<Self> {
+        let owners = owners(object).iter().map(|it| it.get("uid").text());
+        (is_protected(object) && !is_being_deleted(object)).then(|| Self {
+            namespace: namespace_of(object).to_owned(),
+            name: name_of(object).to_owned(),
+            owners: owners.map(str::to_owned).collect(),
+        })
     }
 }

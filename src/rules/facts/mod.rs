@@ -16,13 +16,15 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 
+use crate::kinds::Kind;
+
 pub use self::fact::{AnyFact, Caching, Fact, FactType, ResourceRef};
-pub use self::labels::{LabelledNamespace, LabelledNode};
+pub use self::labels::{LabelledNamespace, LabelledNode, Protected};
 pub use self::need::{Need, Needs};
 pub use self::owner::{Owner, OwnerRef};
 pub use self::pod::{AnnotatedPod, Departure, Pod, PodClaims};
 pub use self::storage::{
-    Autoscaler, FixedSpec, NO_PROVISIONER, StatefulSet, StorageClass, StoredVolume, ordinals,
+    FixedSpec, NO_PROVISIONER, StatefulSet, StorageClass, StoredVolume, WholeObject, ordinals,
 };
 
 /// A question for the facts of one object, or of all objects of a resource in a namespace.
@@ -73,6 +75,29 @@ impl Query {
         }
     }
 
+    /// Asks for the objects of all namespaces.
+    pub fn everywhere<T: Fact>() -> Self {
+        let mut query = Self::all::<T>("");
+        query.resource.is_namespaced = false;
+        query
+    }
+
+    /// Without a namespace, it asks for the objects of all. A kind that is not served has none.
+    pub fn of_kind<T: Fact>(kind: &Kind, namespace: &str) -> Self {
+        let api_version = match &*kind.group {
+            "" => "v1".to_owned(),
+            group if kind.has_builtin_schema() => format!("{group}/v1"),
+            group => format!("{group}/"),
+        };
+        Self {
+            resource: ResourceRef {
+                is_namespaced: !namespace.is_empty(),
+                ..ResourceRef::named(&api_version, &kind.name, &kind.resource)
+            },
+            ..Self::all::<T>(namespace)
+        }
+    }
+
     fn one<T: Fact>(namespace: &str, name: &str) -> Self {
         Self {
             name: Some(name.to_owned()),
@@ -117,7 +142,12 @@ impl dyn Facts + '_ {
 
     /// A list is always looked up, since a cache may lack its newest objects.
     pub fn list<T: Fact>(&self, namespace: &str) -> Result<Vec<Arc<T>>, Unavailable> {
-        self.answer(&Query::all::<T>(namespace)).map(typed)
+        self.ask(&Query::all::<T>(namespace))
+    }
+
+    /// No cache answers this.
+    pub fn ask<T: Fact>(&self, query: &Query) -> Result<Vec<Arc<T>>, Unavailable> {
+        self.answer(query).map(typed)
     }
 
     /// Gives what `pick` finds in the cache, or else in what is looked up.

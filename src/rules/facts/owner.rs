@@ -130,7 +130,7 @@ impl OwnerRef {
         Parents::of(object).nearest(kinds).cloned()
     }
 
-    fn of(reference: &Json) -> Self {
+    pub fn of(reference: &Json) -> Self {
         let text = |key| reference.get(key).text().to_owned();
         Self {
             api_version: text("apiVersion"),

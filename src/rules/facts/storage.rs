@@ -11,7 +11,7 @@ use super::fact::{Caching, Fact, ResourceRef};
 use super::owner::Owner;
 use crate::kinds::{claim_name, claim_size, deletes_claims};
 use crate::object::json::Json;
-use crate::object::metadata::{created_at, is_being_deleted};
+use crate::object::metadata::{created_at, is_being_deleted, is_protected};
 use crate::object::quantity::Quantity;
 
 pub const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
@@ -160,11 +160,13 @@ impl Fact for FixedSpec {
 pub struct StoredVolume {
     pub is_retained: bool,
     pub is_being_deleted: bool,
+    pub is_protected: bool,
     pub created: Option<Timestamp>,
 }
 
 impl Fact for StoredVolume {
     const FIELDS: &[&str] = &[
+        "metadata.labels",
         "metadata.creationTimestamp",
         "metadata.deletionTimestamp",
         "spec.persistentVolumeReclaimPolicy",
@@ -178,16 +180,17 @@ impl Fact for StoredVolume {
         Some(Self {
             is_retained: volume.at(&["spec", "persistentVolumeReclaimPolicy"]).text() == "Retain",
             is_being_deleted: is_being_deleted(volume),
+            is_protected: is_protected(volume),
             created: created_at(volume),
         })
     }
 }
 
-/// An object that sets another's sizes. Where it names that one depends on its kind.
+/// An object of a kind that the catalog describes, whose paths say what to read of it.
 #[derive(Hash)]
-pub struct Autoscaler(pub serde_json::Value);
+pub struct WholeObject(pub serde_json::Value);
 
-impl Fact for Autoscaler {
+impl Fact for WholeObject {
     const FIELDS: &[&str] = &["metadata", "spec"];
 
     fn resource() -> Option<ResourceRef> {

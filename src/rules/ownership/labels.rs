@@ -6,7 +6,7 @@ use super::settings::{LabelRule, Ownership};
 use super::sources::{Doubt, Sources};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::keys::{OWN_PREFIX, RESIZE_MANAGER, RESTORE_MANAGER};
+use crate::object::keys::{RESIZE_MANAGER, RESTORE_MANAGER, is_put_back};
 use crate::rules::facts::Unavailable;
 use crate::rules::finding::{Finding, Findings};
 use crate::rules::{Addition, Additions, Subject};
@@ -74,9 +74,9 @@ pub fn restore_dropped(
     let present = subject.metadata("labels");
     let mut additions = Additions::default();
     for (key, value) in old.at(&["metadata", "labels"]).string_entries() {
-        let is_protected = !value.is_empty() && settings.required().any(|required| required == key)
-            || key.starts_with(OWN_PREFIX) && !is_by_terraform(subject);
-        let is_dropped = present.entry(key).is_none() && is_protected;
+        let must_stay = !value.is_empty() && settings.required().any(|required| required == key)
+            || is_put_back(key) && !is_by_terraform(subject);
+        let is_dropped = present.entry(key).is_none() && must_stay;
         if is_dropped && sources.owner_allows(key) == Ok(true) {
             additions.labels.push(Addition::new(key, value));
             findings.push(Finding::warning(

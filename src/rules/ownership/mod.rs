@@ -69,7 +69,8 @@ impl Rule for Ownership {
     }
 
     fn interests(&self, kind: &Kind) -> Vec<Interest> {
-        if !kind.is_target && !self.other_kinds().contains(kind) {
+        let is_it = |other: &Kind| other.group == kind.group && other.resource == kind.resource;
+        if !kind.is_target && !self.other_kinds().iter().any(is_it) {
             return Vec::new();
         }
         let keys = Vec::from_iter(self.labels().map(|(key, _)| key));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::kinds::Claim;
 use crate::rules::Subject;
-use crate::rules::facts::{Autoscaler, Query, ResourceRef, Unavailable};
+use crate::rules::facts::{Query, ResourceRef, Unavailable, WholeObject};
 use crate::rules::finding::Finding;
 
 /// Takes back a finding about the claim's size if an autoscaler sets that.
@@ -15,9 +15,9 @@ pub fn unless_autoscaled(subject: &Subject, claim: &Claim, finding: Finding) -> 
     let api_version = format!("{}/{}", &*kind.group, &*kind.version);
     let query = Query {
         resource: ResourceRef::named(&api_version, &kind.kind, &kind.resource),
-        ..Query::all::<Autoscaler>(subject.namespace)
+        ..Query::all::<WholeObject>(subject.namespace)
     };
-    let names_it = |one: &Arc<Autoscaler>| {
+    let names_it = |one: &Arc<WholeObject>| {
         let target = kind.target_name.fields().fold(&one.0, |at, key| &at[key]);
         target == subject.name()
     };

@@ -70,7 +70,7 @@ fn check_path(
     for (slot, old_slot) in changed_pairs(&slots, &old_slots) {
         if is_comparable(slot) && is_comparable(old_slot) {
             let update = update(slot, old_slot);
-            let default_name = update.default_name();
+            let default_name = update.slot.default_name();
             let [claims, old_claims] =
                 [slot, old_slot].map(|slot| slot.claims_in_effect(default_name.as_deref()));
             judge::check(

@@ -21,7 +21,7 @@ pub fn all(update: &Update) -> Result<Vec<Drift>, Unavailable> {
         .subject
         .facts
         .list::<FixedSpec>(update.subject.namespace)?;
-    let (own, uid) = (update.stateful_set_name(), uid_of(update.old));
+    let (own, uid) = (update.slot.stateful_set_name(), uid_of(update.old));
     let is_own = |set: &Json| {
         let is_owned = !uid.is_empty() && owners(set).iter().any(|it| it.get("uid").text() == uid);
         is_owned || Some(name_of(set)) == own.as_deref()
@@ -41,7 +41,7 @@ fn difference(update: &Update, live: &Json) -> Option<String> {
     let (subject, options) = (update.subject, update.slot.options);
     let mut as_list = options.clone();
     (as_list.path, as_list.shape) = (PathPattern::of("spec.volumeClaimTemplates"), Shape::List);
-    let (default_name, slots) = (update.default_name(), Slot::all(&as_list, live));
+    let (default_name, slots) = (update.slot.default_name(), Slot::all(&as_list, live));
     let claims = update.slot.claims_in_effect(default_name.as_deref());
     let live_claims = Some(slots.first()?.claims()).filter(|it| !it.is_empty())?;
     if let Some(first) = differences(&claims, &live_claims, update.settings).first() {

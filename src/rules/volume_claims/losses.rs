@@ -6,7 +6,7 @@ use crate::kinds::{Outcome, Removal};
 use crate::object::field::FieldPath;
 use crate::rules::finding::Finding;
 use crate::rules::retention;
-use crate::rules::volumes::StoredClaim;
+use crate::rules::volumes::{StoredClaim, VolumeNames};
 use crate::text::first_few;
 
 pub struct Loss<'a> {
@@ -54,8 +54,8 @@ impl<'a> Loss<'a> {
     pub fn volumes(&self, outcome: Outcome) -> String {
         let (subject, options) = (self.update.subject, self.update.slot.options);
         let patterns = self.claims.iter().filter_map(|it| match self.names {
-            Some(names) => Some(self.update.filled(names, &it.name)),
-            None => self.update.volume_names(&it.name),
+            Some(names) => Some(self.update.slot.filled(names, &it.name)),
+            None => self.update.slot.volume_names(&it.name),
         });
         // Names of wildcards alone would take in other objects' claims.
         let patterns = Vec::from_iter(patterns.filter(|it| it.contains(char::is_alphanumeric)));
@@ -64,9 +64,7 @@ impl<'a> Loss<'a> {
             false => StoredClaim::named(subject.facts, subject.namespace, &patterns.join("|"))
                 .unwrap_or_default(),
         };
-        let usual = patterns
-            .iter()
-            .filter_map(|it| Some(it.split('|').next()?.replace('#', "*")));
+        let usual = patterns.iter().map(|it| VolumeNames::usual(it));
         let some = if self.is_partial { "some of " } else { "" };
         let names = match (&found[..], &patterns[..]) {
             ([], []) => format!("{some}its PersistentVolumeClaims"),

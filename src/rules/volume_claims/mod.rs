@@ -34,7 +34,7 @@ mod update;
 mod values;
 
 pub use self::settings::VolumeClaims;
-use super::facts::{Autoscaler, FixedSpec, Need, PodClaims, StatefulSet};
+use super::facts::{FixedSpec, Need, PodClaims, StatefulSet, WholeObject};
 use super::finding::Findings;
 use super::{Action, Additions, Guard, Hook, Interest, Origin, Rule, Subject, retention};
 use crate::kinds::Kind;
@@ -61,7 +61,7 @@ impl Rule for VolumeClaims {
             Need::of::<StatefulSet>(),
             Need::of::<FixedSpec>(),
             Need::of::<PodClaims>(),
-            Need::of::<Autoscaler>(),
+            Need::of::<WholeObject>(),
         ];
         retention::needs().into_iter().chain(own).collect()
     }

@@ -181,7 +181,7 @@ fn retain_first(update: &Update) -> String {
         .first()
         .map(|it| &*it.name)
         .unwrap_or_default();
-    let volumes = update.volume_names(claim).unwrap_or_default();
+    let volumes = update.slot.volume_names(claim).unwrap_or_default();
     let found = StoredClaim::named(update.subject.facts, update.subject.namespace, &volumes);
     let usual = || {
         volumes
@@ -209,7 +209,7 @@ fn total_loss(update: &Update, what: &str) -> String {
 
 fn orphan_delete(update: &Update, stateful_set: Option<String>) -> String {
     let name = stateful_set
-        .or_else(|| update.stateful_set_name())
+        .or_else(|| update.slot.stateful_set_name())
         .unwrap_or_default();
     let command = Commands::for_object(update.subject).orphan_delete("statefulsets.apps", &name);
     format!("`{command}`, and likewise for each shard")

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use super::settings::VolumeClaims;
 use crate::kinds::{Claim, Outcome, Removal, Slot};
 use crate::object::json::Json;
-use crate::object::names::{MAX_NAME_LENGTH, is_dns_subdomain};
 use crate::object::quantity::Quantity;
 use crate::rules::Subject;
 use crate::rules::facts::{StatefulSet, Unavailable};
@@ -43,18 +42,9 @@ impl OldClaim {
 }
 
 impl Update<'_> {
-    /// Gives the name of a template that has none.
-    pub fn default_name(&self) -> Option<String> {
-        self.name_from(self.slot.options.default_name.as_ref()?)
-    }
-
-    pub fn stateful_set_name(&self) -> Option<String> {
-        self.name_from(self.slot.options.stateful_set.as_ref()?)
-    }
-
     /// Gives the StatefulSet that the operator has made. Without a cluster there is none.
     pub fn live(&self) -> Result<Option<Arc<StatefulSet>>, Unavailable> {
-        let Some(name) = self.stateful_set_name() else {
+        let Some(name) = self.slot.stateful_set_name() else {
             return Ok(None);
         };
         match self.subject.facts.get(self.subject.namespace, &name) {
@@ -74,7 +64,7 @@ impl Update<'_> {
         if self.subject.kind.is_claim() {
             return Ok(Volumes::of(self.old));
         }
-        let Some(names) = &self.volume_names(claim.name) else {
+        let Some(names) = &self.slot.volume_names(claim.name) else {
             return Ok(None);
         };
         Volumes::named(self.subject.facts, self.subject.namespace, names)
@@ -91,7 +81,7 @@ impl Update<'_> {
     /// Gives the claims that the old version's Pods got, sorted by their names.
     pub fn old_claims(&self) -> &[OldClaim] {
         self.old_claims.get_or_init(|| {
-            let default_name = self.default_name();
+            let default_name = self.slot.default_name();
             let claims = self.old_slot.claims_in_effect(default_name.as_deref());
             let uses = self.slot.options.used_by.iter();
             let named = BTreeSet::from_iter(
@@ -127,40 +117,5 @@ impl Update<'_> {
             self.slot.options.path.to_string(),
             self.slot.set_names().collect(),
         )
-    }
-
-    pub fn volume_names(&self, claim: &str) -> Option<String> {
-        let options = self.slot.options;
-        let of_stateful_set = || Some(format!("{{claim}}-{}-#", options.stateful_set.as_ref()?));
-        Some(self.filled(&options.volumes.clone().or_else(of_stateful_set)?, claim))
-    }
-
-    /// Fills in the placeholders of volumes' names.
-    pub fn filled(&self, names: &str, claim: &str) -> String {
-        let mut names = names.to_owned();
-        let set = self.slot.set_name().unwrap_or_default();
-        let uid = self.old.at(&["metadata", "uid"]).text();
-        for (placeholder, value) in [
-            ("{name}", self.subject.name()),
-            ("{set}", &set),
-            ("{claim}", claim),
-            ("{uid}", uid),
-        ] {
-            // The operator makes up a name for what has none, and respells one that no claim can have.
-            names = names.replace(
-                placeholder,
-                if is_dns_subdomain(value) { value } else { "*" },
-            );
-        }
-        names
-    }
-
-    fn name_from(&self, pattern: &str) -> Option<String> {
-        let (name, set) = (
-            self.subject.name(),
-            self.slot.set_name().unwrap_or_default(),
-        );
-        (name.len().max(set.len()) <= MAX_NAME_LENGTH)
-            .then(|| pattern.replace("{name}", name).replace("{set}", &set))
     }
 }

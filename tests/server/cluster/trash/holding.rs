@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::*;
+use crate::cluster::losses::way_to_accept;
 use crate::support::process::tool;
 
 type Deletion<'a> = Box<dyn Fn() + 'a>;
@@ -35,6 +36,16 @@ pub fn doomed(install: &Install) -> Vec<(Disk<'_>, Deletion<'_>)> {
         "databases",
         None,
     );
+    // While doorward is up, it refuses this at first.
+    let accept = move |path: &str| {
+        let reply = api.delete(&format!("{path}?dryRun=All"));
+        if reply.code == 403 {
+            install
+                .plane()
+                .kubectl(&way_to_accept(&reply.refusal()).0, "")
+                .succeeded();
+        }
+    };
     api.create(&definition).ok();
     let database_kind = object(
         &format!("{}.example.com/v1", install.namespace),
@@ -49,7 +60,10 @@ pub fn doomed(install: &Install) -> Vec<(Disk<'_>, Deletion<'_>)> {
     );
     all.push((
         Disk::create(install, &owned),
-        deleting(path_of(&definition)),
+        Box::new(move || {
+            accept(&path_of(&definition));
+            api.delete(&path_of(&definition)).ok();
+        }),
     ));
 
     let scaled = namespace();

@@ -1,10 +1,12 @@
 //! The trash, with Kubernetes' own provisioner and a real file in each volume.
 
 mod commands;
+mod deletions;
 mod helm;
 mod holding;
 mod outages;
 mod restoring;
+mod upgrades;
 
 use std::fs;
 use std::path::PathBuf;
