@@ -13,7 +13,7 @@ use super::on_change::Outcome;
 use crate::object::checked::FieldName;
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::keys::{ACCEPT_ANNOTATION, LAST_APPLIED_ANNOTATION, OWN_PREFIX};
+use crate::object::keys::{ACCEPT_ANNOTATION, LAST_APPLIED_ANNOTATION, is_put_back};
 use crate::object::metadata::name_of;
 use crate::object::path::PathPattern;
 use crate::text::{first_few, quoted};
@@ -246,7 +246,7 @@ fn changed_parts(old: &Json, new: &Json) -> BTreeMap<String, [Value; 2]> {
         // Whoever gives a code means the loss already.
         ACCEPT_ANNOTATION => new.is_null() && !old.is_null(),
         // A manifest lacks the labels that doorward keeps on its object.
-        _ if key.starts_with(OWN_PREFIX) && new.is_null() => false,
+        _ if is_put_back(key) && new.is_null() => false,
         _ => old != new,
     });
     parts

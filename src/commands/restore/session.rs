@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use kube::api::{DeleteParams, Preconditions};
 use serde_json::{Value, json};
 
-use super::claim::NamespacePhase;
+use super::claim::{NamespacePhase, deletion_code};
 use super::plan::{Action, Observed, Phase, Refusal};
 use super::report::{Plan, Stopped};
 use crate::cluster::{
@@ -60,10 +60,7 @@ impl Session<'_> {
                     // The live claim's deletion will make room in the quota.
                     Err(error) if is_over_quota(&error) && observed.claim.is_some() => {}
                     // The step that accepts this was a dry run too.
-                    Err(error)
-                        if error
-                            .reason
-                            .contains(&super::claim::deletion_code(&self.name)) => {}
+                    Err(error) if error.reason.contains(&deletion_code(&self.name)) => {}
                     Err(error) if error.is_conflict() || error.is_not_found() => {}
                     Err(error) if error.is_refusal() => return Err(Stopped::DryRun(error)),
                     other => other?,

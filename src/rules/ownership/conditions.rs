@@ -5,7 +5,7 @@ use super::job;
 use super::settings::LabelRule;
 use crate::cel::{Expr, LABELS, is_unchanged, literal};
 use crate::kinds::Kind;
-use crate::object::keys::OWN_PREFIX;
+use crate::object::keys::{OWN_PREFIX, PROTECT_LABEL};
 use crate::object::path::PathPattern;
 
 /// Whether a new object may break a rule.
@@ -51,15 +51,16 @@ pub fn lacks_any(keys: &[&str]) -> Expr {
     }
 }
 
-/// Whether an update drops one of `required`, or one of doorward's own labels.
+/// Whether an update drops one of `required`, or a label that [is put back](crate::object::keys::is_put_back).
 pub fn drops(required: &[&str]) -> Expr {
-    let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"));
-    let is_protected = is_own.or(Expr::new(format!("k in {}", literal(required))));
+    let is_own = Expr::new(format!("k.startsWith('{OWN_PREFIX}')"))
+        .and(Expr::new(format!("k != '{PROTECT_LABEL}'")));
+    let must_stay = is_own.or(Expr::new(format!("k in {}", literal(required))));
     let is_dropped = !Expr::new(format!("k in {LABELS}"));
     let old = "oldObject.metadata.?labels.orValue({})";
     (!is_unchanged(&PathPattern::of("metadata.labels"))).and(Expr::exists(
         old,
         "k",
-        is_protected.and(is_dropped),
+        must_stay.and(is_dropped),
     ))
 }

@@ -208,12 +208,7 @@ fn the_three_refusals_pass_with_their_codes_and_audit_tells_how_to_save_the_data
         )],
     );
     used.restore("");
-    assert!(
-        !used
-            .assert_is_back()
-            .to_string()
-            .contains("doorward.dev/accept")
-    );
+    assert!(used.assert_is_back()["metadata"]["annotations"]["doorward.dev/accept"].is_null());
     follow(
         &install,
         &audit,
