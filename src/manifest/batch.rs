@@ -1,6 +1,6 @@
 //! The objects that are checked together, as far as they bear on each other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use super::Manifest;
@@ -22,6 +22,8 @@ pub struct Batch {
     autoscalers: HashMap<Identity, FactList>,
     /// The claims that the old version lacks are found by their namespace and name.
     new_claims: HashMap<Identity, FactList>,
+    /// A PersistentVolume waits for each claim of these names.
+    reserved: HashSet<Identity>,
 }
 
 impl Batch {
@@ -31,6 +33,10 @@ impl Batch {
             let key = Identity::of((group, kind, namespace, manifest.name()));
             self.targets
                 .insert(key, controller_of(manifest).map(Box::new));
+        }
+        if (group, kind) == ("", "PersistentVolume") {
+            let claim = manifest.node.text(&["spec", "claimRef", "name"]);
+            self.reserved.insert(Identity::of(claim));
         }
         let mut autoscalers = policy.kinds.targets().flat_map(Kind::autoscalers);
         if autoscalers.any(|known| *known.kind == *kind && *known.group == *group)
@@ -108,10 +114,13 @@ impl Facts for Applied<'_> {
         let own = [&*query.namespace, ""]
             .into_iter()
             .filter_map(|at| match &query.name {
-                Some(name) if query.fact == FactType::of::<StoredClaim>() => self
-                    .batch
-                    .new_claims
-                    .get(&Identity::of((at, name.as_str()))),
+                Some(name) if query.fact == FactType::of::<StoredClaim>() => {
+                    let new = self
+                        .batch
+                        .new_claims
+                        .get(&Identity::of((at, name.as_str())));
+                    new.filter(|_| !self.batch.reserved.contains(&Identity::of(name.as_str())))
+                }
                 _ => self.batch.autoscalers.get(&Identity::of((group, kind, at))),
             });
         (own.flatten().cloned().chain(self.cluster.cached(query))).collect()

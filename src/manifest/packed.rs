@@ -9,6 +9,12 @@ use crate::object::selection::Selection;
 #[derive(PartialEq, Hash)]
 pub struct Packed(Box<str>);
 
+impl From<&serde_json::Value> for Packed {
+    fn from(object: &serde_json::Value) -> Self {
+        Self(object.to_string().into())
+    }
+}
+
 impl Packed {
     pub fn of(node: &Node, fields: &Selection) -> Self {
         let text = serde_json::to_string(&node.to_json(fields));

@@ -37,6 +37,12 @@ fn is_word(word: &str, is_letter: fn(&u8) -> bool, inside: &[u8]) -> bool {
         && bytes.iter().all(|b| is_letter(b) || inside.contains(b))
 }
 
+pub fn repository_and_tag(image: &str) -> (&str, &str) {
+    let image = image.split('@').next().unwrap_or_default();
+    let tagged = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    tagged.unwrap_or((image, ""))
+}
+
 /// The group of an `apiVersion`: `apps` in `apps/v1`, and `""` in `v1`.
 pub fn api_group(api_version: &str) -> &str {
     group_and_version(api_version).0

@@ -57,6 +57,10 @@ fn whatever_holds_data_may_not_just_disappear() {
         (cluster, "with it the data"),
         (&pool(true), "with it the data"),
         (&pool(false), "left behind"),
+        (
+            "{apiVersion: mongodbcommunity.mongodb.com/v1, kind: MongoDBCommunity, metadata: {name: m}}\n",
+            "data-volume-m-*",
+        ),
         (search, "elasticsearch-data-s-es-a-*"),
         (
             &definition("postgresql.cnpg.io", "Cluster"),
@@ -84,6 +88,7 @@ fn a_namespace_counts_if_either_version_has_data_in_it() {
     compare(&[NAMESPACE, &inside], &[&inside]).assert(1, "deleted with every claim in it");
     compare(&[NAMESPACE], &[&inside]).assert(1, "deleted with every claim in it");
     compare(&[NAMESPACE, &inside], &[]).assert(1, "2 errors");
+    compare(&[NAMESPACE, &claim("data")], &[&claim("data")]).assert(1, "every claim in it");
     let elsewhere = in_namespace(&claim("data"), "other");
     compare(&[NAMESPACE, &elsewhere], &[&elsewhere]).assert(0, "0 errors");
     compare(&[&inside], &[&elsewhere]).assert(1, GONE);
@@ -201,4 +206,12 @@ fn a_new_claim_is_known_to_be_empty_unless_it_has_a_source() {
     );
     compare(&before, &[&old, &copy, &using("new")]).assert(0, "the old files stay on");
     compare(&before, &[&old, &using("elsewhere")]).assert(0, "the old files stay on");
+
+    let volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {claimRef: {name: new}}}\n";
+    compare(&before, &[&old, &new, volume, &using("new")]).assert(0, "the old files stay on");
+
+    // The workload has a new name too.
+    let renamed = |claim| using(claim).replace("name: web", "name: site");
+    compare(&before, &[&old, &renamed("old")]).assert(0, "0 errors, 0 warnings");
+    compare(&before, &[&old, &new, &renamed("new")]).assert(1, "is new and has no dataSource");
 }

@@ -22,7 +22,7 @@ fn errors_under(webhook: &Webhook, old: &Value, new: &Value) -> Vec<(String, Str
     review["request"]["namespace"] = "assumed".into();
     let source = Source::decode(review.to_string().as_bytes()).unwrap();
     let gate = webhook.gate();
-    let explanation = gate.explain(&source, Applier::UNKNOWN, Instant::now());
+    let explanation = gate.explain(&source, None, Applier::UNKNOWN, Instant::now());
     let findings = explanation
         .now_or_never()
         .unwrap()

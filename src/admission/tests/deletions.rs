@@ -177,7 +177,7 @@ fn claims_that_cannot_be_read_make_a_warning() {
         .assert_warns_once("a workload may still name it");
     webhook
         .delete(&namespace())
-        .assert_warns_once("whether something in it is protected");
+        .assert_warns_once("whether this takes something protected along");
 }
 
 fn scale(webhook: &Webhook, from: u32, to: u32) -> Reply {
@@ -343,6 +343,21 @@ fn a_prune_and_an_operators_clean_up_may_delete_the_claim_first() {
             .delete(&claim)
             .is_allowed()
     );
+    // Helm uninstalls a custom resource after its claim.
+    let released = |object: Value| object.annotated("meta.helm.sh/release-name", "shop");
+    for workload in [
+        released(naming_data(
+            "argoproj.io/v1alpha1",
+            "Rollout",
+            "spec.template",
+        )),
+        deployment().owned_by(&postgres()),
+    ] {
+        holding(&["data"])
+            .holding([workload])
+            .delete(&released(data()))
+            .assert_warns_once("still names it");
+    }
     let of_helm = |object: Value| {
         (object.labelled("app.kubernetes.io/instance", "shop"))
             .annotated("meta.helm.sh/release-name", "shop")

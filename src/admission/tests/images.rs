@@ -91,7 +91,7 @@ fn following_the_fix_ends_the_warning() {
         variable("PGDATA", "/var/lib/postgresql/db"),
     )
     .assert_silent();
-    create("mongo", "/data", json!({})).assert_warns("mount the claim at \"/data/db\"");
+    create("mongo", "/data", json!({})).assert_warns("mount a claim at \"/data/db\"");
     create("mongo", "/data/db", json!({})).assert_silent();
 }
 
@@ -161,4 +161,11 @@ fn an_update_is_warned_only_of_what_is_new() {
     Webhook::default()
         .update(&at("postgres:18.0"), &at("postgres:18.1"))
         .assert_silent();
+}
+
+#[test]
+fn another_folder_on_the_same_claim_is_warned_of() {
+    let at = |folder| workload("postgres:16", "/pg", &variable("PGDATA", folder));
+    let reply = Webhook::default().update(&at("/pg/old"), &at("/pg/new"));
+    reply.assert_warns("kept its data in \"/pg/old\", and now looks for it in \"/pg/new\"");
 }

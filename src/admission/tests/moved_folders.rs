@@ -87,6 +87,16 @@ fn a_folder_that_leaves_its_claim_is_refused_and_passes_with_its_code_alone() {
             "app=a:/data side=tmp:/four",
             "an emptyDir",
         ),
+        (
+            "web=a:/html:html db=a:/db:db",
+            "web=a:/html:html db=",
+            "no volume",
+        ),
+        (
+            "app=a:/six:x,a:/cfg:y",
+            "app=a:/config:y",
+            "\"/six\" in the container",
+        ),
         ("app= ^fill=a:/five", "app= ^fill=tmp:/five", "an emptyDir"),
         ("app=a:/data", "app=missing:/data", "which does not exist"),
     ] {
@@ -137,6 +147,26 @@ fn a_move_that_may_be_meant_says_where_the_old_files_are() {
             "app=b:/data",
             "the old files stay on the claim \"a\"",
         ),
+        (
+            "app=tmp:/app,a:/app/data",
+            "app=tmp:/app,a:/app/store",
+            "the old files are at \"/app/store\"",
+        ),
+        (
+            "app=a:/data",
+            "app=b:/srv",
+            "the old files stay on the claim \"a\"",
+        ),
+        (
+            "app=a:/html",
+            "app=a:/html,b:/html/data",
+            "hides any old files in the folder \"/data\"",
+        ),
+        (
+            "app=a:/data",
+            "app=missing:/data ^copy=a:/from,missing:/to",
+            "the old files stay on",
+        ),
         ("app=a:/data", "app=host:/data", "a volume that is no claim"),
     ] {
         let reply = update(&with_claims(), old, new);
@@ -152,7 +182,9 @@ fn what_leaves_the_data_in_place_is_silent() {
         ("app=a:/data/db:db", "app=a:/data"),
         ("app=a:/data side=b:/logs", "app=a:/data"),
         ("app=a:/data side=b:/logs", "app=a:/data other="),
-        ("app=a:/data side=a:/data", "side= app=a:/data"),
+        ("app=a:/data side=a:/data", "side=a:/data app=a:/data"),
+        ("side=b:/backup app=a:/data", "other= app=a:/data"),
+        ("app=a:/data", "app=a:/data,a:/data/db:db"),
         ("app=a:/data ^chown=a:/data", "app=a:/data"),
         ("app=a:/data ^chown=a:/data", "app=a:/data ^chown=tmp:/data"),
         ("app=a:/data:ro", "app=tmp:/data"),
@@ -237,6 +269,37 @@ fn a_claim_template_counts_as_the_claim_that_it_makes() {
     with_claims()
         .update(&old, &search("elasticsearch="))
         .assert_silent();
+}
+
+#[test]
+fn what_an_operator_mounts_or_runs_by_itself_counts() {
+    let search =
+        |spec: Value| elasticsearch([node_set("hot", "1Gi").with("podTemplate.spec", spec)]);
+    let [old, new] = ["app=a:/data", "app=tmp:/data"].map(|it| {
+        let volume = pod_spec(it)["volumes"][0]
+            .take()
+            .with("name", "elasticsearch-logs");
+        search(json!({"volumes": [volume]}))
+    });
+    let reply = with_claims().update(&old, &new);
+    reply.assert_refuses(
+        "spec.nodeSets[0].podTemplate.spec.volumes[0]",
+        "the volume \"elasticsearch-logs\" was on",
+    );
+
+    let sidecar = search(pod_spec("backup=a:/snapshots"));
+    let own = sidecar.clone().with(
+        "spec.nodeSets.0.podTemplate.spec.containers.0.image",
+        Value::Null,
+    );
+    let without = elasticsearch([node_set("hot", "1Gi")]);
+    with_claims().update(&sidecar, &without).assert_silent();
+    assert!(
+        with_claims()
+            .update(&own, &without)
+            .message()
+            .contains("now be on no volume")
+    );
 }
 
 #[test]

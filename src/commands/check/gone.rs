@@ -1,43 +1,85 @@
 //! What `--old` must know of both versions, to judge an object that is only in the old one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::inputs::Input;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Node};
 use crate::object::identity::Identity;
 use crate::object::keys::PROTECT_LABEL;
+use crate::object::names::repository_and_tag;
 use crate::policy::Policy;
 use crate::rules::deletions::holds_data;
 use crate::text::{nearest, quoted};
 
-/// Further new objects of one kind and namespace are not offered as a new name.
-const MOST_NAMES: usize = 100;
+/// Further new objects of one kind are not offered as a new name.
+const MOST_NAMES: usize = 200;
+
+#[derive(Clone, Copy)]
+pub enum Side {
+    Old(usize),
+    /// The old version has no object of this name.
+    Added(usize),
+    Kept,
+}
 
 #[derive(Default)]
 pub struct Surroundings {
-    /// Something in each of these namespaces holds data, in either version.
+    /// Something in each of these namespaces holds data or is protected, in either version.
     namespaces: HashSet<Identity>,
-    /// The names of the new objects that hold data are found by their kind and namespace.
-    new_names: HashMap<Identity, Vec<String>>,
+    old_namespace_objects: usize,
+    /// The namespace and the name of each added object that holds data are found by its kind.
+    new_names: HashMap<Identity, Vec<[String; 2]>>,
+    /// The ids of the old workloads, and of the added ones, are found by their namespace and their first image.
+    workloads: HashMap<Identity, [Vec<usize>; 2]>,
     /// These new files were read. Each path starts below the folder that the command line names.
     files: HashSet<PathBuf>,
 }
 
 impl Surroundings {
-    /// `is_added` says that the old version has no object of this name.
-    pub fn add(&mut self, manifest: &Manifest, is_added: bool, policy: &Policy) {
+    pub fn add(&mut self, manifest: &Manifest, side: Side, policy: &Policy) {
         let covered = policy.coverage(manifest.group(), &manifest.kind);
-        let with_claims = covered.filter(|(kind, _)| !kind.claims.is_empty());
-        if with_claims
-            .is_some_and(|(kind, it)| holds_data(kind, &manifest.node.to_json(&it.all_fields)))
-        {
+        let with_claims = covered.filter(|(kind, _)| kind.has_lasting_claims());
+        let has_data = with_claims
+            .is_some_and(|(kind, it)| holds_data(kind, &manifest.node.to_json(&it.all_fields)));
+        if has_data || is_labelled(manifest) {
             self.namespaces.insert(Identity::of(manifest.namespace()));
-            let names = self.new_names.entry(siblings(manifest)).or_default();
-            if is_added && names.len() < MOST_NAMES {
-                names.push(manifest.name().to_owned());
-            }
         }
+        let (list, id) = match side {
+            Side::Old(id) => (0, id),
+            Side::Added(id) => (1, id),
+            Side::Kept => return,
+        };
+        self.old_namespace_objects += usize::from(list == 0 && is_namespace(manifest));
+        let containers = manifest
+            .node
+            .at(&["spec", "template", "spec", "containers"]);
+        if let Some(first) = containers.map(Node::items).and_then(<[_]>::first) {
+            let key = Identity::of((
+                manifest.namespace(),
+                repository_and_tag(first.text(&["image"])).0,
+            ));
+            self.workloads.entry(key).or_default()[list].push(id);
+        }
+        if has_data && list == 1 {
+            let names = self.new_names.entry(kind_of(manifest)).or_default();
+            let own = [manifest.namespace(), manifest.name()].map(str::to_owned);
+            names.extend((names.len() < MOST_NAMES).then_some(own));
+        }
+    }
+
+    /// Gives for each added workload that alone runs the image of one that is `gone` the id of that one.
+    pub fn renamed(&self, gone: &BTreeSet<usize>) -> HashMap<usize, usize> {
+        let pairs = self.workloads.values().filter_map(|[old, added]| {
+            match (
+                &Vec::from_iter(old.iter().filter(|it| gone.contains(it)))[..],
+                &added[..],
+            ) {
+                ([old], [new]) => Some((*new, **old)),
+                _ => None,
+            }
+        });
+        pairs.collect()
     }
 
     pub fn add_new_file(&mut self, input: &Input) {
@@ -51,30 +93,41 @@ impl Surroundings {
         !self.files.contains(inside) && new_paths.iter().any(is_there)
     }
 
+    /// Helm and kustomize put the objects that name no namespace into the only one that there is.
     pub fn is_namespace_without_data(&self, gone: &Manifest) -> bool {
-        (gone.group(), &*gone.kind) == ("", "Namespace")
-            && !self.namespaces.contains(&Identity::of(gone.name()))
-            && gone
-                .node
-                .text(&["metadata", "labels", PROTECT_LABEL])
-                .is_empty()
+        let holds_some = |name: &str| self.namespaces.contains(&Identity::of(name));
+        let has_data = holds_some(gone.name()) || self.old_namespace_objects == 1 && holds_some("");
+        is_namespace(gone) && !has_data && !is_labelled(gone)
     }
 
     /// Gives the words to add to the finding about `gone`.
     pub fn likely_new_name(&self, gone: &Manifest) -> Option<String> {
-        let name = match &self.new_names.get(&siblings(gone))?[..] {
+        let is_beside =
+            |namespace: &str| [namespace, ""].contains(&gone.namespace()) || namespace.is_empty();
+        let added = self.new_names.get(&kind_of(gone))?.iter();
+        let names = Vec::from_iter(
+            added
+                .filter(|[at, _]| is_beside(at))
+                .map(|[_, name]| name.as_str()),
+        );
+        let is_alike = |name: &&str| name.contains(gone.name()) || gone.name().contains(name);
+        let name = match names[..] {
             [only] => only,
-            several => {
-                let names = || several.iter().map(String::as_str);
-                let mut longer =
-                    names().filter(|it| it.contains(gone.name()) || gone.name().contains(it));
-                nearest(gone.name(), names()).or_else(|| longer.next())?
-            }
+            _ => nearest(gone.name(), names.iter().copied())
+                .or_else(|| names.into_iter().find(is_alike))?,
         };
         Some(format!(". Its new name seems to be {}", quoted(name)))
     }
 }
 
-fn siblings(manifest: &Manifest) -> Identity {
-    Identity::of((manifest.group(), &manifest.kind, manifest.namespace()))
+fn kind_of(manifest: &Manifest) -> Identity {
+    Identity::of((manifest.group(), &manifest.kind))
+}
+
+fn is_namespace(manifest: &Manifest) -> bool {
+    (manifest.group(), &*manifest.kind) == ("", "Namespace")
+}
+
+fn is_labelled(manifest: &Manifest) -> bool {
+    manifest.node.text(&["metadata", "labels", PROTECT_LABEL]) == "true"
 }

@@ -13,7 +13,7 @@ mod summary;
 mod tracked;
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use self::folders::{Exclusion, Skipped, Unwanted};
-use self::gone::Surroundings;
+use self::gone::{Side, Surroundings};
 use self::inputs::{Deferred, Input};
 use self::old::{NotCompared, OldObjects};
 use self::pairing::FilePlace;
@@ -34,8 +34,10 @@ use crate::admission::Gate;
 use crate::files;
 use crate::manifest::{self, Applier, Assessment, Batch, Document, Manifest, Node};
 use crate::policy::Policy;
-use crate::rules::accept;
 use crate::rules::facts::NoCluster;
+use crate::rules::finding::Finding;
+use crate::rules::mounts::Mounts;
+use crate::rules::{Rule, accept};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -120,6 +122,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         compares: !args.old.is_empty(),
         old_objects: OldObjects::new(args.server.is_none().then_some(&gate.policy)),
         surroundings: Surroundings::default(),
+        renamed: HashMap::new(),
         objects_seen: 0,
         batch: Batch::default(),
         report: Printer::new(&args, output::stdout()),
@@ -146,18 +149,20 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
             waiting.push((first_id, input.defer()));
         }
     }
-    let gone = checker.old_objects.pair();
+    let mut gone = checker.old_objects.pair();
     // An object that could not be read has not disappeared.
     let is_complete = checker.report.unread() == unread_before;
+    // A pre-commit hook names only the files that have changed.
+    let is_file = |path: &PathBuf| !files::is_stdin(path) && !path.is_dir();
+    let is_a_part = args.old.iter().any(|it| it.is_dir()) && args.paths.iter().all(is_file);
+    gone.retain(|_| is_complete && !is_a_part);
+    checker.renamed = checker.surroundings.renamed(&gone);
     for (first_id, input) in waiting {
         if let Some(input) = checker.report.opened(input.reopen()) {
             checker.second_pass(first_id, &input).await?;
         }
     }
-    // A pre-commit hook names only the files that have changed.
-    let is_file = |path: &PathBuf| !files::is_stdin(path) && !path.is_dir();
-    let is_a_part = args.old.iter().any(|it| it.is_dir()) && args.paths.iter().all(is_file);
-    for (ids, input) in old_files.into_iter().filter(|_| is_complete && !is_a_part) {
+    for (ids, input) in old_files {
         checker.check_gone(ids, input, &gone, &args.paths).await?;
     }
     Ok(checker.report.finish(passed_over.notes())?)
@@ -192,6 +197,8 @@ struct Checker<'a, W> {
     compares: bool,
     old_objects: OldObjects<'a>,
     surroundings: Surroundings,
+    /// Each workload that seems to be an old one under another name or kind has the id of that.
+    renamed: HashMap<usize, usize>,
     /// The count so far is the id of the next new object.
     objects_seen: usize,
     batch: Batch,
@@ -204,7 +211,11 @@ impl<W: Write> Checker<'_, W> {
         for document in documents(input, &self.gate.policy).take_while(|_| !input.found.is_patch) {
             match document {
                 Document::Object(old) => {
-                    self.surroundings.add(&old, false, &self.gate.policy);
+                    self.surroundings.add(
+                        &old,
+                        Side::Old(self.old_objects.count()),
+                        &self.gate.policy,
+                    );
                     if let full @ Err(_) = self.old_objects.add_old(input, &place, &old) {
                         return Ok(full);
                     }
@@ -234,7 +245,12 @@ impl<W: Write> Checker<'_, W> {
                     self.batch.add(&manifest, policy);
                     if let Some(place) = &place {
                         let is_added = !self.old_objects.add_new(id, input, place, &manifest);
-                        self.surroundings.add(&manifest, is_added, policy);
+                        let side = if is_added {
+                            Side::Added(id)
+                        } else {
+                            Side::Kept
+                        };
+                        self.surroundings.add(&manifest, side, policy);
                         if is_added {
                             self.batch.add_as_new(&manifest);
                         }
@@ -329,6 +345,23 @@ impl<W: Write> Checker<'_, W> {
             }
         };
         let mut assessment = self.assess(manifest, old.as_ref()).await?;
+        // It is created, but its folders are judged as if it were an update.
+        if let Some(former) = self
+            .renamed
+            .get(&id)
+            .and_then(|it| self.old_objects.get(*it).ok()?)
+        {
+            let is_of_mounts = |it: &Finding| it.rule == Mounts::default().name();
+            let moves = self
+                .assess(manifest, Some(&former))
+                .await?
+                .findings
+                .into_iter();
+            let moves = Vec::from_iter(
+                moves.filter(|it| is_of_mounts(it) && !assessment.findings.contains(it)),
+            );
+            assessment.findings.extend(moves);
+        }
         if self.batch.judges_owner_of(manifest, &self.gate.policy) {
             assessment.findings.clear();
         } else if input.found.is_patch {

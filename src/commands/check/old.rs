@@ -102,15 +102,17 @@ impl<'a> OldObjects<'a> {
     pub fn find(&self, id: usize, new: &Manifest) -> Result<Option<Node<'_>>, NotCompared> {
         match self.pairings.get(&id) {
             None => Ok(None),
-            Some(Pairing::Old(old)) => {
-                let old = self.packed.get(*old).map(Packed::unpack).transpose();
-                old.map_err(|error| NotCompared::Unreadable(error.fault.to_string()))
-            }
+            Some(Pairing::Old(old)) => self.get(*old),
             // An object whose name is generated is created each time.
             Some(_) if new.node.text(&["metadata", "name"]).is_empty() => Ok(None),
             Some(Pairing::TwoOld(places)) => Err(NotCompared::TwoOld(places.clone())),
             Some(Pairing::TwoNew(places)) => Err(NotCompared::TwoNew(places.clone())),
         }
+    }
+
+    pub fn get(&self, old_id: usize) -> Result<Option<Node<'_>>, NotCompared> {
+        let old = self.packed.get(old_id).map(Packed::unpack).transpose();
+        old.map_err(|error| NotCompared::Unreadable(error.fault.to_string()))
     }
 
     fn pack(&self, manifest: &Manifest) -> Packed {

@@ -95,6 +95,7 @@ impl Remote {
         let Ok(Explanation {
             mut objects,
             errors,
+            ..
         }) = serde_json::from_slice(&body)
         else {
             let text = clipped(String::from_utf8_lossy(&body).trim(), 200).into_owned();

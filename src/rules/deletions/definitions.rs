@@ -37,7 +37,10 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         protection::of_kind(subject, kind, "", |_| true)
     });
     let found = match held(subject) {
-        Ok(held) => refusal(subject, held),
+        Ok(held) => {
+            let protected = protection::of_claims(subject, &name_field(), &held.deleted);
+            protection::prevailing(protected, refusal(subject, held))
+        }
         Err(why) => unchecked("whether its objects hold volumes", why),
     };
     protection::prevailing(protected, found)
@@ -84,9 +87,6 @@ fn held(subject: &Subject) -> Result<Held, Unavailable> {
 }
 
 fn refusal(subject: &Subject, mut held: Held) -> Option<Finding> {
-    if let Some(refusal) = protection::of_claims(subject, &name_field(), &held.deleted) {
-        return Some(refusal);
-    }
     held.deleted.retain(|claim| claim.holds_data());
     held.left_behind.retain(|claim| claim.holds_data());
     let (claims, fate) = match held.deleted.is_empty() {

@@ -32,7 +32,13 @@ pub fn holds_data(kind: &Kind, object: &Json) -> bool {
 pub fn of(kind: &Kind, object: &Json) -> Vec<Holding> {
     let slots = kind
         .lasting_claims()
-        .flat_map(|path| Slot::all(path, object));
+        .flat_map(|path| match Slot::all(path, object) {
+            // An operator may make its default claims for an object that says nothing of them.
+            slots if slots.is_empty() && path.path.last_item().is_none() => {
+                vec![Slot::vacant(path, object)]
+            }
+            slots => slots,
+        });
     let all = slots.filter(Slot::is_in_use).flat_map(|slot| {
         let default_name = slot.default_name();
         let claims = slot.claims_in_effect(default_name.as_deref());

@@ -78,7 +78,8 @@ fn scaling(path: &ClaimPath) -> Vec<Interest> {
     let on_update = || Interest::new(Hook::Check, &[Update]);
     let mut all =
         vec![on_update().only_when(deletes(path, "object", "whenScaled").and(is_fewer(1)))];
-    if count.to_string() == REPLICAS {
+    // The scale of a kind with shards may be their number, as a Prometheus's is.
+    if count.to_string() == REPLICAS && !path.other_fields.iter().any(|it| it.is_count) {
         all.push(on_update().of_subresource("scale").only_when(is_fewer(0)));
     }
     all

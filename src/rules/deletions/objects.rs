@@ -66,16 +66,14 @@ pub fn taking_along(
     mut claims: Vec<Arc<StoredClaim>>,
 ) -> Option<Finding> {
     claims.retain(|claim| !claim.is_being_deleted);
-    if let Some(refusal) = protection::of_claims(subject, &field, &claims) {
-        return Some(refusal);
-    }
+    let protected = protection::of_claims(subject, &field, &claims);
     claims.retain(|claim| claim.holds_data());
     let noun = match claims.len() {
-        0 => return None,
+        0 => return protection::prevailing(protected, None),
         1 => "PersistentVolumeClaim",
         _ => "PersistentVolumeClaims",
     };
     let problem = format!("{what} deletes the {noun} {}", retention::listed(&claims));
     let outlook = retention::outlook(subject, &claims, None);
-    Some(Finding::warning(field, problem, outlook))
+    protection::prevailing(protected, Some(Finding::warning(field, problem, outlook)))
 }

@@ -25,35 +25,40 @@ pub fn of_itself(subject: &Subject) -> Finding {
 }
 
 /// Refuses to delete `claims` if one of them is protected, or has a protected volume that would go with it.
-pub fn of_claims(
-    subject: &Subject,
-    field: &FieldPath,
-    claims: &[Arc<StoredClaim>],
-) -> Option<Finding> {
+pub fn of_claims(subject: &Subject, field: &FieldPath, claims: &[Arc<StoredClaim>]) -> Search {
     if let Some(claim) = claims.iter().find(|claim| claim.is_protected) {
         let command = Commands::in_namespace(&claim.namespace).unprotect(CLAIMS, &claim.name);
-        return Some(refusal(
+        return Ok(Some(refusal(
             field.clone(),
             "PersistentVolumeClaim",
             &claim.name,
             &command,
-        ));
+        )));
     }
-    let mut volumes = Vec::from_iter(claims.iter().map(|claim| &claim.volume));
+    let mut volumes = Vec::from_iter(
+        claims
+            .iter()
+            .filter(|it| it.is_bound())
+            .map(|it| &it.volume),
+    );
     if volumes.len() > 1 {
         let query = Query::of_kind::<Protected>(&Kind::other("", "PersistentVolume", VOLUMES), "");
-        let labelled = subject.facts.ask::<Protected>(&query).unwrap_or_default();
+        let labelled = subject.facts.ask::<Protected>(&query)?;
         volumes.retain(|name| labelled.iter().any(|it| it.name == **name));
     }
-    let volume = volumes
-        .into_iter()
-        .filter(|name| !name.is_empty())
-        .find(|name| {
-            let volume = subject.facts.get::<StoredVolume>("", name).ok().flatten();
-            volume.is_some_and(|it| it.is_protected && !it.is_retained)
-        })?;
-    let command = Commands::in_namespace("").unprotect(VOLUMES, volume);
-    Some(refusal(field.clone(), "PersistentVolume", volume, &command))
+    for name in volumes {
+        let volume = subject.facts.get::<StoredVolume>("", name)?;
+        if volume.is_some_and(|it| it.is_protected && !it.is_retained) {
+            let command = Commands::in_namespace("").unprotect(VOLUMES, name);
+            return Ok(Some(refusal(
+                field.clone(),
+                "PersistentVolume",
+                name,
+                &command,
+            )));
+        }
+    }
+    Ok(None)
 }
 
 /// Looks among all targets for a protected object that `goes`.
@@ -94,9 +99,10 @@ pub fn of_kind(
 
 /// Gives the one finding of a deletion, which has drawn `other` besides.
 pub fn prevailing(search: Search, other: Option<Finding>) -> Option<Finding> {
-    const WHAT: &str = "whether something in it is protected";
+    const WHAT: &str = "whether this takes something protected along";
     match (search, other) {
         (Ok(found), other) => found.or(other),
+        (Err(Unavailable::NoCluster), other) => other,
         (Err(why), None) => unchecked(WHAT, why),
         (Err(why), Some(other)) if other.is_error() || other.problem.contains(&why.to_string()) => {
             Some(other)

@@ -60,6 +60,12 @@ pub fn check(subject: &Subject) -> Option<Finding> {
                 KEEP,
             )
         }
+        _ if kind.is_claim() && !object.at(&["spec", "volumeName"]).is_null() => (
+            format!(
+                "it is deleted, and with it its data unless its volume has the policy Retain; {outlook}"
+            ),
+            KEEP,
+        ),
         _ if kind.is_claim() => (format!("it is deleted with its data; {outlook}"), KEEP),
         _ if !deleted.is_empty() => {
             let claims = holdings::described(&deleted);
@@ -72,7 +78,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
             let claims = holdings::described(&left);
             (
                 format!("it is deleted, and its data is left behind in {claims}"),
-                "put it back under this name",
+                "put it back as it was",
             )
         }
         _ => return None,

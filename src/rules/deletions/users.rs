@@ -26,6 +26,7 @@ pub struct Workload {
     claims: Vec<String>,
     has_controller: bool,
     pruned_with: Option<String>,
+    is_helms: bool,
 }
 
 impl Fact for Workload {
@@ -67,17 +68,22 @@ impl Fact for Workload {
             claims,
             has_controller: OwnerRef::controller_of(workload).is_some(),
             pruned_with: pruned_with(workload).map(str::to_owned),
+            is_helms: is_helms(workload),
         })
     }
 }
 
-/// Helm's objects have none, since Helm uninstalls a workload before its claim.
+/// Helm's objects have none, since Helm uninstalls Kubernetes' workloads before its claim.
 fn pruned_with<'a>(object: &'a Json) -> Option<&'a str> {
     let tracked = annotation(object, "argocd.argoproj.io/tracking-id");
     let mut labels = SET_LABELS.iter();
     let labelled = labels.find_map(|key| object.at(&["metadata", "labels", key]).as_str());
     let set = tracked.and_then(|id| id.split(':').next()).or(labelled);
-    set.filter(|_| annotation(object, "meta.helm.sh/release-name").is_none())
+    set.filter(|_| !is_helms(object))
+}
+
+fn is_helms(object: &Json) -> bool {
+    annotation(object, "meta.helm.sh/release-name").is_some()
 }
 
 /// `warning` says what the deletion of the claim takes. This makes it a refusal if the claim is in use.
@@ -100,7 +106,7 @@ pub fn check(subject: &Subject, warning: Finding) -> Finding {
             .iter()
             .flatten()
             .filter(|it| it.claims.iter().any(|name| name == subject.name()));
-        users.map(move |user| (may_go_too(subject, user), kind, user))
+        users.map(move |user| (may_go_too(subject, kind, user), kind, user))
     });
     let Some((may_go_too, kind, user)) = users.min_by_key(|(may_go_too, ..)| *may_go_too) else {
         return match answers.into_iter().find_map(|(_, answer)| answer.err()) {
@@ -121,10 +127,13 @@ pub fn check(subject: &Subject, warning: Finding) -> Finding {
 }
 
 /// An operator that cleans up, and a tool that prunes, may delete the claim before its workload.
-fn may_go_too(subject: &Subject, user: &Workload) -> bool {
+/// So does `helm uninstall`, which takes custom resources last.
+fn may_go_too(subject: &Subject, kind: &Kind, user: &Workload) -> bool {
     let is_program = subject.user.service_account().is_some();
     let may_prune = is_program || subject.metadata("labels").entry(APPLY_SET_LABEL).is_some();
     let own = pruned_with(subject.object);
+    let is_of_a_custom_resource = user.has_controller || user.is_helms && !kind.is_built_in();
     is_program && user.has_controller
         || may_prune && own.is_some() && own == user.pruned_with.as_deref()
+        || is_helms(subject.object) && is_of_a_custom_resource
 }

@@ -1,6 +1,6 @@
 //! The deletion of a PersistentVolume that is bound. Neither Kubernetes nor the trash can take it back.
 
-use super::{DELETION, name_field};
+use super::{DELETION, name_field, protection};
 use crate::object::json::Json;
 use crate::rules::Subject;
 use crate::rules::commands::Commands;
@@ -45,7 +45,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let refusal = Finding::error(name_field(), problem, fix).acceptable(subject, DELETION);
     Some(match subject.facts.get::<StoredClaim>(namespace, name) {
         Ok(Some(claim)) if claim.is_protected && is_live(&claim) => {
-            super::protection::of_claims(subject, &name_field(), &[claim])?
+            protection::of_claims(subject, &name_field(), &[claim]).ok()??
         }
         Ok(Some(claim)) if is_live(&claim) => refusal,
         Ok(_) => Finding {

@@ -1,10 +1,12 @@
 //! Containers that mount a claim, but whose image keeps its data elsewhere.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::pairs::Pair;
 use super::pods::{Container, Mount, PodSpec, Source, shown};
 use crate::object::json::Json;
 use crate::rules::finding::{Finding, Findings};
@@ -49,64 +51,118 @@ struct Image {
     config: Vec<PathBuf>,
 }
 
-/// An update is warned only of what is new.
-pub fn check(before: Option<&PodSpec>, now: &PodSpec, findings: &mut Findings) {
-    let all = |pod: &PodSpec| {
-        let containers = pod.containers.iter();
-        let servers = containers.filter(|it| pod.is_complete && !it.is_init);
-        Vec::from_iter(servers.filter_map(misplaced).take(Findings::MOST_KEPT))
-    };
-    let mut found = all(now);
-    if let Some(before) = before.filter(|_| !found.is_empty()).map(all) {
-        found.retain(|new| before.iter().all(|old| old.problem != new.problem));
-    }
-    findings.extend(found);
+/// Where one container keeps its data.
+struct Data<'m, 'a> {
+    container: &'m Container<'a>,
+    image: &'static Image,
+    folder: PathBuf,
+    /// No flag or variable has chosen the folder.
+    is_default: bool,
 }
 
-fn misplaced(container: &Container) -> Option<Finding> {
-    let claim = container.persistent_mounts().next()?;
-    let (repository, tag) = repository_and_tag(container.value.get("image").text());
-    let major = tag.split(|it: char| !it.is_ascii_digit()).next()?;
-    let image = IMAGES
+/// `pairs` are the containers that had persistent folders before, which are warned only of what is new.
+pub fn check(now: &PodSpec, pairs: &[Pair], findings: &mut Findings) {
+    let before = HashMap::<_, _>::from_iter(pairs.iter().map(|(old, new)| (new.name, *old)));
+    let servers = now
+        .containers
         .iter()
-        .find(|it| it.is(repository, major.parse().ok()))?;
-    let folder = image.folder_in(container, major)?;
-    let mount = container.mount_of(&folder);
-    let is_hidden = |mount: &Mount| {
-        let mut volumes = image.volumes.iter().filter(|it| folder.starts_with(it));
-        volumes.any(|it| it.starts_with(&mount.path) && *it != mount.path)
-    };
-    let may_last = |mount: &Mount| !matches!(mount.source, Source::Scratch(_));
-    let mut below = container
-        .mounts
-        .values()
-        .filter(|it| it.path.starts_with(&folder));
-    let why = match mount.filter(|it| may_last(it)) {
-        _ if below.any(may_last) => return None,
-        Some(mount) if !is_hidden(mount) => return None,
-        Some(_) => "where the image's own VOLUME hides the mount above it on most runtimes",
-        None => "which is on no claim",
-    };
-    let problem = format!(
-        "{} is mounted at {}, but the image {} keeps its data in {}, {why}, so that is lost with the Pod",
-        claim.source.title(),
-        shown(&claim.path),
-        quoted(repository),
-        shown(&folder),
-    );
-    // The top of a disk may hold lost+found, and a database refuses to start in a folder that is not empty.
-    let way = match image.variables.first() {
-        Some(name) => format!("set {name} to {}", shown(&claim.path.join("db"))),
-        None => format!("mount the claim at {}, with a subPath", shown(&folder)),
-    };
-    let fix = format!("{way}; that restarts any Pods that run, so first save their data");
-    Some(Finding::warning(container.field_of(claim), problem, fix))
+        .filter(|it| now.is_complete && !it.is_init);
+    findings.extend(servers.filter_map(Data::of).filter_map(|data| {
+        match before.get(data.container.name).and_then(|it| Data::of(it)) {
+            Some(old) if old.misplaced().is_some() => {
+                data.misplaced().filter(|_| old.folder != data.folder)
+            }
+            Some(old) => data.moved_from(&old).or_else(|| data.misplaced()),
+            None => data.misplaced(),
+        }
+    }));
 }
 
-pub fn repository_and_tag(image: &str) -> (&str, &str) {
-    let image = image.split('@').next().unwrap_or_default();
-    let tagged = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-    tagged.unwrap_or((image, ""))
+impl<'m, 'a> Data<'m, 'a> {
+    fn of(container: &'m Container<'a>) -> Option<Self> {
+        container.persistent_mounts().next()?;
+        let (repository, tag) = container.image();
+        let major = tag.split(|it: char| !it.is_ascii_digit()).next()?;
+        let image = IMAGES
+            .iter()
+            .find(|it| it.is(repository, major.parse().ok()))?;
+        let default = image.folder.replace("{major}", major);
+        let folder = image.folder_in(container, &default)?;
+        let is_default = folder == Path::new(&default);
+        Some(Self {
+            container,
+            image,
+            folder,
+            is_default,
+        })
+    }
+
+    /// The mounts are as they were, but the program looks in another folder.
+    fn moved_from(&self, old: &Self) -> Option<Finding> {
+        let place = |data: &Self, folder: &Path| {
+            let mount = data.container.mount_of(folder)?;
+            Some((mount.source, mount.in_volume(folder)?))
+        };
+        let files = place(old, &old.folder).filter(|(source, _)| source.is_claim());
+        let is_still_there = files.is_some() && place(self, &old.folder) == files;
+        let problem = format!(
+            "the image {} kept its data in {}, and now looks for it in {}, so it may start empty",
+            quoted(self.container.image().0),
+            shown(&old.folder),
+            shown(&self.folder),
+        );
+        let fix = "undo it, or first move or upgrade the data as the image's manual says";
+        (is_still_there && place(self, &self.folder) != files)
+            .then(|| Finding::warning(self.container.field.clone(), problem, fix))
+    }
+
+    fn misplaced(&self) -> Option<Finding> {
+        let Self {
+            container,
+            image,
+            folder,
+            ..
+        } = self;
+        let is_hidden = |mount: &Mount| {
+            let mut volumes = image.volumes.iter().filter(|it| folder.starts_with(it));
+            volumes.any(|it| it.starts_with(&mount.path) && *it != mount.path)
+        };
+        let may_last = |mount: &&Mount| !matches!(mount.source, Source::Scratch(_));
+        let mut below = container
+            .mounts
+            .values()
+            .filter(|it| it.path.starts_with(folder));
+        let (claim, why) = match container.mount_of(folder).filter(may_last) {
+            _ if below.any(|it| may_last(&it)) => return None,
+            Some(mount) if !is_hidden(mount) || !mount.source.is_claim() => return None,
+            Some(mount) => (
+                mount,
+                "where the image's own VOLUME hides the mount above it on most runtimes",
+            ),
+            None => (
+                container.persistent_mounts().next()?,
+                "which is on no claim",
+            ),
+        };
+        let problem = format!(
+            "{} is mounted at {}, but the image {} keeps its data in {}, {why}, so that is lost with the Pod",
+            claim.source.title(),
+            shown(&claim.path),
+            quoted(container.image().0),
+            shown(folder),
+        );
+        // The top of a disk may hold lost+found, and a database refuses to start in a folder that is not empty.
+        let way = match image
+            .variables
+            .first()
+            .filter(|_| self.is_default && folder.starts_with(&claim.path))
+        {
+            Some(name) => format!("set {name} to {}", shown(&claim.path.join("db"))),
+            None => format!("mount a claim at {}, with a subPath", shown(folder)),
+        };
+        let fix = format!("{way}; that restarts any Pods that run, so first save their data");
+        Some(Finding::warning(container.field_of(claim), problem, fix))
+    }
 }
 
 impl Image {
@@ -124,9 +180,9 @@ impl Image {
     }
 
     /// Gives nothing if the container may run something else, or may move the data out of sight.
-    fn folder_in(&self, container: &Container, major: &str) -> Option<PathBuf> {
+    fn folder_in(&self, container: &Container, default: &str) -> Option<PathBuf> {
         let field = |name| container.value.get(name);
-        let mut folder = &*self.folder.replace("{major}", major);
+        let mut folder = default;
         let is_hint = |text: &str| {
             let text = text.to_lowercase();
             self.hints

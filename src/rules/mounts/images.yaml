@@ -117,9 +117,7 @@
   folder: /var/lib/influxdb2
   volumes: [/var/lib/influxdb2]
   programs: [entrypoint.sh]
-  variables: [INFLUXD_ENGINE_PATH]
-  flags: [--engine-path]
-  hints: [bolt-path, bolt_path, INFLUXD_CONFIG_PATH, --store, INFLUXD_STORE]
+  hints: [engine-path, engine_path, bolt-path, bolt_path, INFLUXD_CONFIG_PATH, --store, INFLUXD_STORE]
   config: [/etc/influxdb2]
 
 # ClickHouse/ClickHouse@0077b8c341: docker/server/Dockerfile.ubuntu

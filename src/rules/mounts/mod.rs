@@ -1,10 +1,12 @@
 //! `mounts`: a workload finds its data where it looks for it.
 
+mod contents;
 mod former_name;
 mod hooks;
 mod images;
 mod interests;
 mod moves;
+mod pairs;
 mod pods;
 
 use schemars::JsonSchema;
@@ -50,15 +52,15 @@ impl Rule for Mounts {
         findings.extend(hooks::check(subject));
         findings.extend(former_name::check(subject));
         for path in &pods::paths(subject.kind) {
-            let mut before = match subject.old {
-                Some(old) => PodSpec::all(subject.kind, path, old),
-                None => Default::default(),
-            };
-            for (identity, now) in PodSpec::all(subject.kind, path, subject.object) {
-                let before = before.remove(&identity);
-                images::check(before.as_ref(), &now, findings);
-                if let Some(before) = &before {
-                    moves::check(subject, before, &now, findings);
+            let items = path.last_item().unwrap_or_default();
+            let all = |version| PodSpec::all(subject.kind, path, &items, version);
+            let before = subject.old.map(all).unwrap_or_default();
+            for (names, now) in &all(subject.object) {
+                let before = before.get(names);
+                let pairs = before.map(|it| pairs::all(it, now)).unwrap_or_default();
+                images::check(now, &pairs, findings);
+                if let Some(before) = before {
+                    moves::check(subject, [before, now], &pairs, findings);
                 }
             }
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::kinds::{ClaimPath, Kind, Outcome, Shape};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
+use crate::object::names::repository_and_tag;
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
 use crate::rules::volumes::names_a_source;
@@ -65,7 +66,10 @@ pub struct Template {
 }
 
 pub struct PodSpec<'a> {
+    /// An operator may mount a volume by its name, so one more container stands for that.
     pub containers: Vec<Container<'a>>,
+    /// This stands for an operator's container that the template says nothing of.
+    pub unlisted: Container<'a>,
     pub templates: HashMap<&'a str, Template>,
     /// No operator adds mounts of its own.
     pub is_complete: bool,
@@ -79,20 +83,22 @@ pub fn paths(kind: &Kind) -> Vec<PathPattern> {
 }
 
 impl<'a> PodSpec<'a> {
-    /// Each is found by the names of the list items that lead to it.
+    /// Each is found by the names of the list `items` that lead to it.
     pub fn all(
         kind: &'a Kind,
-        path: &'a PathPattern,
+        path: &PathPattern,
+        items: &'a PathPattern,
         object: &'a Json<'a>,
     ) -> BTreeMap<Vec<String>, Self> {
-        let places = path
-            .places_where(object, None, &|it| it.is_map())
-            .into_iter();
-        let specs = places.map(|place| (place.names(), Self::at(kind, path, &place, object)));
-        specs.collect()
+        // A template that is left out counts as empty, as long as its list item is there.
+        let places = items.places(object, None).into_iter();
+        places
+            .map(|item| (item.names(), Self::at(kind, path, &item, object)))
+            .collect()
     }
 
     fn at(kind: &'a Kind, path: &PathPattern, place: &Place<'a>, object: &'a Json<'a>) -> Self {
+        let (spec, field) = (place.value_along(path, object), place.follow(path));
         // Of several lists, such as a UnitedDeployment's, the nearest belongs to this template.
         let lists = kind.claims.iter().filter(|it| it.shape == Shape::List);
         let nearest = lists.max_by_key(|it| it.path.shared_steps(path));
@@ -108,7 +114,7 @@ impl<'a> PodSpec<'a> {
             })
         });
         let templates = HashMap::from_iter(templates);
-        let volumes = place.value.get("volumes").items().iter();
+        let volumes = spec.get("volumes").items().iter();
         let volumes = HashMap::<_, _>::from_iter(volumes.map(|it| (it.get("name").text(), it)));
         // A StatefulSet's claim template wins over a volume of the same name.
         let volume = |name| match volumes.get(name) {
@@ -118,20 +124,48 @@ impl<'a> PodSpec<'a> {
         };
         let mut containers = Vec::new();
         for list in CONTAINERS {
-            let items = place.value.get(list).items().iter().enumerate();
+            let items = spec.get(list).items().iter().enumerate();
             containers.extend(items.map(|(index, value)| Container {
                 name: value.get("name").text(),
                 value,
-                field: place.field().field(list).index(index),
+                field: field.clone().field(list).index(index),
                 is_init: list != CONTAINERS[0] && value.get("restartPolicy").text() != "Always",
                 mounts: mounts_of(value, &volume),
             }));
         }
         let adds_no_mounts = |it: &ClaimPath| it.mounts.as_ref().is_some_and(|it| it.optional);
+        let is_complete = kind.claims.iter().all(adds_no_mounts);
+        let unlisted = || Container {
+            name: "",
+            value: &Json::Null,
+            field: field.clone(),
+            is_init: true,
+            mounts: BTreeMap::new(),
+        };
+        if !is_complete {
+            let volumes = spec.get("volumes").items().iter().enumerate();
+            let mounts = volumes.map(|(index, it)| {
+                let (source, is_read_only) = source_of(it);
+                let path = Path::new("/").join(it.get("name").text());
+                let mount = Mount {
+                    path: path.clone(),
+                    sub_path: Path::new(""),
+                    source,
+                    is_read_only,
+                    entry: ("volumes", index),
+                };
+                (path, mount)
+            });
+            containers.push(Container {
+                mounts: mounts.collect(),
+                ..unlisted()
+            });
+        }
         Self {
             containers,
+            unlisted: unlisted(),
             templates,
-            is_complete: kind.claims.iter().all(adds_no_mounts),
+            is_complete,
         }
     }
 }
@@ -180,13 +214,23 @@ fn mounts_of<'a>(
 }
 
 impl<'a> Container<'a> {
+    /// It stands for whatever the operator mounts, and has each volume at its name.
+    pub fn is_operators(&self) -> bool {
+        self.value.is_null()
+    }
+
+    /// Gives the repository and the tag.
+    pub fn image(&self) -> (&'a str, &'a str) {
+        repository_and_tag(self.value.get("image").text())
+    }
+
     /// Gives the mount that `folder` lies on.
     pub fn mount_of(&self, folder: &Path) -> Option<&Mount<'a>> {
-        let above = Vec::from_iter(folder.ancestors()).into_iter().rev();
-        above
-            .take(MOST_STEPS)
-            .filter_map(|it| self.mounts.get(it))
-            .last()
+        let too_deep = folder.iter().count().saturating_sub(MOST_STEPS);
+        folder
+            .ancestors()
+            .skip(too_deep)
+            .find_map(|it| self.mounts.get(it))
     }
 
     /// Gives the mounts on which it can keep data.
