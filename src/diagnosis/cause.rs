@@ -19,6 +19,7 @@ pub enum Cause {
     WrongBackend,
     BadResponse,
     Denied,
+    MatchCondition,
     AddressNotAllowed,
     Konnectivity,
     Proxy,
@@ -50,7 +51,10 @@ impl Cause {
             Self::ExpiredCertificate => "a certificate is outside its dates",
             Self::WrongBackend => "something answers, but not as this webhook should",
             Self::BadResponse => "the webhook gives no answer that the API server can use",
-            Self::Denied => "the webhook works, and said no",
+            Self::Denied => "the webhook was reached, and said no",
+            Self::MatchCondition => {
+                "a webhook's matchCondition failed to evaluate, so the API server refused the write without a call"
+            }
             Self::AddressNotAllowed => "the control plane may not call the Pod's address",
             Self::Konnectivity => "the tunnel from the control plane to the nodes is down",
             Self::Proxy => "the control plane's HTTP proxy is in the way",

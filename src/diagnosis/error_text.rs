@@ -144,7 +144,7 @@ impl ErrorText {
         let failure = if let Some(([name], rest)) = ADMISSION.find(text) {
             let called = Called::Admission(name.to_ascii_lowercase());
             match rest.starts_with("denied") {
-                true => Self::bare(called, Cause::Denied.into()),
+                true => Self::bare(called, Symptom::of_refusal(&plain(rest))),
                 false => Self::of_call(called, rest),
             }
         } else if let Some(([group, kind], rest)) = CONVERSION.find(text) {
@@ -173,7 +173,9 @@ impl ErrorText {
             && !words.contains("kubernetes.default.svc")
             || Symptom::begins(words.trim_start_matches(['.', '…', '"', ':', ' ']));
         let symptom = match Symptom::of_other(&words) {
-            Symptom::Plain(_) if words.contains("denied the request") => Cause::Denied.into(),
+            Symptom::Plain(_) if words.contains("denied the request") => {
+                Symptom::of_refusal(&words)
+            }
             Symptom::RequestTimeout if REMAINS.find::<0>(text).is_none() => Symptom::RequestTimeout,
             _ if is_call => return Self::of_call(Called::Unnamed, text),
             other => other,

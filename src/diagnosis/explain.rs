@@ -44,8 +44,18 @@ impl ErrorText {
                 "the write is refused because it is wrong: {}. doorward could not be reached to say more",
                 clipped(&mistake, 200)
             );
-            let way = "Run `doorward check` on the manifest, with the cluster's policy, for the field and what to write. \
-                       Once that is fixed, the write passes even while doorward is down.";
+            let way = match &*mistake {
+                "deletion of what is protected" => {
+                    "If you mean it, take the label doorward.dev/protect off. The deletion then passes even while doorward is down."
+                }
+                "deletion of a bound volume" => {
+                    "Its data would go for good. Delete its claim instead, which passes even while doorward is down."
+                }
+                _ => {
+                    "Run `doorward check` on the manifest, with the cluster's policy, for the field and what to write. \
+                      Once that is fixed, the write passes even while doorward is down."
+                }
+            };
             checks.push(Check::failed("object", cause, detail, way));
             fix = format!("{way}\n\nAs for doorward itself:\n{fix}");
         }

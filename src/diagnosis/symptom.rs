@@ -23,17 +23,33 @@ pub enum Symptom {
     SidecarCertificate,
     NoCertificate,
     BundleNotPem,
+    WeakSignature,
+    WeakKey,
+    OtherCaKey,
+    NotACa,
+    NotForServers,
+    NameNotPermitted,
+    ChainTooLong,
+    BrokenChain,
+    MalformedCertificate,
+    NoRoots,
     ReviewVersion,
     BadPatch,
     NoDryRun,
     ServerError,
     FailedConversion,
+    /// These three are refusals that are not about the object, or may not be.
+    UnreadReview,
+    RefusedForOwnError,
+    RefusedWithoutReason,
     /// These two are from a webhook's own log.
     CallerDistrusts,
     CallerHungUp,
     ImmutableStatefulSet,
     UnavailableApi,
     AdmissionPolicy,
+    PolicyWithoutParameters,
+    PolicyExpression,
     MissingRight,
 }
 
@@ -68,6 +84,16 @@ const OF_A_CALL: Wordings = &[
     (Plain(WrongCertificateName), &["certificate is valid for", "contain any ip sans", "legacy common name", "certificate is not valid for"]),
     (BundleNotPem, &["unable to load root certificates", "as pem block"]),
     (NoCertificate, &["tls: unrecognized name", "remote error: tls: internal error", "no certificates configured"]),
+    (WeakSignature, &["insecure algorithm", "algorithm unimplemented"]),
+    (WeakKey, &["-bit keys are insecure", "rsa key larger than", "unsupported elliptic curve", "unsupported type of public key"]),
+    (OtherCaKey, &["crypto/rsa: verification error", "ecdsa verification failure", "ed25519 verification failure", "but have public key of type"]),
+    (NotACa, &["not authorized to sign other certificates", "parent certificate cannot sign"]),
+    (NotForServers, &["incompatible key usage", "not authorized for an extended key usage"]),
+    (NameNotPermitted, &["not authorized to sign for this name", "issuer has name constraints"]),
+    (ChainTooLong, &["too many intermediates", "signature check attempts limit"]),
+    (BrokenChain, &["issuer name does not match", "no valid chains built"]),
+    (MalformedCertificate, &["unhandled critical extension", "failed to parse certificate", "x509: malformed", "negative serial number"]),
+    (NoRoots, &["failed to load system roots"]),
     (Plain(UntrustedCertificate), &["unknown authority", "x509: ", "failed to verify certificate"]),
     (Plain(NoEndpoints), &["no endpoints available", "endpoints \"\" not found"]),
     (ExternalName, &["unsupported service type"]),
@@ -139,9 +165,31 @@ const OF_OTHERS: Wordings = &[
         "complete list of server apis", "couldn't get resource list for", "stale groupversion discovery",
         "faileddiscoverycheck", "currently unable to handle the request",
     ]),
+    (PolicyWithoutParameters, &["no params found for policy", "failed to configure binding", "referenced by paramkind", "paramkind*not yet synced"]),
+    (PolicyExpression, &["denied request*resulted in error", "denied request*compilation error", "denied request*out of cost budget"]),
     (AdmissionPolicy, &["validatingadmissionpolicy*denied request"]),
+    (Plain(MatchCondition), &[
+        "expression '*resulted in error", "is forbidden: *out of cost budget", "is forbidden: compilation error", "failed evaluating match conditions",
+    ]),
     (MissingRight, &["is forbidden: user"]),
     (RequestTimeout, &["request did not complete within", "unable to return a response in the time allotted"]),
+];
+
+/// These follow "denied the request". Many webhooks answer their own errors with a refusal.
+#[rustfmt::skip]
+const OF_A_REFUSAL: Wordings = &[
+    // doorward's own lists what is wrong, and quotes the object.
+    (Plain(Denied), &[" has * problem*: - "]),
+    (UnreadReview, &[
+        "unexpected end of json", "no content to decode", "couldn't get version/kind", "json parse error", "cannot unmarshal",
+        "is registered for version", "unable to decode", "failed to decode", "could not decode", "failed to unmarshal", "could not unmarshal",
+        "looking for beginning of value", "request body is empty", "expected application/json",
+    ]),
+    (RefusedForOwnError, &[
+        "dial tcp", "connection refused", "deadline exceeded", "context canceled", "i/o timeout", "no such host", "x509: ",
+        "is forbidden: user", "panic: ", "nil pointer dereference", "internal error", "cache is not started", "timed out waiting for",
+    ]),
+    (RefusedWithoutReason, &["request without explanation"]),
 ];
 
 /// What proxies answer with, besides the standard reasons.
@@ -173,6 +221,10 @@ impl Symptom {
             rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
         });
         is_status.then_some(Plain(Proxy))
+    }
+
+    pub fn of_refusal(text: &str) -> Self {
+        first_of(OF_A_REFUSAL, text).unwrap_or(Plain(Denied))
     }
 
     pub fn in_log(text: &str) -> Self {
@@ -238,6 +290,19 @@ impl Symptom {
             SidecarCertificate => (WrongCertificateName, "the served certificate names no Service, as that of a mesh's sidecar does not"),
             NoCertificate => (UntrustedCertificate, "the webhook has no certificate to serve"),
             BundleNotPem => (UntrustedCertificate, "caBundle holds no certificate in PEM form"),
+            WeakSignature => (UntrustedCertificate, "a certificate is signed with an algorithm that the API server does not accept, such as SHA-1"),
+            WeakKey => (UntrustedCertificate, "a certificate has a key of a size or a type that the API server does not accept"),
+            OtherCaKey => (UntrustedCertificate, "caBundle holds a CA of the right name, but not the one that signed the served certificate"),
+            NotACa => (UntrustedCertificate, "the certificate that signed the served one is no CA"),
+            NotForServers => (UntrustedCertificate, "the served certificate, or its CA, may not be used by a server"),
+            NameNotPermitted => (UntrustedCertificate, "the CA has name constraints, and the served certificate is outside them"),
+            ChainTooLong => (UntrustedCertificate, "the chain has more intermediate CAs than are allowed"),
+            BrokenChain => (UntrustedCertificate, "the served certificates do not form a valid chain"),
+            MalformedCertificate => (UntrustedCertificate, "the API server cannot read a certificate, or one of its critical extensions"),
+            NoRoots => (UntrustedCertificate, "caBundle is empty, and the API server has no roots of its own"),
+            UnreadReview => (Denied, "the webhook could not read the review, and refused the write for that"),
+            RefusedForOwnError => (Denied, "the webhook refused the write, with what looks like an error of its own"),
+            RefusedWithoutReason => (Denied, "the webhook refused the write, and gave no reason"),
             ReviewVersion => (BadResponse, "the answer is not of the review version that was sent"),
             BadPatch => (BadResponse, "a mutating webhook answered with a patch that cannot be applied"),
             NoDryRun => (BadResponse, "the webhook does not support dry runs"),
@@ -248,6 +313,8 @@ impl Symptom {
             ImmutableStatefulSet => (NotAWebhook, "no webhook: Kubernetes itself forbids this change to a StatefulSet"),
             UnavailableApi => (NotAWebhook, "no webhook: an API that a server of its own provides is unavailable"),
             AdmissionPolicy => (NotAWebhook, "no webhook: a ValidatingAdmissionPolicy, which runs inside the API server, said no"),
+            PolicyWithoutParameters => (NotAWebhook, "no webhook: an admission policy cannot get its parameters, and so refuses every write that it matches"),
+            PolicyExpression => (NotAWebhook, "no webhook: an expression of an admission policy failed to evaluate"),
             MissingRight => (NotAWebhook, "no webhook: the user lacks a right"),
         }
     }

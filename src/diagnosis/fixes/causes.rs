@@ -78,7 +78,14 @@ impl Site<'_> {
                 "The network and the certificates are fine: the fault is in the webhook's program. It must answer 200 with the review that it was sent, with the request's uid in `response`. Read its log, and roll back a recent upgrade{}",
                 self.look(&[Log])
             ),
-            Cause::Denied => "Nothing is broken. Change the object as the message says, or ask whoever runs that webhook.".to_owned(),
+            Cause::Denied => format!(
+                "If its message says what is wrong with your write, mend that. If it does not, ask whoever runs the webhook, or read its log{}",
+                self.look(&[Log])
+            ),
+            Cause::MatchCondition => "The fault is in that expression of a webhook's matchConditions, which must hold for every request that its rules match. \
+                 On a DELETE, `object` is null, and on a CREATE `oldObject` is. A field or a key may be absent, so test it with has() or `in`. \
+                 Until it is mended, failurePolicy: Ignore on that webhook lets such writes pass. This lists every condition:\n  \
+                 kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations -o custom-columns='KIND:.kind,NAME:.metadata.name,CONDITIONS:.webhooks[*].matchConditions[*].expression'".to_owned(),
             Cause::AddressNotAllowed => format!(
                 "On EKS with an overlay network (Calico, Cilium) the control plane cannot call Pod addresses. Run the webhook with hostNetwork: true.{}",
                 self.helm_set("hostNetwork=true")

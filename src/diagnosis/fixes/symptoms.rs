@@ -37,6 +37,15 @@ impl Site<'_> {
         )
     }
 
+    /// `how` says what is to be different about the new certificate.
+    fn reissue(&self, how: &str) -> String {
+        format!(
+            "{how} Then restart the webhook's Pods, and if the CA is new, put that into caBundle in {}{}",
+            self.registration(),
+            self.look(&[Pods])
+        )
+    }
+
     fn of_symptom(&self, symptom: Symptom) -> String {
         let (address, registration) = (self.address_words(), self.registration());
         match symptom {
@@ -98,6 +107,32 @@ impl Site<'_> {
                 "caBundle in {registration} must be the CA's PEM text, encoded in base64 once. A placeholder such as Cg== is usual: remove it from the manifest, since each sync puts it back, and check the tool that injects the CA{}",
                 self.look(&[Log])
             ),
+            WeakSignature => self.reissue("Have the served certificate, and each CA above it, signed with SHA-256 or better."),
+            WeakKey => self.reissue("Have the certificate issued for an RSA key of 2048 to 8192 bits, or an ECDSA key on P-256."),
+            OtherCaKey => format!(
+                "The CA was made anew, as some charts do at each upgrade, and only one side has it. Restart the webhook's Pods, so that they load their current certificate. If that does not help, put the current CA into caBundle in {registration}{}",
+                self.look(&[Pods])
+            ),
+            NotACa => self.reissue("Have the certificate signed by one that has basicConstraints CA:TRUE and the key usage keyCertSign; in cert-manager, isCA: true."),
+            NotForServers => self.reissue("Have the certificate issued with the extended key usage serverAuth, by a CA that allows it; in cert-manager, add `server auth` to its usages."),
+            NameNotPermitted => self.reissue("Have the certificate issued only for names that its CA permits, or use a CA that permits names in .svc."),
+            ChainTooLong => self.reissue("Have the certificate signed by a CA nearer to the root, or by one whose pathlen allows the chain."),
+            BrokenChain => self.reissue("Have the certificate issued again, and serve it first, followed by each intermediate CA that signed it."),
+            MalformedCertificate => self.reissue("Have the certificate issued again without what the error names, by a tool such as cert-manager."),
+            NoRoots => format!(
+                "Put the CA that signed the served certificate into caBundle in {registration}, or find out why the tool that injects it has not{}",
+                self.look(&[Log])
+            ),
+            UnreadReview => format!(
+                "The fault is most likely the webhook's, and not the object's. Often its rules include DELETE, where the review's `object` is null and it must read `oldObject`; or it is sent a kind or a version that it does not know. \
+                 Mend it, or narrow its rules. failurePolicy: Ignore does not cover a refusal. If the message names a field of yours, check that field's type. Its log tells more{}",
+                self.look(&[Log])
+            ),
+            RefusedForOwnError => format!(
+                "The webhook was reached, but something that it depends on seems to have failed, such as a registry, a right or the API server. failurePolicy: Ignore does not cover a refusal. Read its log{}",
+                self.look(&[Log])
+            ),
+            RefusedWithoutReason => format!("Only the webhook knows why. Read its log{}", self.look(&[Log])),
             ReviewVersion => format!(
                 "The answer must repeat the request's apiVersion and kind. Mend or upgrade the webhook. Until then, make {} in {registration} list only the version that it speaks, which for an old one is v1beta1. This finds it:{}",
                 if self.is_admission() { "admissionReviewVersions" } else { "conversionReviewVersions" },
@@ -128,7 +163,11 @@ impl Site<'_> {
                  If a volume is to grow, `doorward resize` does that without restarting a Pod. Do not delete the StatefulSet to get past this: its Pods would stop, and its claims may go too.\n  \
                  doorward check --help\n  doorward resize --help".to_owned(),
             UnavailableApi => "Find the APIService that is not available, why, and the way out:\n  doorward doctor --all".to_owned(),
-            AdmissionPolicy => "Change the object as the message says, or ask whoever keeps the policy:\n  kubectl get validatingadmissionpolicybindings".to_owned(),
+            PolicyWithoutParameters => "No change to the object helps. Create the parameter object that the binding's paramRef names, and the CRD of the policy's paramKind, or delete a binding that was left behind. \
+                 With parameterNotFoundAction: Allow, writes pass while the parameters are missing. This shows what each binding names:\n  \
+                 kubectl get validatingadmissionpolicybindings -o custom-columns=NAME:.metadata.name,POLICY:.spec.policyName,PARAMETERS:.spec.paramRef".to_owned(),
+            PolicyExpression => "The policy does not allow for this request, as when it reads a field that is absent. Ask whoever keeps it to test that with has(), or to mend what the error names:\n  kubectl get validatingadmissionpolicies".to_owned(),
+            AdmissionPolicy => "If its message says what is wrong with your write, mend that. If it does not, ask whoever keeps the policy:\n  kubectl get validatingadmissionpolicybindings".to_owned(),
             MissingRight => self.of_cause(Cause::Forbidden),
         }
     }

@@ -29,6 +29,21 @@ const ENDS: &[(&str, Cause, &str)] = &[
     ("x509: certificate has expired or is not yet valid: current time 2026-01-01T00:00:00Z is before 2026-01-01T00:05:00Z", ExpiredCertificate, "NTP"),
     ("x509: certificate has expired or is not yet valid: current time 2026-01-01T00:00:00Z is after 2025-01-01T00:00:00Z", ExpiredCertificate, "Renew"),
     ("tls: failed to verify certificate: x509: certificate signed by unknown authority", UntrustedCertificate, "caBundle"),
+    (r#"x509: certificate signed by unknown authority (possibly because of "x509: cannot verify signature: insecure algorithm MD5-RSA" while trying to verify candidate authority certificate "ca")"#, UntrustedCertificate, "SHA-256"),
+    (r#"x509: certificate signed by unknown authority (possibly because of "x509: ECDSA verification failure" while trying to verify candidate authority certificate "ca")"#, UntrustedCertificate, "made anew"),
+    (r#"x509: certificate signed by unknown authority (possibly because of "x509: invalid signature: parent certificate cannot sign this kind of certificate" while trying to verify candidate authority certificate "ca")"#, UntrustedCertificate, "CA:TRUE"),
+    (r#"x509: certificate signed by unknown authority (possibly because of "crypto/rsa: 512-bit keys are insecure" while trying to verify candidate authority certificate "ca")"#, UntrustedCertificate, "2048"),
+    ("x509: certificate is not authorized to sign other certificates", UntrustedCertificate, "CA:TRUE"),
+    ("x509: certificate specifies an incompatible key usage", UntrustedCertificate, "serverAuth"),
+    ("x509: a root or intermediate certificate is not authorized for an extended key usage: EKU not permitted: 1", UntrustedCertificate, "serverAuth"),
+    (r#"x509: a root or intermediate certificate is not authorized to sign for this name: DNS name "hook.ns.svc" is not permitted by any constraint"#, UntrustedCertificate, "permits"),
+    ("x509: issuer has name constraints but leaf doesn't have a SAN extension", UntrustedCertificate, "permits"),
+    ("x509: too many intermediates for path length constraint", UntrustedCertificate, "pathlen"),
+    ("x509: issuer name does not match subject from issuing certificate", UntrustedCertificate, "serve it first"),
+    ("x509: no valid chains built: all candidate chains have invalid policies", UntrustedCertificate, "serve it first"),
+    ("x509: unhandled critical extension", UntrustedCertificate, "without what the error names"),
+    ("tls: failed to parse certificate from server: x509: negative serial number", UntrustedCertificate, "without what the error names"),
+    ("x509: failed to load system roots and no roots provided", UntrustedCertificate, "injects"),
     ("remote error: tls: internal error", UntrustedCertificate, "no certificate"),
     ("proxyconnect tcp: dial tcp 10.0.0.9:3128: i/o timeout", Proxy, "NO_PROXY"),
     ("Service Unavailable", Proxy, "NO_PROXY"),
@@ -124,6 +139,31 @@ fn a_bad_answer_is_told_from_a_refusal_and_from_no_webhook() {
     ];
     for (text, cause) in cases {
         assert_eq!(causes(&text), [cause], "{text}");
+    }
+}
+
+#[test]
+fn the_object_is_not_blamed_for_a_refusal_that_is_not_about_it() {
+    let denied = r#"admission webhook "a.example" denied the request"#;
+    let policy = "ValidatingAdmissionPolicy 'a' with binding 'b' denied request";
+    let guard = |mistake| format!(r#"failed calling webhook "{mistake}.guard.doorward.dev": EOF"#);
+    #[rustfmt::skip]
+    let cases = [
+        (format!("{denied}: there is no content to decode"), Denied, "`oldObject`"),
+        (format!("{denied}: Get \"https://registry.example\": dial tcp: i/o timeout"), Denied, "that it depends on"),
+        (format!("{denied} without explanation"), Denied, "Only the webhook knows"),
+        (format!("{denied}: replicas must be odd"), Denied, "If its message says"),
+        (format!("{denied}: Pod \"a\" has 1 problem:\n  - a: [ownership] \"internal error\" is not allowed"), Denied, "If its message says"),
+        (format!("{policy}: failed to configure policy: failed to find resource referenced by paramKind: 'a/v1, Kind=B'"), NotAWebhook, "paramKind"),
+        (format!("{policy}: expression 'object.a' resulted in error: no such key: a"), NotAWebhook, "has()"),
+        (format!("{policy}: failed expression: object.spec.replicas > 1"), NotAWebhook, "If its message says"),
+        (r#"pods "a" is forbidden: validation failed due to running out of cost budget, no further validation rules will be run"#.into(), MatchCondition, "matchConditions"),
+        (guard("deletion-of-what-is-protected"), ConnectionClosed, "take the label"),
+        (guard("deletion-of-a-bound-volume"), ConnectionClosed, "Delete its claim"),
+    ];
+    for (text, cause, words) in cases {
+        assert_eq!(explain(&text).cause, Some(cause), "{text}");
+        assert!(fix(&text).contains(words), "{text}\n{}", fix(&text));
     }
 }
 
