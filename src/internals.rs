@@ -43,14 +43,16 @@ impl Offline {
 
     /// Whether `check` finds no error in the manifests.
     pub fn admits(&self, manifests: &[u8]) -> Option<bool> {
-        let Explanation { objects, errors } = self.explanation(manifests)?;
+        let Explanation {
+            objects, errors, ..
+        } = self.explanation(manifests)?;
         Some(errors.is_empty() && objects.iter().all(|object| object.allowed))
     }
 
     fn explanation(&self, manifests: &[u8]) -> Option<Explanation> {
         let source = Source::decode(manifests).ok()?;
         self.0
-            .explain(&source, Applier::UNKNOWN, Instant::now())
+            .explain(&source, None, Applier::UNKNOWN, Instant::now())
             .now_or_never()
     }
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Document, Manifest, Node, Position, Source, read_within};
+use super::{Batch, Manifest, Node};
 use crate::admission::Add;
 use crate::admission::Case;
 use crate::admission::Gate;
@@ -16,13 +16,6 @@ use crate::rules::facts::with_facts;
 use crate::rules::finding::Finding;
 use crate::rules::user::User;
 use crate::rules::{Operation, Origin};
-
-/// Twice what the API server takes in one request, for an object and its old version.
-pub const MAX_EXPLAIN_BYTES: usize = 6 << 20;
-/// Keys count too.
-const MAX_EXPLAIN_VALUES: usize = 400_000;
-/// The most findings that are listed for all the objects of one manifest.
-const MAX_EXPLAIN_FINDINGS: usize = 50_000;
 
 /// How much of an object the rules looked at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -43,40 +36,6 @@ pub struct Assessment {
     pub patch: Vec<Add>,
     /// Why the patch may be incomplete.
     pub notes: Vec<String>,
-}
-
-/// The answer of `/debug/explain`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Explanation {
-    pub objects: Vec<Explained>,
-    pub errors: Vec<Misread>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Explained {
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
-    pub allowed: bool,
-    pub reach: Reach,
-    pub findings: Vec<Located>,
-    pub patch: Vec<Add>,
-    pub notes: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Located {
-    #[serde(flatten)]
-    pub position: Position,
-    #[serde(flatten)]
-    pub finding: Finding,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Misread {
-    #[serde(flatten)]
-    pub position: Position,
-    pub message: String,
 }
 
 /// Who applies a manifest, and where, as far as the manifest does not say.
@@ -163,65 +122,5 @@ impl Gate {
             }
         })
         .await
-    }
-
-    pub async fn explain(
-        &self,
-        source: &Source,
-        applier: Applier<'_>,
-        deadline: Instant,
-    ) -> Explanation {
-        let mut explanation = Explanation::default();
-        let mut listed = 0;
-        // The parser cannot be held across an await.
-        let documents: Vec<_> = read_within(source, MAX_EXPLAIN_VALUES)
-            .map(|document| document.screened(&self.policy))
-            .collect();
-        let mut batch = Batch::default();
-        for document in &documents {
-            if let Document::Object(manifest) = document {
-                batch.add(manifest, &self.policy);
-            }
-        }
-        for document in documents {
-            match document {
-                Document::Other => {}
-                Document::Unreadable(error) => explanation.errors.push(Misread {
-                    position: source.position(error.span.start),
-                    message: error.fault.to_string(),
-                }),
-                Document::Object(manifest) => {
-                    let Assessment {
-                        reach,
-                        mut findings,
-                        patch,
-                        notes,
-                    } = self
-                        .assess(&manifest, None, &batch, applier, deadline)
-                        .await;
-                    if batch.judges_owner_of(&manifest, &self.policy) {
-                        findings.clear();
-                    }
-                    let allowed = !findings.iter().any(Finding::is_error);
-                    let room = MAX_EXPLAIN_FINDINGS.saturating_sub(listed).max(1);
-                    listed += findings.len();
-                    let locate = |finding: Finding| Located {
-                        position: source.position(manifest.locate(&finding).start),
-                        finding,
-                    };
-                    explanation.objects.push(Explained {
-                        kind: manifest.kind.clone(),
-                        namespace: manifest.namespace().to_owned(),
-                        name: manifest.name().to_owned(),
-                        allowed,
-                        reach,
-                        findings: findings.into_iter().take(room).map(locate).collect(),
-                        patch,
-                        notes,
-                    });
-                }
-            }
-        }
-        explanation
     }
 }

@@ -5,6 +5,7 @@ mod assess;
 mod batch;
 mod blame;
 mod classify;
+mod explain;
 mod fault;
 mod json;
 mod misspelt;
@@ -21,8 +22,9 @@ mod tests;
 mod yaml;
 
 use self::allowance::Allowance;
-pub use self::assess::{Applier, Assessment, Explanation, MAX_EXPLAIN_BYTES, Reach};
+pub use self::assess::{Applier, Assessment, Reach};
 pub use self::batch::Batch;
+pub use self::explain::{Explanation, MAX_EXPLAIN_BYTES};
 pub use self::fault::ReadError;
 use self::fault::{Fault, MAX_DOCUMENT_BYTES};
 pub use self::node::{Node, Span};

@@ -1,9 +1,11 @@
 //! Adds what only a replica knows to the report of its self-check.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::status::Status;
 use crate::diagnosis::{
-    CacheState, Cause, Check, Diagnostics, Report, lacking_rights, lacking_trash_right,
-    unserved_kinds,
+    CacheState, Cause, CertificateDates, Check, Diagnostics, Report, lacking_rights,
+    lacking_trash_right, unserved_kinds,
 };
 
 pub fn diagnostics(
@@ -101,8 +103,29 @@ fn certificate(status: &Status) -> Check {
             format!("expired at {}", dates.not_after),
             FIX,
         ),
-        Some(dates) => Check::passed(NAME, format!("valid until {}", dates.not_after)),
+        Some(dates) => match status
+            .certificates
+            .iter()
+            .find(|it| is_running_out(it, now))
+        {
+            Some(short) => Check::impaired(
+                NAME,
+                format!(
+                    "the {} certificate expires at {}",
+                    short.role, short.not_after
+                ),
+                "It should have been renewed by now. With --external-certs, check its issuer; otherwise read this replica's log.",
+            ),
+            None => Check::passed(NAME, format!("valid until {}", dates.not_after)),
+        },
     }
+}
+
+/// Issuers renew a certificate while a third of its life is left.
+fn is_running_out(dates: &CertificateDates, now: Timestamp) -> bool {
+    let life = dates.not_after.duration_since(dates.not_before);
+    let least = (life / 10).max(SignedDuration::from_mins(10));
+    ["serving", "ca"].contains(&dates.role) && dates.not_after.duration_since(now) < least
 }
 
 fn policy(status: &Status) -> Check {
@@ -132,4 +155,29 @@ fn clock(status: &Status) -> Option<Check> {
         None => Check::passed("clock", "agrees with the API server's"),
         Some(fault) => Check::impaired("clock", fault, "Fix time synchronisation (NTP)."),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_runs_out_in_the_last_tenth_of_its_life_or_its_last_minutes() {
+        let at = |minutes: i64| Timestamp::from_second(minutes * 60).unwrap();
+        let runs_out = |role, life, now| {
+            let dates = CertificateDates {
+                role,
+                fingerprint: String::new(),
+                not_before: at(0),
+                not_after: at(life),
+            };
+            is_running_out(&dates, at(now))
+        };
+        assert!(
+            runs_out("serving", 1000, 901)
+                && runs_out("ca", 1000, 901)
+                && runs_out("serving", 1, 0)
+        );
+        assert!(!runs_out("serving", 1000, 899) && !runs_out("retired-ca", 1000, 999));
+    }
 }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::{Request, State};
+use axum::extract::{Query, Request, State};
 use axum::http::uri::{Authority, Uri};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{Next, from_fn};
@@ -105,16 +105,27 @@ async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response
     (headers, Html(html)).into_response()
 }
 
-async fn explain_in_time(State(server): State<Arc<Server>>, request: Request) -> Response {
+#[derive(serde::Deserialize)]
+struct ExplainQuery {
+    /// The body starts with this many bytes of the old version.
+    #[serde(default)]
+    old: usize,
+}
+
+async fn explain_in_time(
+    State(server): State<Arc<Server>>,
+    Query(query): Query<ExplainQuery>,
+    request: Request,
+) -> Response {
     let in_time = server.settings.timers.request * 9 / 10;
-    let answer = timeout(in_time, explain(&server, request)).await;
+    let answer = timeout(in_time, explain(&server, query.old, request)).await;
     answer.unwrap_or_else(|_| {
         let why = "the manifest was not explained in time; try again, or with a smaller one";
         text_response(StatusCode::SERVICE_UNAVAILABLE, why)
     })
 }
 
-async fn explain(server: &Server, request: Request) -> Response {
+async fn explain(server: &Server, old_bytes: usize, request: Request) -> Response {
     let body = match server
         .budget
         .read(request.into_body(), MAX_EXPLAIN_BYTES)
@@ -127,15 +138,23 @@ async fn explain(server: &Server, request: Request) -> Response {
     // From now and not from its turn, so that a queue stays within a request's time.
     let deadline = Instant::now() + server.settings.timers.request / 2;
     let explained = server.manifests.run(async move {
-        let source = match Source::decode(&bytes) {
-            Ok(source) => source,
-            Err(error) => return text_response(StatusCode::BAD_REQUEST, error),
+        let Some((old, new)) = bytes.split_at_checked(old_bytes) else {
+            return text_response(
+                StatusCode::BAD_REQUEST,
+                "`old` is more than the body's length",
+            );
+        };
+        let (old, source) = match (Source::decode(old), Source::decode(new)) {
+            (Ok(old), Ok(new)) => (old, new),
+            (Err(error), _) | (_, Err(error)) => {
+                return text_response(StatusCode::BAD_REQUEST, error);
+            }
         };
         let applier = Applier {
             namespace: "default",
             ..Applier::UNKNOWN
         };
-        Json(gate.explain(&source, applier, deadline).await).into_response()
+        Json(gate.explain(&source, Some(&old), applier, deadline).await).into_response()
     });
     explained.await
 }

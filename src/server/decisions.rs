@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::admission::{Request, Stage, Verdict, VerdictKind};
+use crate::rules::finding::Finding;
 use crate::text::clipped;
 
 const KEPT: usize = 200;
@@ -27,6 +28,10 @@ pub struct Decision {
     #[serde(rename = "dryRun")]
     dry_run: bool,
     reasons: Vec<String>,
+    /// These are the findings among the reasons, with their severity and their fix.
+    findings: Vec<Finding>,
+    /// This many further reasons are not kept.
+    omitted: usize,
 }
 
 /// The latest of those that differ only in their time.
@@ -91,6 +96,9 @@ impl Decisions {
     /// Logs a refusal, an accepted one or a failure, and remembers the decision if `keep` is set.
     pub fn record(&self, stage: Stage, request: &Request, verdict: &Verdict, keep: bool) {
         let text = |text| clipped(text, 253).into_owned();
+        let mut findings = Vec::from_iter(&verdict.findings);
+        findings.sort_by_key(|it| (!it.is_error(), !it.is_accepted()));
+        let all = findings.len() + verdict.patch.len() + verdict.failure.iter().len();
         let decision = Decision {
             time: Timestamp::now(),
             stage,
@@ -101,7 +109,9 @@ impl Decisions {
             namespace: text(request.namespace),
             name: text(request.name),
             dry_run: request.dry_run,
-            reasons: reasons(verdict),
+            reasons: reasons(verdict, &findings),
+            findings: findings.into_iter().take(MAX_REASONS).cloned().collect(),
+            omitted: all.saturating_sub(MAX_REASONS),
         };
         let mut recent = self.lock();
         if recent.may_log(&decision) {
@@ -157,14 +167,12 @@ impl Decision {
     }
 }
 
-fn reasons(verdict: &Verdict) -> Vec<String> {
+fn reasons(verdict: &Verdict, findings: &[&Finding]) -> Vec<String> {
     let failure = verdict
         .failure
         .iter()
         .map(|failure| failure.message.clone());
-    let mut findings = Vec::from_iter(&verdict.findings);
-    findings.sort_by_key(|it| (!it.is_error(), !it.is_accepted()));
-    let findings = findings.into_iter().map(|it| match it.is_accepted() {
+    let findings = findings.iter().map(|it| match it.is_accepted() {
         true => it.to_string(),
         false => [it.field.as_str(), ": [", &it.rule, "] ", &it.problem].concat(),
     });

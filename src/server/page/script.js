@@ -8,16 +8,16 @@
  *   lastSuccess: string | null, certificates: Dates[],
  *   failureMode: {configured: string, asked: string, inForce: string}}} Diagnostics
  * @typedef {{time: string, stage: string, verdict: string, user: string, operation: string, kind: string,
- *   namespace: string, name: string, dryRun: boolean, reasons: string[], count?: number}} Decision
+ *   namespace: string, name: string, dryRun: boolean, reasons: string[], findings: Finding[], omitted: number, count?: number}} Decision
  * @typedef {{namespace: string, claim: string, storageBytes: number, deletedAt: string | null, deletedBy: string | null,
  *   deleteAfter: string | null, restoringAs?: string, command: string}} Held
  * @typedef {{count: number, storageBytes: number, newest: Held[]}} Trash
  * @typedef {{diagnostics: Diagnostics, decisions: Decision[], refusals: Decision[], trash: Trash | null, policy: string}} State
- * @typedef {{line: number, column: number, severity: string, field: string, problem: string, fix: string}} Finding
+ * @typedef {{line: number, column: number, severity: string, rule: string, field: string, problem: string, fix: string}} Finding
  * @typedef {{path: string, value: string | object}} Addition
- * @typedef {{kind: string, namespace: string, name: string, allowed: boolean, reach: string,
+ * @typedef {{kind: string, namespace: string, name: string, allowed: boolean, reach: string, comparedWith: string | null,
  *   findings: Finding[], patch: Addition[], notes: string[]}} Explained
- * @typedef {{objects: Explained[], errors: {line: number, message: string}[]}} Explanation
+ * @typedef {{objects: Explained[], errors: {line: number, message: string, inOld: boolean}[], skipped: number}} Explanation
  * @typedef {string | Node} Content
  */
 
@@ -25,6 +25,10 @@ const REFRESH_MS = 3000;
 const PATIENCE_MS = 4000;
 /** The server gives a request up after 10 s. */
 const EXPLAIN_MS = 12000;
+/** Both calls for one write come within the time that the API server gives it. */
+const ONE_WRITE_MS = 35000;
+/** @type {Record<string, string>} */
+const COMPARISONS = { given: "as an update", live: "as an update of the live object" };
 const LOST = "doorward does not answer. Is kubectl port-forward still running?";
 /** @type {Record<string, string>} */
 const MODES = {
@@ -33,7 +37,7 @@ const MODES = {
   closed: "While doorward is down, the writes that it would check are refused.",
 };
 /** What a failed check means where the path still works. @type {Record<string, string>} */
-const IMPAIRMENTS = { policy: "policy refused", caches: "stale cache", clock: "wrong clock", kinds: "unknown kind", trash: "no trash" };
+const IMPAIRMENTS = { certificate: "certificate running out", policy: "policy refused", caches: "stale cache", clock: "wrong clock", kinds: "unknown kind", trash: "no trash" };
 const PATH = ["API server", "", "Service", "", "Pod"];
 /** The part of PATH at which each cause breaks it. @type {Record<string, number>} */
 const BREAKS_AT = {
@@ -60,11 +64,18 @@ function element(tag, className, ...content) {
 }
 
 const manifest = /** @type {HTMLTextAreaElement} */ (byId("manifest"));
+const old = /** @type {HTMLTextAreaElement} */ (byId("old"));
 const filter = /** @type {HTMLInputElement} */ (byId("filter"));
 /** @type {State} */
 let state = JSON.parse(byId("state").textContent ?? "");
 let heardAt = Date.now();
 let isLost = false;
+/** What to say of each element that is kept as it is. @type {Map<string, string>} */
+const held = new Map();
+/** The time of the newest row that each table shows. @type {Record<string, string>} */
+const shownUntil = {};
+/** The policy that the explanation is about. @type {string | null} */
+let explainedUnder = null;
 
 /** @type {(id: string) => boolean} */
 function isSelected(id) {
@@ -78,7 +89,9 @@ function isSelected(id) {
  */
 function fill(id, ...content) {
   const next = element("div", "", ...content);
-  if (next.innerHTML !== byId(id).innerHTML && !isSelected(id)) byId(id).replaceChildren(...next.childNodes);
+  if (next.innerHTML === byId(id).innerHTML) return;
+  if (!isSelected(id)) byId(id).replaceChildren(...next.childNodes);
+  else held.set(id, byId(id).closest("section")?.querySelector("h2")?.textContent ?? "the replica's name");
 }
 
 /** @type {(tag: string, cells: Content[][]) => HTMLElement} */
@@ -115,10 +128,12 @@ function showVerdict() {
 /** @param {Diagnostics} diagnostics */
 function showPath({ cause, checks }) {
   const probe = checks.find((check) => check.name === "probe");
-  const brokenAt = cause ? (BREAKS_AT[cause] ?? 1) : probe?.ok ? PATH.length : -1;
+  // Only a probe that was made says anything of the API server, and one that could not be sent blames it.
+  const isProbed = typeof probe?.ok === "boolean";
+  const brokenAt = isLost ? -1 : isProbed ? (cause ? (BREAKS_AT[cause] ?? 1) : PATH.length) : cause === "unknown" ? 0 : -1;
   fill("path", ...PATH.map((name, index) => {
     const state = index < brokenAt ? "good" : index === brokenAt ? "bad" : "quiet";
-    const mark = state === "bad" ? ` ✗ ${cause}` : "";
+    const mark = state === "bad" ? ` ✗ ${index ? cause : "no answer"}` : "";
     return element("div", `${name ? "stop" : "link"} ${state}`, name + mark);
   }));
   fill("fix", probe?.fix ?? checks.find((check) => check.fix)?.fix ?? "");
@@ -163,11 +178,18 @@ function showTrash(trash) {
 /** Of a JSON Pointer. @type {(part: string) => string} */
 const unescaped = (part) => part.replaceAll("~1", "/").replaceAll("~0", "~");
 
-/** It is "FIELD: [RULE] PROBLEM", "add POINTER" or a failure. @type {(reason: string) => HTMLElement} */
-function describeReason(reason) {
-  const [, field, rule, problem] = reason.match(/^(\S*): \[([a-z-]+)\] (.*)/) ?? [];
-  if (problem) return element("p", "", problem, small(`${rule} · ${field}`));
-  return element("p", "", reason.replace(/^add \/metadata\/(?:\w+\/)?(.*)/, (_, key) => `adds ${unescaped(key)}`));
+/** @type {(one: Finding) => HTMLElement} */
+const describeFinding = ({ severity, problem, fix, rule, field }) =>
+  element("p", "", element("b", severity, `${severity}: `), `${problem}; ${fix}`, small(`${rule} · ${field}`));
+
+/** A reason is "FIELD: [RULE] PROBLEM", "add POINTER" or a failure. @type {(one: Decision) => HTMLElement[]} */
+function describeReasons({ findings, reasons, omitted }) {
+  const others = reasons.filter((reason) => !findings.some(({ field, rule }) => reason.startsWith(`${field}: [${rule}]`)));
+  return [
+    ...findings.map(describeFinding),
+    ...others.map((reason) => element("p", "", reason.replace(/^add \/metadata\/(?:\w+\/)?(.*)/, (_, key) => `adds ${unescaped(key)}`))),
+    ...(omitted ? [small(`and ${omitted} more, which doorward check lists`)] : []),
+  ];
 }
 
 /** @type {(one: Decision) => HTMLElement} */
@@ -176,28 +198,67 @@ const decisionRow = (one) => row("td", [
   [element("b", one.verdict, one.verdict), small(one.stage), ...(one.dryRun ? [small("dry run")] : [])],
   [one.user],
   [[one.namespace, one.name].filter(Boolean).join("/"), small(`${one.operation} ${one.kind}`)],
-  one.reasons.map(describeReason),
+  describeReasons(one),
 ]);
 
-function showDecisions() {
-  const words = filter.value.toLowerCase().split(/\s+/);
-  const head = [["Time (UTC)"], ["Verdict"], ["Who"], ["What"], ["Why"]];
-  const admitted = state.decisions.filter(({ verdict }) => verdict !== "refused" && verdict !== "failed");
-  for (const [id, decisions] of Object.entries({ refusals: state.refusals, decisions: admitted })) {
-    const rows = decisions.map(decisionRow).filter((one) => words.every((word) => one.textContent?.toLowerCase().includes(word)));
-    const none = row("td", [[small(decisions.length ? "None matches the filter." : "None.")]]);
-    fill(id, ...(rows.length ? [row("th", head), ...rows] : [none]));
+/** @type {(one: Decision) => string} */
+const requestOf = ({ user, operation, kind, namespace, dryRun }) => JSON.stringify([user, operation, kind, namespace, dryRun]);
+
+/** Joins each validation with the mutation of the same write. @type {(newestFirst: Decision[]) => Decision[]} */
+function writes(newestFirst) {
+  /** @type {Decision[]} */
+  const all = [];
+  for (const one of newestFirst) {
+    // The API server completes a generated name between the two calls.
+    const later = all.findLast((other) => one.stage === "mutate" && other.stage === "validate"
+      && (other.name === one.name || other.name.slice(0, -5) === one.name.slice(0, 58))
+      && requestOf(other) === requestOf(one)
+      && Date.parse(other.time) - Date.parse(one.time) < ONE_WRITE_MS);
+    if (!later) all.push({ ...one });
+    else Object.assign(later, {
+      stage: "mutate, validate",
+      verdict: later.verdict === "allowed" ? one.verdict : later.verdict,
+      reasons: [...later.reasons, ...one.reasons],
+      findings: [...later.findings, ...one.findings],
+      omitted: later.omitted + one.omitted,
+    });
   }
+  return all;
 }
 
-/** The pointer is over the rows, or they are scrolled or selected. */
-const isReading = () => ["refusals", "decisions"].some((id) => {
+/** The pointer is over its rows, or they are scrolled or selected. @type {(id: string) => boolean} */
+function isReading(id) {
   const box = /** @type {HTMLElement} */ (byId(id).parentElement);
   return byId(id).childElementCount > 1 && (box.scrollTop > 0 || box.matches(":hover") || isSelected(id));
-});
+}
+
+/** @type {(id: string, title: string, decisions: Decision[], mayHold: boolean) => void} */
+function showTable(id, title, decisions, mayHold) {
+  if (mayHold && isReading(id)) {
+    const count = decisions.filter(({ time }) => Date.parse(time) > Date.parse(shownUntil[id] ?? "")).length;
+    held.set(id, count ? `${title} (${count} new)` : title);
+    return;
+  }
+  const words = filter.value.toLowerCase().split(/\s+/);
+  const head = [["Time (UTC)"], ["Verdict"], ["Who"], ["What"], ["Why"]];
+  const rows = decisions.map(decisionRow).filter((one) => words.every((word) => one.textContent?.toLowerCase().includes(word)));
+  const none = row("td", [[small(decisions.length ? "None matches the filter." : "None.")]]);
+  fill(id, ...(rows.length ? [row("th", head), ...rows] : [none]));
+  shownUntil[id] = decisions[0]?.time ?? "";
+  const oldest = decisions.at(-1)?.time;
+  fill(`${id}-reach`, oldest ? `the last ${decisions.length}, back to ${oldest.slice(0, 19).replace("T", " ")} UTC` : "");
+}
+
+/** @param {boolean} mayHold */
+function showDecisions(mayHold) {
+  const admitted = writes(state.decisions).filter(({ verdict }) => verdict !== "refused" && verdict !== "failed");
+  showTable("refusals", "Refused", state.refusals, mayHold);
+  showTable("decisions", "Admitted", admitted, mayHold);
+}
 
 function show() {
   const { diagnostics, policy } = state;
+  held.clear();
   fill("replica", `${diagnostics.replica} · version ${diagnostics.version}`);
   showVerdict();
   showPath(diagnostics);
@@ -206,8 +267,16 @@ function show() {
   fill("certificates", row("th", [["Role"], ["Fingerprint"], ["From"], ["Until"]]),
     ...diagnostics.certificates.map((one) => row("td", [[one.role], [one.fingerprint], dated(one.notBefore), dated(one.notAfter)])));
   fill("policy", policy);
-  fill("held", isReading() ? "held still while you read" : "");
-  if (!isReading()) showDecisions();
+  showDecisions(true);
+  byId("hold").hidden = !held.size;
+  byId("held").textContent = held.size ? `Held still while you read: ${[...new Set(held.values())].join(", ")}` : "";
+  if (explainedUnder !== null && explainedUnder !== policy) outdate("The policy has changed since.");
+}
+
+function resume() {
+  getSelection()?.removeAllRanges();
+  for (const id of ["refusals", "decisions"]) byId(id).parentElement?.scrollTo(0, 0);
+  show();
 }
 
 async function refresh() {
@@ -244,50 +313,64 @@ function describeAddition({ path, value }) {
 }
 
 /** @type {(object: Explained) => Node[]} */
-function describe({ kind, namespace, name, allowed, reach, findings, patch, notes }) {
+function describe({ kind, namespace, name, allowed, reach, comparedWith, findings, patch, notes }) {
   const title = `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
   if (reach === "uncovered") return [element("h3", "quiet", `${title} is not checked: no rule covers this kind`)];
-  const outcome = reach === "exempt" ? "is exempt, so it is not checked" : `would be ${allowed ? "admitted" : "refused"}`;
+  const verdict = `would be ${allowed ? "admitted" : "refused"} ${COMPARISONS[comparedWith ?? ""] ?? "as a create"}`;
+  const outcome = reach === "exempt" ? "is exempt, so it is not checked" : verdict;
   return [
     element("h3", reach === "exempt" ? "warning" : allowed ? "good" : "bad", `${title} ${outcome}`),
     ...(namespace ? [] : [element("p", "quiet", "It names no namespace, so default is assumed.")]),
     ...findings.sort((a, b) => a.line - b.line || a.column - b.column).map((one) =>
       element("p", "", element("b", one.severity, `${one.severity}, `, linkTo(one.line), ": "), `${one.problem}; ${one.fix}`, small(one.field))),
-    ...patch.flatMap(describeAddition),
+    ...(allowed ? patch.flatMap(describeAddition) : []),
     ...notes.map((note) => element("p", "quiet", note)),
   ];
 }
 
-/** @type {(body: string) => Promise<Content[]>} */
-async function explanationOf(body) {
+/** @type {(before: string, after: string) => Promise<Content[]>} */
+async function explanationOf(before, after) {
   try {
-    const response = await fetch("debug/explain", { method: "POST", body, signal: AbortSignal.timeout(EXPLAIN_MS) });
+    const url = `debug/explain?old=${new Blob([before]).size}`;
+    const response = await fetch(url, { method: "POST", body: before + after, signal: AbortSignal.timeout(EXPLAIN_MS) });
     if (!response.ok) return [element("p", "bad", await response.text())];
-    const { objects, errors } = /** @type {Explanation} */ (await response.json());
-    const problems = errors.map((error) => element("p", "bad", linkTo(error.line), `: ${error.message}`));
-    return objects.length + errors.length ? [...problems, ...objects.flatMap(describe)] : ["There is no Kubernetes object in this."];
+    const { objects, errors, skipped } = /** @type {Explanation} */ (await response.json());
+    const problems = errors.map(({ line, message, inOld }) => element("p", "bad", inOld ? `line ${line} of the old version` : linkTo(line), `: ${message}`));
+    if (!objects.length && !errors.length) return ["There is no Kubernetes object in this."];
+    const passedOver = skipped === 1 ? "1 document is no Kubernetes object, and was" : `${skipped} documents are no Kubernetes objects, and were`;
+    return [...problems, ...objects.flatMap(describe), ...(skipped ? [element("p", "warning", `${passedOver} skipped.`)] : [])];
   } catch {
     return [element("p", "bad", LOST)];
   }
 }
 
-/** A verdict stands only under the text that it is about. */
-function forgetVerdict() {
-  byId("explanation").replaceChildren();
+/** The messages stay, dimmed, for whoever is mending what they name. @param {string} why */
+function outdate(why) {
+  if (!byId("explanation").hasChildNodes()) return;
+  byId("explanation").className = "outdated";
+  byId("outdated").textContent = `${why} Explain it again.`;
+}
+
+function noteEdit() {
+  outdate("The text has changed since.");
   byId("lines").textContent = manifest.value.split("\n").map((_, index) => index + 1).join("\n");
 }
 
 async function explain() {
-  const asked = manifest.value;
-  forgetVerdict();
-  const parts = await explanationOf(asked);
-  if (manifest.value === asked) byId("explanation").replaceChildren(...parts);
+  const [before, after, policy] = [old.value, manifest.value, state.policy];
+  byId("explanation").className = "outdated";
+  const parts = await explanationOf(before, after);
+  if (old.value !== before || manifest.value !== after) return;
+  byId("explanation").replaceChildren(...parts);
+  [byId("explanation").className, byId("outdated").textContent, explainedUnder] = ["", "", policy];
 }
 
-manifest.addEventListener("input", forgetVerdict);
+manifest.addEventListener("input", noteEdit);
+old.addEventListener("input", noteEdit);
 manifest.addEventListener("scroll", () => byId("lines").scrollTo(0, manifest.scrollTop));
 byId("explain").addEventListener("click", explain);
-filter.addEventListener("input", showDecisions);
+byId("resume").addEventListener("click", resume);
+filter.addEventListener("input", () => showDecisions(false));
 show();
 setTimeout(refresh, REFRESH_MS);
 setInterval(showVerdict, 1000);

@@ -9,6 +9,7 @@ use crate::support::http::Client;
 use crate::support::install::Install;
 use crate::support::objects::*;
 use crate::support::process::run;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::relay::Relay;
 use crate::support::replica::Replica;
 use crate::support::{assert_says, in_project, until};
@@ -70,13 +71,99 @@ fn the_page_explains_a_manifest_and_marks_the_broken_link() {
     );
     assert_says(
         &page.await_text("explanation", "would be refused"),
-        &["line 31", "500Mi", "doorward.dev/created-by=you"],
+        &["as a create", "line 31", "500Mi"],
+    );
+    assert!(!page.await_text("explanation", "").contains("It would get"));
+    // The refused create has passed /mutate too.
+    let admitted = page.await_text("decisions", "/good");
+    assert!(
+        !admitted.contains("/bad") && admitted.matches("/good").count() == 1,
+        "{admitted}"
+    );
+
+    let shrunk = stateful_set(&install.namespace, "good", &[claim("data", "500Mi")]);
+    paste(&mut page, &shrunk.to_string());
+    page.await_text(
+        "explanation",
+        "would be refused as an update of the live object",
     );
 
     install.service.drop_new_connections(true);
     page.await_text("path", r#"<div class="link bad"> ✗ timeout</div>"#);
     page.await_text("fix", "firewall");
     page.screenshot("broken");
+}
+
+#[test]
+fn an_api_server_that_is_dead_or_unchecked_is_not_drawn_green() {
+    let install = Install::new();
+    let proxy = Proxy::of(&install);
+    let replica = install.serve(&["--kubeconfig", &proxy.kubeconfig]);
+    let mut page = Browser::open(&replica.admin_url("/"));
+    page.await_text("path", r#"<div class="stop good">API server"#);
+    proxy.spoil(|_| Some(Fault::Refuse(503, None)));
+    assert!(
+        !page
+            .await_text("path", "API server ✗ no answer")
+            .contains("good")
+    );
+    drop(replica);
+    page.await_text("path", r#"<div class="stop quiet">API server"#);
+}
+
+#[test]
+fn an_update_is_tried_against_the_old_version_at_any_width() {
+    let folder = tempfile::tempdir().unwrap();
+    let policy = folder.path().join("policy.yaml");
+    std::fs::write(&policy, "{}").unwrap();
+    let replica = Replica::start(&["--policy", policy.to_str().unwrap()]);
+    let mut page = Browser::open(&replica.admin_url("/"));
+    page.await_text("verdict", "healthy");
+    let [old, new] = ["2Gi", "1Gi"].map(|size| {
+        let set = with(
+            stateful_set("shop", "db", &[claim("data", size)]),
+            json!({"metadata": {"annotations": {"note": "é"}}}),
+        );
+        serde_saphyr::to_string(&set).unwrap()
+    });
+    paste(&mut page, &format!("{old}---\nvalues: 1\n---\n{new}"));
+    let said = page.await_text("explanation", "would be refused as an update");
+    assert_says(
+        &said,
+        &[
+            "admitted as a create",
+            "created-by=you",
+            "1 document is no Kubernetes object",
+        ],
+    );
+
+    page.run("document.querySelector('details').open = true");
+    type_in(&mut page, "old", &old);
+    paste(&mut page, &new);
+    until(
+        "one verdict",
+        || page.await_text("explanation", "from 2Gi to 1Gi"),
+        |it| !it.contains("as a create"),
+    );
+    for width in [390, 1280] {
+        page.resize(width);
+        assert_eq!(page.run("document.documentElement.scrollWidth"), width);
+        page.screenshot(&format!("update-{width}"));
+        page.run("scrollTo(0, document.body.scrollHeight)");
+        let top = page.run("document.getElementById('verdict').getBoundingClientRect().top");
+        assert!(
+            top.as_f64().unwrap() >= 0.0,
+            "the health is out of view at {width} px"
+        );
+        page.run("scrollTo(0, 0)");
+    }
+
+    std::fs::write(&policy, "volumeClaims: {action: warn}").unwrap();
+    page.await_text("outdated", "The policy has changed");
+    assert_eq!(
+        page.run("document.getElementById('explanation').className"),
+        "outdated"
+    );
 }
 
 #[test]
@@ -87,7 +174,7 @@ fn long_names_leave_room_for_the_reason_at_any_width() {
     let mut page = Browser::open(&replica.admin_url("/"));
     assert_says(
         &page.await_text("refusals", "500m"),
-        &["dry run", "validate"],
+        &["dry run", "validate", "error: ", "write 500Mi"],
     );
     page.await_text("decisions", "mutate");
     paste(
@@ -122,7 +209,7 @@ fn a_refusal_stays_findable_and_rows_keep_still_under_the_pointer() {
     }
     let mut page = Browser::open(&replica.admin_url("/"));
     assert_says(&page.await_text("refusals", "first/"), &["250 times"]);
-    type_in(&mut page, "filter", "FIRST validate");
+    type_in(&mut page, "filter", "FIRST/ validate");
     assert!(!page.await_text("refusals", "first/").contains("retried"));
     page.await_text("decisions", "None matches");
     type_in(&mut page, "filter", "");
@@ -137,8 +224,20 @@ fn a_refusal_stays_findable_and_rows_keep_still_under_the_pointer() {
         |count| count.as_u64() >= Some(2),
     );
     assert!(!page.await_text("refusals", "first/").contains("later/"));
+    page.await_text("held", "Refused (1 new)");
     page.point_at("policy");
     page.await_text("refusals", "later/");
+    page.await_text("refusals-reach", "the last 3, back to 20");
+
+    // Only the table that is scrolled is held, until that is resumed.
+    page.run("document.getElementById('decisions').parentElement.scrollTop = 5");
+    let claims = vec![claim("data", "500m"); 4];
+    send(stateful_set("many", "db", &claims));
+    send(pod("shop", "newest"));
+    page.await_text("refusals", "more, which doorward check lists");
+    page.await_text("held", "Admitted (1 new)");
+    page.run("document.getElementById('resume').click()");
+    page.await_text("decisions", "shop/newest");
 }
 
 #[test]
@@ -165,6 +264,7 @@ fn it_is_not_healthy_with_a_refused_policy_or_a_server_that_hangs_or_is_gone() {
     forward.freeze(false);
     std::fs::write(&policy, "typo: 1").unwrap();
     page.await_text("verdict", "policy refused");
+    page.await_text("held", "From the API server to this Pod");
     assert_eq!(
         page.run("document.getElementById('verdict').className"),
         "badge warning"
@@ -177,7 +277,7 @@ fn it_is_not_healthy_with_a_refused_policy_or_a_server_that_hangs_or_is_gone() {
 }
 
 #[test]
-fn the_manifest_box_says_what_is_exempt_and_drops_its_verdict_with_the_text() {
+fn the_manifest_box_says_what_is_exempt_and_dims_its_verdict_once_the_text_changes() {
     let replica = Replica::start(&[]);
     let mut page = Browser::open(&replica.admin_url("/"));
     page.await_text("verdict", "healthy");
@@ -189,7 +289,8 @@ fn the_manifest_box_says_what_is_exempt_and_drops_its_verdict_with_the_text() {
 
     type_in(&mut page, "manifest", "a\nb\nc");
     assert_eq!(page.await_text("lines", "3"), "1\n2\n3");
-    assert_eq!(page.await_text("explanation", ""), "");
+    page.await_text("outdated", "The text has changed");
+    page.await_text("explanation", "is exempt");
 
     // The rule for node labels runs first, and its finding is further down.
     let claims = "volumeClaimTemplates: [{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5m}}}}]";

@@ -93,7 +93,7 @@ impl Browser {
     /// Moves the pointer onto the element with this id.
     pub fn point_at(&mut self, id: &str) {
         self.run(&format!(
-            "document.getElementById('{id}').parentElement.scrollIntoView()"
+            "document.getElementById('{id}').parentElement.scrollIntoView({{block: 'center'}})"
         ));
         let mut edge = |side| {
             self.run(&format!(
