@@ -50,7 +50,7 @@ fn burst((deployments, is_scheduler_first): (usize, bool)) {
         "--self-check-interval",
         "30s",
     ];
-    let replica = install.serve(&flags);
+    let replica = install.serve_in("guarded", &flags);
     for n in 0..40 {
         let node = labelled(
             object("v1", "Node", "", &format!("node-{n}")),

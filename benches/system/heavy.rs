@@ -35,7 +35,7 @@ fn stored(name: &str, count: usize, changes: impl Fn(usize) -> Value) {
         let child = pod(&install.namespace, &format!("pod-{n}"));
         install.api.create(&owned_by(child, &set)).ok();
     }
-    let replica = install.serve(&[]);
+    let replica = install.serve_in("guarded", &[]);
     let mut audit = Command::new(DOORWARD);
     audit
         .arg("audit")
@@ -132,7 +132,7 @@ fn requests() {
 
 /// `request` says whether it was answered: one that waits for its turn may run out of time.
 fn disturb(install: &Install, name: &str, request: impl Fn(&Replica) -> bool + Sync) {
-    let (api, replica) = (&install.api, install.serve(&[]));
+    let (api, replica) = (&install.api, install.serve_in("guarded", &[]));
     let is_over = AtomicBool::new(false);
     let bind_one = |_| {
         let nameless = json!({"metadata": {"name": null, "generateName": "pod-"}});

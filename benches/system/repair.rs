@@ -17,7 +17,10 @@ pub fn run() {
         .plane()
         .kubeconfig_of("doorward-system", "doorward", link.port);
     let replicas = [(); 2].map(|()| {
-        install.serve_closed(&["--kubeconfig", &kubeconfig, "--self-check-interval", "30s"])
+        install.serve_in(
+            "guarded",
+            &["--kubeconfig", &kubeconfig, "--self-check-interval", "30s"],
+        )
     });
     let state = || (install.entry(VALIDATING), install.secret("ca.key"));
     let whole = state();

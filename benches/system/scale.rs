@@ -63,7 +63,7 @@ fn child(install: &Install, set: &Value, index: usize) -> Value {
 
 fn measure(install: &Install, size: &str) -> Replica {
     let began = Instant::now();
-    let replica = install.start(&["--self-check-interval", "30s"]);
+    let replica = install.start(&["--failure-mode", "guarded", "--self-check-interval", "30s"]);
     let (pid, wall) = (replica.pid(), began.elapsed());
     let (cpu, peak) = (usage::cpu(pid), usage::peak_mib(pid));
     install.await_working(&replica);
