@@ -73,7 +73,7 @@ pub fn plan(
         entries
             .iter_mut()
             .for_each(|entry| set_bundle(entry, found, inputs));
-        set_failure_policies(entries, mode, modes);
+        set_failure_policies(entries, found, mode, modes);
     };
 
     let change = |found: &Configuration| {
@@ -171,14 +171,24 @@ fn set_bundle(entry: &mut WebhookEntry, found: &Configuration, inputs: &PlanInpu
     entry.client_config.ca_bundle = (!bundle.is_empty()).then(|| ByteString(bundle.to_vec()));
 }
 
-fn set_failure_policies(entries: &mut [WebhookEntry], mode: FailureMode, modes: Modes) {
+fn set_failure_policies(
+    entries: &mut [WebhookEntry],
+    found: &Configuration,
+    mode: FailureMode,
+    modes: Modes,
+) {
     // Only the writer can add guards. Until it has, opening the rest would leave nothing.
     let lacks_guards =
         mode == FailureMode::Guarded && !entries.iter().any(WebhookEntry::guards_a_rule);
+    // A replica that is further on the way to the asked mode is not undone, or the two would fight.
+    let stays_closed = |name: &str| {
+        let live = found.entry(name);
+        modes.is_waiting() && live.is_some_and(|live| live.failure_policy == FailurePolicy::Fail)
+    };
     for entry in entries {
         let fails_closed = match &*entry.name {
             REQUIRED_DELIVERY_ENTRY => !modes.is_emergency(),
-            _ if entry.is_guard() => mode != FailureMode::Open,
+            _ if entry.is_guard() => mode != FailureMode::Open || stays_closed(&entry.name),
             _ if entry.is_validating() && !lacks_guards => mode == FailureMode::Closed,
             _ => continue,
         };

@@ -422,6 +422,25 @@ fn another_replica_leaves_it_closed_until_the_writer_has_added_the_guards() {
 }
 
 #[test]
+fn a_replica_that_waits_for_a_mode_leaves_closed_what_another_has_closed_for_it() {
+    let (own, other) = (desired("", Guarded), desired("", Open));
+    let waiting = PlanInputs {
+        takes_over: true,
+        strictest_allowed_mode: Open,
+        ..inputs(&own)
+    };
+    let mut live = shells();
+    settle(&mut live, waiting);
+    assert!(!live.delays_releases());
+    settle(&mut live, inputs(&other));
+    assert!(live.delays_releases());
+    assert_eq!(settle(&mut live, waiting), 0);
+    set_switch(&mut live, "open");
+    settle(&mut live, waiting);
+    assert!(!live.delays_releases());
+}
+
+#[test]
 fn beside_guards_the_stamp_has_the_writers_flag() {
     for (flag, position) in [(Guarded, "default"), (Closed, "guarded")] {
         let (desired, mut live) = (desired("", flag), shells());
