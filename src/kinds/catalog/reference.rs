@@ -129,13 +129,13 @@ fn the_table_of_kinds_is_current() {
 
 const INTRODUCTION: &str = "\
 All rules apply to these kinds, and to the ephemeral volumes of their Pods. The policy's
-[`catalog`](policy.md#the-catalog) narrows the list by the names in the first column, and its
-[`targets`](policy.md#targets) add to it.
+[`catalog`](policy.md) narrows the list by the names in the first column, and its
+[`targets`](targets.md) add to it.
 
 Each cell says what doorward does with an [update](volume-claims.md#updates), and why. \"Checked\" means that growth is
 refused only if the storage class cannot expand. The way back to what the volumes really have is always admitted, and
 where doorward cannot tell it from a change that stalls, it only warns. The refusal of a loss of data, for such a change or one of such a field,
-you can [accept](volume-claims.md#a-refusal-that-you-mean). What an operator does was read from its source at
+you can [accept](emergency.md#a-refusal-that-you-mean). What an operator does was read from its source at
 the linked commit; the tests run no operator.";
 
 /// Paths that are treated alike share one.

@@ -144,7 +144,7 @@ fn a_new_flag_does_not_arm_while_the_self_check_fails(mode: &str) {
 fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it(mode: &str) {
     let install = Install::new();
     drop(install.serve_in(mode, &[]));
-    let page = std::fs::read_to_string(in_project("docs/faults.md")).unwrap();
+    let page = std::fs::read_to_string(in_project("docs/emergency.md")).unwrap();
     let mut blocks = page
         .split("```")
         .filter_map(|block| block.strip_prefix("sh\n"));
