@@ -149,7 +149,7 @@ fn the_way_out_with_kubectl_alone_works_as_the_docs_have_it(mode: &str) {
         .split("```")
         .filter_map(|block| block.strip_prefix("sh\n"));
     let commands = blocks
-        .find(|block| block.starts_with("kubectl annotate"))
+        .find(|block| block.starts_with("kubectl annotate validating"))
         .unwrap();
     let script = format!("kubectl() {{ {} \"$@\"; }}\n{commands}", tool("kubectl"));
     run(
