@@ -144,7 +144,7 @@ pub fn run() {
     for _ in 0..ROUNDS {
         for ((_, pid, url, body), [of_small, of_large]) in servers.iter().zip(&mut samples) {
             of_small.push(cpu_per_review(*pid, url, body, 30_000));
-            of_large.push(cpu_per_review(*pid, url, &large, 160));
+            of_large.push(cpu_per_review(*pid, url, &large, 320));
         }
     }
     let medians = samples

@@ -4,14 +4,12 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-/// User plus system, over all threads.
+/// User plus system, also of the threads that have ended, in Linux's ticks of 10 ms.
 pub fn cpu(pid: u32) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let nanos = threads.filter_map(|thread| {
-        let schedstat = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-        schedstat.split(' ').next()?.parse::<u64>().ok()
-    });
-    Duration::from_nanos(nanos.sum())
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    let ticks = fields.skip(11).take(2).map(|it| it.parse::<u32>().unwrap());
+    Duration::from_millis(10) * ticks.sum()
 }
 
 pub fn resident_mib(pid: u32) -> f64 {
