@@ -68,13 +68,15 @@ pub fn check(now: &PodSpec, pairs: &[Pair], findings: &mut Findings) {
         .iter()
         .filter(|it| now.is_complete && !it.is_init);
     findings.extend(servers.filter_map(Data::of).filter_map(|data| {
-        match before.get(data.container.name).and_then(|it| Data::of(it)) {
+        let old = before.get(data.container.name).and_then(|it| Data::of(it));
+        let finding = match old.filter(Data::has_no_hint) {
             Some(old) if old.misplaced().is_some() => {
                 data.misplaced().filter(|_| old.folder != data.folder)
             }
             Some(old) => data.moved_from(&old).or_else(|| data.misplaced()),
             None => data.misplaced(),
-        }
+        };
+        finding.filter(|_| data.has_no_hint())
     }));
 }
 
@@ -95,6 +97,13 @@ impl<'m, 'a> Data<'m, 'a> {
             folder,
             is_default,
         })
+    }
+
+    /// No other variable may move the data. This is asked last, since a container may have thousands.
+    fn has_no_hint(&self) -> bool {
+        let mut others =
+            variables(self.container).filter(|[name, _]| !self.image.is_moved_by(name));
+        !others.any(|texts| texts.iter().any(|it| self.image.is_hint(it)))
     }
 
     /// The mounts are as they were, but the program looks in another folder.
@@ -179,24 +188,22 @@ impl Image {
             && (self.until).is_none_or(|until| major.is_some_and(|major| major <= until))
     }
 
+    fn is_moved_by(&self, variable: &str) -> bool {
+        self.variables.iter().any(|it| it == variable)
+    }
+
+    fn is_hint(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.hints
+            .iter()
+            .any(|it| text.contains(&it.to_lowercase()))
+    }
+
     /// Gives nothing if the container may run something else, or may move the data out of sight.
     fn folder_in(&self, container: &Container, default: &str) -> Option<PathBuf> {
         let field = |name| container.value.get(name);
-        let mut folder = default;
-        let is_hint = |text: &str| {
-            let text = text.to_lowercase();
-            self.hints
-                .iter()
-                .any(|it| text.contains(&it.to_lowercase()))
-        };
-        for variable in field("env").items() {
-            let [name, value] = ["name", "value"].map(|key| variable.get(key).text());
-            if self.variables.iter().any(|it| it == name) {
-                folder = value;
-            } else if is_hint(name) || is_hint(value) {
-                return None;
-            }
-        }
+        let chosen = variables(container).rfind(|[name, _]| self.is_moved_by(name));
+        let mut folder = chosen.map_or(default, |[_, value]| value);
         let words = field("command").items().iter().chain(field("args").items());
         let mut words = words.map(Json::text).peekable();
         while let Some(program) = words.next_if(|word| !word.starts_with('-')) {
@@ -211,7 +218,7 @@ impl Image {
                 } else {
                     value
                 };
-            } else if is_hint(word) || word.contains("$(") {
+            } else if self.is_hint(word) || word.contains("$(") {
                 return None;
             }
         }
@@ -226,6 +233,12 @@ impl Image {
             && !container.mounts.keys().any(is_config);
         is_sure.then(|| Path::new(folder).iter().collect())
     }
+}
+
+/// Each is a name and a value.
+fn variables<'a>(container: &Container<'a>) -> impl DoubleEndedIterator<Item = [&'a str; 2]> {
+    let all = container.value.get("env").items().iter();
+    all.map(|it| ["name", "value"].map(|key| it.get(key).text()))
 }
 
 #[cfg(test)]
