@@ -69,7 +69,7 @@ fn requests() {
             text
         };
         let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nspec:\n";
-        let set = |_| format!("---\n{}\n", bad_stateful_set("shop"));
+        let set = |n| format!("---\n{}\n", bad_stateful_set(&format!("shop-{n}")));
         [
             ("one list", fill("", &|_| "- 0\n".to_owned())),
             (
