@@ -61,8 +61,12 @@ impl Inquiry for ClusterInquiry<'_> {
         }
         let (facts, answers) = (self.facts, &mut self.answers);
         let look_up = move |query: Query| async move {
-            let answer = tokio::time::timeout_at(deadline.into(), facts.lookups.look_up(&query));
-            let answer = answer.await.unwrap_or(Err(Unavailable::NotInTime));
+            let lookup = || tokio::time::timeout_at(deadline.into(), facts.lookups.look_up(&query));
+            // A request that is given up at once still burdens the API server. An owner may be remembered.
+            let answer = match Instant::now() < deadline || is_for_owner(&query) {
+                true => lookup().await.unwrap_or(Err(Unavailable::NotInTime)),
+                false => Err(Unavailable::NotInTime),
+            };
             match &answer {
                 Ok(found) if is_for_owner(&query) && !found.is_empty() => {
                     facts.watch_kind_of(&query.resource);

@@ -16,11 +16,12 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::Answer::*;
+use super::ClusterFacts;
 use super::cache::Cache;
 use super::resource::CachedKind;
 use crate::cluster::Cluster;
 use crate::policy::Policy;
-use crate::rules::facts::{LabelledNode, Query};
+use crate::rules::facts::{LabelledNode, Query, with_facts};
 
 #[derive(Clone, Copy)]
 enum Answer {
@@ -191,4 +192,23 @@ async fn a_cache_whose_task_panics_is_stale_until_it_has_started_again() {
     assert_eq!(nodes.known_at(44).await, "");
     assert!(!nodes.cache.state().fresh && nodes.fault().contains("internal error"));
     assert_eq!(nodes.known_at(46).await, "b");
+}
+
+#[tokio::test]
+async fn a_lookup_whose_time_is_over_sends_no_request() {
+    let requests = Arc::<Mutex<usize>>::default();
+    let seen = requests.clone();
+    let api = Router::new().fallback(move || {
+        *seen.lock().unwrap() += 1;
+        Lists("a").give()
+    });
+    let policy = Arc::new(Policy::parse(b"catalog: []", "own").unwrap());
+    let facts = ClusterFacts::looking_up(&Cluster::answered_by(api), policy);
+    let query = Query::all::<LabelledNode>("");
+    for (seconds, is_answered) in [(0, false), (60, true)] {
+        let deadline = std::time::Instant::now() + Duration::from_secs(seconds);
+        let answer = with_facts(&*facts, deadline, |facts| facts.answer(&query));
+        assert_eq!(answer.await.is_ok(), is_answered);
+    }
+    assert_eq!(*requests.lock().unwrap(), 1);
 }
