@@ -206,10 +206,8 @@ impl Gate {
             return Ok(None);
         };
         let namespace = Some(manifest.namespace()).filter(|it| !it.is_empty());
-        let query = Query {
-            name: Some(manifest.node.text(&["metadata", "name"]).to_owned()),
-            ..Query::of_kind::<WholeObject>(kind, namespace.unwrap_or(applier.namespace))
-        };
+        let name = manifest.node.text(&["metadata", "name"]);
+        let query = Query::whole(kind, namespace.unwrap_or(applier.namespace), name);
         let found = with_facts(&*self.facts, deadline, |facts| {
             facts.ask::<WholeObject>(&query)
         });

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::facts::{Fact, Facts, OwnerRef, ResourceRef, Unavailable};
+use super::facts::{Fact, Facts, OwnerRef, PodClaims, ResourceRef, Unavailable};
 use crate::kinds::claim_size;
 use crate::object::json::Json;
 use crate::object::keys::APP_LABEL;
@@ -97,6 +97,12 @@ impl StoredClaim {
     /// Whether it has a volume that is meant to last.
     pub fn holds_data(&self) -> bool {
         self.is_bound() && !self.is_scratch
+    }
+
+    /// Whether a Pod in `namespace` names it.
+    pub fn is_used(&self, facts: &dyn Facts, namespace: &str) -> Result<bool, Unavailable> {
+        let pods = facts.list::<PodClaims>(namespace)?;
+        Ok(pods.iter().any(|pod| pod.0.contains(&self.name)))
     }
 
     pub fn class(&self) -> &str {

@@ -43,10 +43,7 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
 
 /// A Scale has nothing else of its object.
 fn through_scale(subject: &Subject, counts: [u64; 2]) -> Option<Finding> {
-    let query = Query {
-        name: Some(subject.name().to_owned()),
-        ..Query::of_kind::<WholeObject>(subject.kind, subject.namespace)
-    };
+    let query = Query::whole(subject.kind, subject.namespace, subject.name());
     match subject.facts.ask::<WholeObject>(&query) {
         Ok(found) => {
             let object = Json::from(found.first()?.0.clone());

@@ -4,14 +4,13 @@ use super::volumes::{claim_of, goes_with_its_claim, is_bound};
 use crate::object::field::FieldPath;
 use crate::rules::Subject;
 use crate::rules::commands::Commands;
-use crate::rules::facts::{Fact, PodClaims};
+use crate::rules::facts::Fact;
 use crate::rules::finding::Finding;
 use crate::rules::volumes::StoredClaim;
 
 pub fn claim(subject: &Subject) -> Option<Finding> {
-    let claim = StoredClaim::of(subject.object).filter(StoredClaim::holds_data)?;
-    let pods = subject.facts.list::<PodClaims>(subject.namespace).ok()?;
-    pods.iter().find(|pod| pod.0.contains(&claim.name))?;
+    let is_used = |claim: &StoredClaim| claim.is_used(subject.facts, subject.namespace) == Ok(true);
+    let claim = StoredClaim::of(subject.object).filter(|it| it.holds_data() && is_used(it))?;
     let restore = Commands::for_object(subject).restore(Some(&claim.name));
     Some(Finding::warning(
         field(),

@@ -98,6 +98,14 @@ impl Query {
         }
     }
 
+    /// Asks for one object of a covered kind, with all its metadata and its `spec`.
+    pub fn whole(kind: &Kind, namespace: &str, name: &str) -> Self {
+        Self {
+            name: Some(name.to_owned()),
+            ..Self::of_kind::<WholeObject>(kind, namespace)
+        }
+    }
+
     fn one<T: Fact>(namespace: &str, name: &str) -> Self {
         Self {
             name: Some(name.to_owned()),

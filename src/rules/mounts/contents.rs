@@ -2,7 +2,7 @@
 
 use super::pods::{Container, PodSpec, Source};
 use crate::rules::Subject;
-use crate::rules::facts::{PodClaims, StorageClass};
+use crate::rules::facts::StorageClass;
 use crate::rules::volumes::StoredClaim;
 
 /// An older claim may have been filled by a Pod that is gone.
@@ -65,10 +65,7 @@ pub fn contents(
     let is_recent = |made| {
         subject.now.duration_since(made) < NEW_FOR && old.iter().all(|it| it.created <= Some(made))
     };
-    let is_unused = || {
-        let pods = facts.list::<PodClaims>(namespace);
-        pods.is_ok_and(|pods| !pods.iter().any(|pod| pod.0.contains(&new.name)))
-    };
+    let is_unused = || new.is_used(facts, namespace) == Ok(false);
     let is_empty = new.has_no_source
         && !is_from_a_pool()
         && (!new.is_bound() || new.created.is_some_and(is_recent) && is_unused());

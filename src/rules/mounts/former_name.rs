@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::kinds::claim_name;
 use crate::object::field::FieldPath;
 use crate::object::keys::APP_LABEL;
-use crate::rules::facts::{PodClaims, StatefulSet};
+use crate::rules::facts::StatefulSet;
 use crate::rules::finding::Finding;
 use crate::rules::volumes::StoredClaim;
 use crate::rules::{Origin, Subject};
@@ -43,9 +43,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         .filter(is_left)
         .take(MOST_NAMES)
         .find(|(name, claim)| {
-            let uses_it = |pod: &Arc<PodClaims>| pod.0.contains(&claim.name);
             matches!(facts.get::<StatefulSet>(namespace, name), Ok(None))
-                && (facts.list(namespace)).is_ok_and(|pods| !pods.iter().any(uses_it))
+                && claim.is_used(facts, namespace) == Ok(false)
         })?;
     Some(Finding::warning(
         FieldPath::new("metadata.name"),

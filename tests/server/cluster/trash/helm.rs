@@ -17,7 +17,17 @@ spec:
 
 /// A release of a chart with one claim.
 pub fn installed(install: &Install, helm: String) -> (Release<'_>, Disk<'_>) {
-    let mut release = Release::new(install, "{name: data, tier: gold, size: 1Gi}", CLAIM);
+    installed_from(install, helm, "{name: data, tier: gold, size: 1Gi}", CLAIM)
+}
+
+/// The chart must make the claim `data`.
+pub fn installed_from<'a>(
+    install: &'a Install,
+    helm: String,
+    values: &str,
+    template: &str,
+) -> (Release<'a>, Disk<'a>) {
+    let mut release = Release::new(install, values, template);
     release.helm = helm;
     release.helm("install shop .");
     let disk = Disk::of(install, &release.namespace, "data");

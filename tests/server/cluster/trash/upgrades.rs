@@ -33,11 +33,7 @@ spec:
 ";
 
 fn installed(install: &Install, helm: String) -> (Release<'_>, Disk<'_>) {
-    let mut release = Release::new(install, VALUES, APP);
-    release.helm = helm;
-    release.helm("install shop .");
-    let disk = Disk::of(install, &release.namespace, "data");
-    (release, disk)
+    super::helm::installed_from(install, helm, VALUES, APP)
 }
 
 #[test]
