@@ -82,10 +82,8 @@ fn serve(install: &Install, objects: &[Value], write: fn(&Api, &Value) -> Reply)
     crds.iter()
         .for_each(|crd| drop(write(&install.api, crd).ok()));
     for object in objects {
-        until(
-            "its CRD",
-            || install.api.get(&collection_of(object)),
-            Reply::is_ok,
-        );
+        // The first list of a new kind can stall, by default for a minute.
+        let list = format!("{}?timeout=5s", collection_of(object));
+        until("its CRD", || install.api.get(&list), Reply::is_ok);
     }
 }

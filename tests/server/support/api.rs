@@ -79,7 +79,9 @@ impl Api {
     }
 
     pub fn get(&self, path: &str) -> Reply {
-        self.send("GET", path, &Value::Null)
+        // An API server may drop a read that has stalled, and Kubernetes' own clients then read again too.
+        let first = self.try_send("GET", path, "application/json", &Value::Null);
+        first.unwrap_or_else(|_| self.send("GET", path, &Value::Null))
     }
 
     pub fn list(&self, path: &str) -> Vec<Value> {
