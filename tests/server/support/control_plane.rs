@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::eventually;
-use super::process::{Daemon, Finished, free_port, run, tool};
+use super::pki::Authority;
+use super::process::{Daemon, Finished, free_port, print_end_of, run, tool};
 
 const ADMIN_TOKEN: &str = "admin-token";
 pub const DOORWARD_USER: &str = "system:serviceaccount:doorward-system:doorward";
@@ -39,6 +40,11 @@ impl ControlPlane {
             folder.join(name).display().to_string()
         };
         let key = rcgen::KeyPair::generate().unwrap();
+        // The API server would make RSA keys, which are slow to make and to sign with.
+        let authority = Authority::valid();
+        let serving = authority.issue_for_loopback();
+        file("apiserver.crt", &(serving.certificate + &authority.pem()));
+        file("apiserver.key", &serving.key);
         let audit = json!({
             "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
             "rules": [{"level": "Metadata", "users": [DOORWARD_USER]}],
@@ -197,6 +203,14 @@ impl ControlPlane {
                 )
             })
             .collect()
+    }
+}
+
+impl Drop for ControlPlane {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            print_end_of("kube-apiserver", &self.folder.join("kube-apiserver.log"));
+        }
     }
 }
 

@@ -72,9 +72,10 @@ impl Daemon {
         let log = File::create(log).unwrap();
         let mut shell = Self::shell(r#""$@" </dev/null & read -r _; kill -9 $!; wait"#);
         shell.arg(tool(program)).args(args);
-        // Tests trade memory for time. Benchmarks are optimised, and measure Kubernetes as it is.
+        // Tests trade memory for time, and keep idle threads from spinning beside other tests.
+        // Benchmarks are optimised, and measure Kubernetes as it is.
         if cfg!(debug_assertions) && std::env::var_os("GOGC").is_none() {
-            shell.envs([("GOGC", "800"), ("GOMEMLIMIT", "1GiB")]);
+            shell.envs([("GOGC", "800"), ("GOMEMLIMIT", "1GiB"), ("GOMAXPROCS", "1")]);
         }
         shell.stdout(log.try_clone().unwrap()).stderr(log);
         Self(shell.spawn().unwrap())
@@ -97,6 +98,14 @@ impl Drop for Daemon {
     fn drop(&mut self) {
         self.0.wait().unwrap();
     }
+}
+
+/// A failed test shows this, since the log goes with its folder.
+pub fn print_end_of(program: &str, log: &Path) {
+    let log = std::fs::read_to_string(log).unwrap_or_default();
+    let lines = Vec::from_iter(log.lines());
+    let end = &lines[lines.len().saturating_sub(40)..];
+    eprintln!("--- {program} ---\n{}", end.join("\n"));
 }
 
 /// From below the ephemeral range, so that no outgoing connection takes it in the meantime.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::http::{Client, Reply};
-use super::process::DOORWARD;
+use super::process::{DOORWARD, print_end_of};
 use super::{eventually, until};
 
 pub struct Replica {
@@ -159,13 +159,7 @@ impl Drop for Replica {
         self.child.kill().ok();
         self.child.wait().ok();
         if std::thread::panicking() {
-            let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
-            eprintln!(
-                "--- replica {} ---\n{}",
-                self.pid(),
-                lines[lines.len().saturating_sub(40)..].join("\n")
-            );
+            print_end_of(&format!("replica {}", self.pid()), &self.path("log"));
         }
     }
 }
