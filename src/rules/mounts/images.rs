@@ -13,7 +13,7 @@ use crate::rules::finding::{Finding, Findings};
 use crate::text::quoted;
 
 /// These fields of a container decide where its data goes.
-pub const FIELDS: [&str; 8] = [
+pub const FIELDS: [&str; 7] = [
     "image",
     "command",
     "args",
@@ -21,7 +21,6 @@ pub const FIELDS: [&str; 8] = [
     "envFrom",
     "env[].name",
     "env[].value",
-    "env[].valueFrom",
 ];
 
 /// A test shows that the file can be read.
