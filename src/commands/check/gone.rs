@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::inputs::Input;
-use crate::manifest::{Manifest, Node};
+use crate::manifest::Manifest;
 use crate::object::identity::Identity;
 use crate::object::keys::PROTECT_LABEL;
 use crate::object::names::repository_and_tag;
@@ -30,10 +30,17 @@ pub struct Surroundings {
     old_namespace_objects: usize,
     /// The namespace and the name of each added object that holds data are found by its kind.
     new_names: HashMap<Identity, Vec<[String; 2]>>,
-    /// The ids of the old workloads, and of the added ones, are found by their namespace and their first image.
-    workloads: HashMap<Identity, [Vec<usize>; 2]>,
+    /// Workloads are found by their namespace and their first image.
+    workloads: HashMap<Identity, Workloads>,
     /// These new files were read. Each path starts below the folder that the command line names.
     files: HashSet<PathBuf>,
+}
+
+/// These are the objects' ids.
+#[derive(Default)]
+struct Workloads {
+    old: Vec<usize>,
+    added: Vec<usize>,
 }
 
 impl Surroundings {
@@ -45,40 +52,50 @@ impl Surroundings {
         if has_data || is_labelled(manifest) {
             self.namespaces.insert(Identity::of(manifest.namespace()));
         }
-        let (list, id) = match side {
-            Side::Old(id) => (0, id),
-            Side::Added(id) => (1, id),
-            Side::Kept => return,
-        };
-        self.old_namespace_objects += usize::from(list == 0 && is_namespace(manifest));
+        match side {
+            Side::Kept => {}
+            Side::Old(id) => {
+                self.old_namespace_objects += usize::from(is_namespace(manifest));
+                if let Some(alike) = self.workloads_like(manifest) {
+                    alike.old.push(id);
+                }
+            }
+            Side::Added(id) => {
+                if let Some(alike) = self.workloads_like(manifest) {
+                    alike.added.push(id);
+                }
+                if has_data {
+                    let names = self.new_names.entry(kind_of(manifest)).or_default();
+                    let own = [manifest.namespace(), manifest.name()].map(str::to_owned);
+                    names.extend((names.len() < MOST_NAMES).then_some(own));
+                }
+            }
+        }
+    }
+
+    fn workloads_like(&mut self, manifest: &Manifest) -> Option<&mut Workloads> {
         let containers = manifest
             .node
-            .at(&["spec", "template", "spec", "containers"]);
-        if let Some(first) = containers.map(Node::items).and_then(<[_]>::first) {
-            let key = Identity::of((
-                manifest.namespace(),
-                repository_and_tag(first.text(&["image"])).0,
-            ));
-            self.workloads.entry(key).or_default()[list].push(id);
-        }
-        if has_data && list == 1 {
-            let names = self.new_names.entry(kind_of(manifest)).or_default();
-            let own = [manifest.namespace(), manifest.name()].map(str::to_owned);
-            names.extend((names.len() < MOST_NAMES).then_some(own));
-        }
+            .at(&["spec", "template", "spec", "containers"])?;
+        let (image, _) = repository_and_tag(containers.items().first()?.text(&["image"]));
+        let key = Identity::of((manifest.namespace(), image));
+        Some(self.workloads.entry(key).or_default())
     }
 
     /// Gives for each added workload that alone runs the image of one that is `gone` the id of that one.
     pub fn renamed(&self, gone: &BTreeSet<usize>) -> HashMap<usize, usize> {
-        let pairs = self.workloads.values().filter_map(|[old, added]| {
-            match (
-                &Vec::from_iter(old.iter().filter(|it| gone.contains(it)))[..],
-                &added[..],
-            ) {
-                ([old], [new]) => Some((*new, **old)),
-                _ => None,
-            }
-        });
+        let pairs = self
+            .workloads
+            .values()
+            .filter_map(|Workloads { old, added }| {
+                match (
+                    &Vec::from_iter(old.iter().filter(|it| gone.contains(it)))[..],
+                    &added[..],
+                ) {
+                    ([old], [new]) => Some((*new, **old)),
+                    _ => None,
+                }
+            });
         pairs.collect()
     }
 
