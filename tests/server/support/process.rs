@@ -72,10 +72,9 @@ impl Daemon {
         let log = File::create(log).unwrap();
         let mut shell = Self::shell(r#""$@" </dev/null & read -r _; kill -9 $!; wait"#);
         shell.arg(tool(program)).args(args);
-        // Tests trade memory for time, and keep idle threads from spinning beside other tests.
-        // Benchmarks are optimised, and measure Kubernetes as it is.
+        // Tests trade memory for time. Benchmarks are optimised, and measure Kubernetes as it is.
         if cfg!(debug_assertions) && std::env::var_os("GOGC").is_none() {
-            shell.envs([("GOGC", "800"), ("GOMEMLIMIT", "1GiB"), ("GOMAXPROCS", "1")]);
+            shell.envs([("GOGC", "800"), ("GOMEMLIMIT", "1GiB")]);
         }
         shell.stdout(log.try_clone().unwrap()).stderr(log);
         Self(shell.spawn().unwrap())
