@@ -56,6 +56,11 @@ pub fn until<T: Debug>(
     })
 }
 
+/// A test kills its command after each of these writes. Each needs a fresh case, so only `ALL_CASES` tries all.
+pub fn fatal_writes() -> impl Iterator<Item = usize> {
+    (1..).step_by(std::env::var_os("ALL_CASES").map_or(3, |_| 1))
+}
+
 #[track_caller]
 pub fn assert_says(text: &str, words: &[&str]) {
     for word in words {

@@ -3,6 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
+use crate::support::fatal_writes;
 
 /// All of a StatefulSet that is to stay, and its size.
 fn essence(mut set: Value) -> (Value, Value) {
@@ -28,7 +29,7 @@ fn killed_after_any_write_the_same_command_finishes_with_the_same_pods_and_claim
     // The first StatefulSet is from before doorward, and must not get a creator.
     let mut db = Database::applied(&install, &[]);
     let _replica = install.serve_closed(&[]);
-    for writes in 1.. {
+    for writes in fatal_writes() {
         let (before, uids) = (essence(db.settled()).0, db.uids());
         let was_killed = db.is_killed_after(writes);
         let unfinished = db.resize(AT_ONCE);

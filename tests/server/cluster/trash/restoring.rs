@@ -3,9 +3,10 @@
 use std::process::Command;
 
 use super::*;
+use crate::support::fatal_writes;
 use crate::support::process::DOORWARD;
 
-/// Kills the command after its first write, then on a fresh `case` after its second, and so on.
+/// Kills the command after one of its writes, each time a later one and on a fresh `case`.
 /// `case` gives the disk to restore, and what must hold once the same command has finished.
 /// In `words`, CLAIM, NAMESPACE and VOLUME stand for the disk's.
 fn killed_after_any_write<'a, Check: FnOnce(&Disk)>(
@@ -14,7 +15,7 @@ fn killed_after_any_write<'a, Check: FnOnce(&Disk)>(
     least_writes: usize,
     mut case: impl FnMut(&str) -> (Disk<'a>, Check),
 ) {
-    for writes in 1.. {
+    for writes in fatal_writes() {
         let (disk, check) = case(&install.api.namespace(json!({})));
         let words = format!("restore {words} --yes")
             .replace("CLAIM", &disk.claim_name())
@@ -35,7 +36,7 @@ fn killed_after_any_write<'a, Check: FnOnce(&Disk)>(
         });
         check(&disk);
         if !was_killed {
-            return assert!(writes > least_writes, "it made {} writes", writes - 1);
+            return assert!(writes > least_writes, "it ended before write {writes}");
         }
     }
 }
