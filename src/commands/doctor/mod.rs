@@ -9,6 +9,7 @@ mod plan;
 mod report;
 mod same_cluster;
 mod survey;
+mod table;
 #[cfg(test)]
 mod tests;
 mod trial;

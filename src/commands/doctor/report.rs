@@ -4,20 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::table::side_by_side;
 use crate::commands::Exit;
-use crate::commands::output::{BOLD, GREEN, RED, YELLOW, check_line, mark};
+use crate::commands::output::{BOLD, GREEN, RED, YELLOW, check_line};
 use crate::diagnosis::{Cause, Check, Examined, Report, Survey};
 use crate::text::{clipped, counted, first_few, printable};
 
-const COLUMNS: [&str; 7] = [
-    "service",
-    "endpoints",
-    "ca-bundle",
-    "tls",
-    "service-proxy",
-    "calls",
-    "scope",
-];
 const MOST_NAMES: usize = 3;
 
 #[derive(Serialize)]
@@ -144,37 +136,6 @@ fn not_all_read() -> String {
     format!(
         "\n{YELLOW}Not all was checked:{YELLOW:#} a read from the API server failed, as a line with - says.\n"
     )
-}
-
-/// A check that does not apply has no mark.
-fn side_by_side(webhooks: &[Examined]) -> String {
-    let title = |webhook: &Examined| printable(&webhook.title()).into_owned();
-    let cause = |webhook: &Examined| webhook.cause.map_or(String::new(), |it| it.to_string());
-    let titles = webhooks.iter().map(|it| title(it).chars().count());
-    let width = titles.fold(7, usize::max);
-    let cause_width = webhooks
-        .iter()
-        .map(|it| cause(it).len())
-        .fold(5, usize::max);
-    let columns = COLUMNS.join("  ").to_uppercase();
-    let mut text = format!(
-        "{BOLD}{:width$}  FAILS   {columns}  {:cause_width$}  BLOCKS WHEN DOWN{BOLD:#}\n",
-        "WEBHOOK", "CAUSE"
-    );
-    for webhook in webhooks {
-        let marks = COLUMNS.map(|column| {
-            let check = webhook.checks.iter().find(|check| check.name == column);
-            check.map_or(" ".to_owned(), |check| mark(check.ok)) + &" ".repeat(column.len() - 1)
-        });
-        let fails = match webhook.fails_closed {
-            true => "closed",
-            false => "open",
-        };
-        let blocks = clipped(webhook.blocks.split(':').next().unwrap_or_default(), 50);
-        let (title, marks, cause) = (title(webhook), marks.join("  "), cause(webhook));
-        text += &format!("{title:width$}  {fails:6}  {marks}  {cause:cause_width$}  {blocks}\n");
-    }
-    text
 }
 
 /// Gives each reason for a check that was not made once, with the webhooks that it holds for.
