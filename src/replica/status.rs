@@ -27,7 +27,7 @@ pub struct Status {
     pub policy_error: Option<String>,
     /// The targets that it may not read, as kubectl names them.
     pub lacks: Vec<String>,
-    /// It may not patch volumes, so the trash holds none.
+    /// The trash is on, but holds nothing, since it may not patch volumes.
     pub lacks_trash_right: bool,
     pub unserved: Vec<Unserved>,
     /// The file that the policy in force was read from. None for the built-in policy.

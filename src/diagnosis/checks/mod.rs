@@ -8,7 +8,7 @@ mod registration;
 pub use self::install::{lacking_rights, lacking_trash_right, may_settle, unserved_kinds};
 pub use self::registration::ca_bundle;
 use super::fixes::Site;
-use super::{Observations, Probe, Report};
+use super::{Cause, Check, Observations, Probe, Report};
 
 pub fn diagnose(seen: &Observations) -> Report {
     let registered = seen.registration.as_ref().ok();
@@ -39,7 +39,11 @@ pub fn diagnose(seen: &Observations) -> Report {
         checks.push(install::policy(&seen.probe, found, site));
         if let Probe::Answered { echo, .. } = &seen.probe {
             checks.extend(lacking_rights(&echo.lacks));
-            checks.extend(echo.lacks_trash_right.then(lacking_trash_right));
+            // Data is lost without this right, so its lack is no all-clear.
+            checks.extend(echo.lacks_trash_right.then(|| Check {
+                cause: Some(Cause::Forbidden),
+                ..lacking_trash_right()
+            }));
             checks.extend(unserved_kinds(&echo.unserved));
         }
     }

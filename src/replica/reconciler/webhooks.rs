@@ -50,6 +50,8 @@ pub struct WebhookReconciler {
     /// With `--external-certs`, entries that are new or were wiped get this bundle.
     last_live_bundle: Vec<u8>,
     served_versions: BTreeMap<String, Vec<String>>,
+    /// The API server last said that this replica may not patch volumes.
+    may_not_hold: bool,
     /// This is kept with its policy, since deriving it takes longer than the rest of a pass.
     desired: Option<(Arc<Policy>, Arc<DesiredWebhooks>)>,
     /// The policy file that this replica last stored as the last good one.
@@ -256,7 +258,7 @@ impl WebhookReconciler {
         let may_guard = [configured, modes.asked(), modes.in_force].contains(&FailureMode::Guarded);
         let policy = reconciler.policy.borrow().clone();
         self.discover_versions(reconciler, &policy).await;
-        let may_hold_volumes = self.may_hold_volumes(reconciler).await;
+        let may_hold_volumes = self.may_hold_volumes(reconciler, &policy).await;
         if let Some((_, desired)) = self.desired.as_ref().filter(|(of, desired)| {
             Arc::ptr_eq(of, &policy) && desired.guards.is_empty() != may_guard
         }) {
@@ -294,18 +296,20 @@ impl WebhookReconciler {
     }
 
     /// If the question fails, the answer from before stays.
-    async fn may_hold_volumes(&mut self, reconciler: &Reconciler) -> bool {
-        let status = &reconciler.shared.status;
-        let before = !status.borrow().lacks_trash_right;
+    async fn may_hold_volumes(&mut self, reconciler: &Reconciler, policy: &Policy) -> bool {
+        let before = !self.may_not_hold;
         let may = may_hold(&reconciler.cluster).await.unwrap_or(before);
         if may != before {
             match may {
                 true => tracing::info!("doorward may now hold volumes in the trash"),
                 false => tracing::warn!("{}", lacking_trash_right().detail),
             }
-            status.send_modify(|status| status.lacks_trash_right = !may);
-            self.desired = None;
+            (self.may_not_hold, self.desired) = (!may, None);
         }
+        let lacks = !may && policy.file.trash.is_on();
+        reconciler.shared.status.send_if_modified(|status| {
+            std::mem::replace(&mut status.lacks_trash_right, lacks) != lacks
+        });
         may
     }
 

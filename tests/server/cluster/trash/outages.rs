@@ -152,10 +152,18 @@ fn without_its_right_it_delays_nothing_and_doctor_says_so() {
     let replica = serve(&install, "guarded", "{}");
     replica.await_log("may not patch persistentvolumes");
     until("no entry", || releases_entry(&install), Value::is_null);
-    let doctor = doorward(&install, "doctor").succeeded();
-    assert_says(&doctor.stdout, &["may not patch persistentvolumes"]);
+    let doctor = doorward(&install, "doctor");
+    assert_says(
+        &doctor.stdout,
+        &["may not patch persistentvolumes", "Cause: forbidden"],
+    );
+    assert_eq!(doctor.code, 1);
 
     let disk = Disk::create(&install, &new_claim(&install.namespace, "data"));
     disk.delete_claim();
     disk.await_deleted();
+
+    drop(replica);
+    let _replica = serve(&install, "guarded", "trash: {keep: 0s}");
+    doorward(&install, "doctor").succeeded();
 }
