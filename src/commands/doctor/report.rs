@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::table::side_by_side;
+use super::table::{MOST_ALIKE, side_by_side};
+use crate::cel::grouped;
 use crate::commands::Exit;
 use crate::commands::output::{BOLD, GREEN, RED, YELLOW, check_line};
 use crate::diagnosis::{Cause, Check, Examined, Report, Survey};
@@ -100,24 +101,7 @@ fn trial(Survey { report, webhooks }: &Survey) -> String {
 }
 
 fn all(Survey { report, webhooks }: &Survey) -> String {
-    let mut text = side_by_side(webhooks);
-    for (index, webhook) in webhooks.iter().enumerate() {
-        let Some(advice) = webhook.advice() else {
-            continue;
-        };
-        text += &heading(webhook);
-        text += &checklist(webhook.checks.iter().filter(|check| check.ok != Some(true)));
-        // The entries of one server fail together.
-        let is_alike = |it: &&Examined| it.address == webhook.address && it.fix == webhook.fix;
-        let Some(first) = webhooks.iter().take(index).find(is_alike) else {
-            text += &fix(&advice);
-            continue;
-        };
-        text += &format!("See {}.\n", printable(&first.title()));
-        if webhook.way_out != first.way_out {
-            text.extend(webhook.way_out.iter().map(|way| fix(&way.to_string())));
-        }
-    }
+    let mut text = side_by_side(webhooks) + &faults(webhooks);
     text += &unverified(webhooks);
     text += &checklist(report.checks.iter().skip(webhooks.len()));
     let count = |ok| webhooks.iter().filter(|webhook| webhook.ok == ok).count();
@@ -129,6 +113,41 @@ fn all(Survey { report, webhooks }: &Survey) -> String {
         count(None)
     );
     text.extend(report.failed_read().map(|_| not_all_read()));
+    text
+}
+
+/// The entries of one server fail together, so their fix is given once.
+fn faults(webhooks: &[Examined]) -> String {
+    let advised = webhooks.iter().filter(|it| it.advice().is_some());
+    let mut text = String::new();
+    for (_, of_server) in grouped(advised.map(|it| ((&it.address, &it.fix), it))) {
+        let first = of_server[0];
+        let alike = of_server
+            .iter()
+            .map(|it| ((&it.configuration, &it.way_out), *it));
+        for ((configuration, way_out), alike) in grouped(alike) {
+            let shown = if alike.len() > MOST_ALIKE {
+                1
+            } else {
+                alike.len()
+            };
+            for webhook in alike.iter().take(shown) {
+                text += &heading(webhook);
+                text += &checklist(webhook.checks.iter().filter(|it| it.ok != Some(true)));
+                if std::ptr::eq(*webhook, first) {
+                    text.extend(webhook.advice().map(|it| fix(&it)));
+                    continue;
+                }
+                text += &format!("See {}.\n", printable(&first.title()));
+                let own = way_out.iter().filter(|_| *way_out != first.way_out);
+                text.extend(own.map(|way| fix(&way.to_string())));
+            }
+            if shown < alike.len() {
+                let (more, of) = (alike.len() - shown, printable(configuration));
+                text += &format!("The same fix holds for {more} more webhooks of {of}.\n");
+            }
+        }
+    }
     text
 }
 

@@ -14,8 +14,8 @@ const COLUMNS: [&str; 7] = [
     "calls",
     "scope",
 ];
-/// More entries of one configuration that fare alike share a row, since they would bury the others.
-const MOST_ALIKE: usize = 5;
+/// More entries of one configuration that fare alike are shown once, since they would bury the others.
+pub const MOST_ALIKE: usize = 5;
 
 /// A row says this between its title and what it blocks.
 #[derive(Clone, PartialEq)]

@@ -82,6 +82,24 @@ fn nothing_listens() {
 }
 
 #[test]
+fn all_gives_the_way_out_once_however_many_guards_are_down() {
+    // A shared API server's metrics hold other tests' calls.
+    let install = Install::apart();
+    let replica = install.serve_in("guarded", &[]);
+    install.await_in_force("guarded");
+    drop(replica);
+    install.api.dry_run(&bad_stateful_set(&install.namespace));
+    let text = install.doorward(&["doctor", "--all"]).stdout;
+    assert_eq!(
+        text.matches("doorward failure-mode open").count(),
+        1,
+        "{text}"
+    );
+    assert_says(&text, &["more webhooks of doorward"]);
+    assert!(text.lines().count() < 60, "{text}");
+}
+
+#[test]
 fn something_else_answers() {
     let install = Install::new();
     let replica = install.start(&[
