@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::support::browser::Browser;
 use crate::support::http::Client;
@@ -25,6 +26,14 @@ fn type_in(page: &mut Browser, id: &str, text: &str) {
 fn paste(page: &mut Browser, manifest: &str) {
     type_in(page, "manifest", manifest);
     page.run("document.getElementById('explain').click()");
+}
+
+/// The replica has the default policy, from a file that the test can change.
+fn with_policy_file() -> (NamedTempFile, Replica) {
+    let policy = NamedTempFile::new().unwrap();
+    std::fs::write(&policy, "{}").unwrap();
+    let replica = Replica::start(&["--policy", policy.path().to_str().unwrap()]);
+    (policy, replica)
 }
 
 /// With the names that a real cluster has.
@@ -113,10 +122,7 @@ fn an_api_server_that_is_dead_or_unchecked_is_not_drawn_green() {
 
 #[test]
 fn an_update_is_tried_against_the_old_version_at_any_width() {
-    let folder = tempfile::tempdir().unwrap();
-    let policy = folder.path().join("policy.yaml");
-    std::fs::write(&policy, "{}").unwrap();
-    let replica = Replica::start(&["--policy", policy.to_str().unwrap()]);
+    let (policy, replica) = with_policy_file();
     let mut page = Browser::open(&replica.admin_url("/"));
     page.await_text("verdict", "healthy");
     let [old, new] = ["2Gi", "1Gi"].map(|size| {
@@ -242,10 +248,7 @@ fn a_refusal_stays_findable_and_rows_keep_still_under_the_pointer() {
 
 #[test]
 fn it_is_not_healthy_with_a_refused_policy_or_a_server_that_hangs_or_is_gone() {
-    let folder = tempfile::tempdir().unwrap();
-    let policy = folder.path().join("policy.yaml");
-    std::fs::write(&policy, "{}").unwrap();
-    let replica = Replica::start(&["--policy", policy.to_str().unwrap()]);
+    let (policy, replica) = with_policy_file();
     let admin_port = replica
         .admin_url("")
         .rsplit_once(':')
