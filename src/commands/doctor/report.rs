@@ -119,34 +119,43 @@ fn all(Survey { report, webhooks }: &Survey) -> String {
 /// The entries of one server fail together, so their fix is given once.
 fn faults(webhooks: &[Examined]) -> String {
     let advised = webhooks.iter().filter(|it| it.advice().is_some());
-    let mut text = String::new();
-    for (_, of_server) in grouped(advised.map(|it| ((&it.address, &it.fix), it))) {
-        let first = of_server[0];
-        let alike = of_server
+    let servers = grouped(advised.map(|it| ((&it.address, &it.fix), it)));
+    String::from_iter(
+        servers
             .iter()
-            .map(|it| ((&it.configuration, &it.way_out), *it));
-        for ((configuration, way_out), alike) in grouped(alike) {
-            let shown = if alike.len() > MOST_ALIKE {
-                1
-            } else {
-                alike.len()
-            };
-            for webhook in alike.iter().take(shown) {
-                text += &heading(webhook);
-                text += &checklist(webhook.checks.iter().filter(|it| it.ok != Some(true)));
-                if std::ptr::eq(*webhook, first) {
-                    text.extend(webhook.advice().map(|it| fix(&it)));
-                    continue;
-                }
-                text += &format!("See {}.\n", printable(&first.title()));
-                let own = way_out.iter().filter(|_| *way_out != first.way_out);
-                text.extend(own.map(|way| fix(&way.to_string())));
-            }
-            if shown < alike.len() {
-                let (more, of) = (alike.len() - shown, printable(configuration));
-                text += &format!("The same fix holds for {more} more webhooks of {of}.\n");
-            }
+            .map(|(_, webhooks)| faults_of_server(webhooks)),
+    )
+}
+
+fn faults_of_server(webhooks: &[&Examined]) -> String {
+    let keyed = webhooks
+        .iter()
+        .map(|it| ((&it.configuration, &it.way_out), *it));
+    let mut text = String::new();
+    for ((configuration, _), alike) in grouped(keyed) {
+        let (shown, more) = match alike.len() > MOST_ALIKE {
+            true => alike.split_at(1),
+            false => (&alike[..], &[][..]),
+        };
+        text.extend(shown.iter().map(|it| fault(it, webhooks[0])));
+        if !more.is_empty() {
+            let (more, of) = (more.len(), printable(configuration));
+            text += &format!("The same fix holds for {more} more webhooks of {of}.\n");
         }
+    }
+    text
+}
+
+/// The `first` webhook of a server has the fix, and the others refer to it.
+fn fault(webhook: &Examined, first: &Examined) -> String {
+    let mut text = heading(webhook);
+    text += &checklist(webhook.checks.iter().filter(|it| it.ok != Some(true)));
+    if std::ptr::eq(webhook, first) {
+        return text + &fix(&webhook.advice().unwrap_or_default());
+    }
+    text += &format!("See {}.\n", printable(&first.title()));
+    if webhook.way_out != first.way_out {
+        text.extend(webhook.way_out.iter().map(|way| fix(&way.to_string())));
     }
     text
 }
