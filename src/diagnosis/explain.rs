@@ -5,6 +5,7 @@ use super::error_text::{Called, ErrorText, failures};
 use super::fixes::Site;
 use super::report::{Check, Report};
 use crate::registration::{guarded_mistake, keeps_disks};
+use crate::rules::deletions::{BOUND_VOLUME_DELETION, PROTECTED_DELETION};
 use crate::text::clipped;
 
 const MOST_ERRORS: usize = 50;
@@ -44,11 +45,11 @@ impl ErrorText {
                 "the write is refused because it is wrong: {}. doorward could not be reached to say more",
                 clipped(&mistake, 200)
             );
-            let way = match &*mistake {
-                "deletion of what is protected" => {
+            let way = match name.split('.').next() {
+                Some(PROTECTED_DELETION) => {
                     "If you mean it, take the label doorward.dev/protect off. The deletion then passes even while doorward is down."
                 }
-                "deletion of a bound volume" => {
+                Some(BOUND_VOLUME_DELETION) => {
                     "Its data would go for good. Delete its claim instead, which passes even while doorward is down."
                 }
                 _ => {

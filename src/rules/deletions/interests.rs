@@ -99,15 +99,15 @@ fn goes_with_its_claim() -> Expr {
     ))
 }
 
+/// These are the guards' mistakes, with which their entries' names start.
+pub const PROTECTED_DELETION: &str = "deletion-of-what-is-protected";
+pub const BOUND_VOLUME_DELETION: &str = "deletion-of-a-bound-volume";
+
 pub fn guards<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
     let deletes = |kind: &&'k Kind| (*kind, &[Delete][..]);
     let protected = Guard {
         object_has: Some(PROTECT_LABEL),
-        ..Guard::new(
-            "deletion-of-what-is-protected",
-            kinds.iter().map(deletes),
-            Expr::ALWAYS,
-        )
+        ..Guard::new(PROTECTED_DELETION, kinds.iter().map(deletes), Expr::ALWAYS)
     };
     // While doorward is dead, a volume stays Bound even once its claim is gone, and waits for the trash.
     let may_be_accepted = Expr::new(format!(
@@ -120,6 +120,6 @@ pub fn guards<'k>(kinds: &[&'k Kind]) -> Vec<Guard<'k>> {
     let is_made = goes_with_its_claim().and(!may_be_accepted);
     vec![
         protected,
-        Guard::new("deletion-of-a-bound-volume", volumes.map(deletes), is_made),
+        Guard::new(BOUND_VOLUME_DELETION, volumes.map(deletes), is_made),
     ]
 }

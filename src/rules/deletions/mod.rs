@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::holdings::holds_data;
+pub use self::interests::{BOUND_VOLUME_DELETION, PROTECTED_DELETION};
 use super::facts::{Need, PodClaims, Protected, Unavailable, WholeObject};
 use super::finding::{Finding, Findings};
 use super::{Action, Guard, Interest, Operation, Origin, Rule, Subject, retention};
