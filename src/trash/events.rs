@@ -24,6 +24,10 @@ pub async fn announce(cluster: &Cluster, reporter: &Reporter, change: Change, vo
             "VolumeExpired",
             format!("the time in the trash is over, so the data of {claim} is now deleted"),
         ),
+        Change::Shared => (
+            "VolumeTakenOut",
+            "another volume leads to the same disk, so this one has left the trash with the policy Retain".to_owned(),
+        ),
         Change::TakenOut => (
             "VolumeTakenOut",
             format!(

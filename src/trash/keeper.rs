@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use super::deletions::Deletions;
+use super::disks::Disks;
 use super::events;
 use super::plan;
 use super::store::{AT_ONCE, Volumes};
@@ -36,6 +37,7 @@ pub(super) struct Memory {
     /// The volumes that have the trash's record, by their names.
     pub volumes: BTreeMap<String, Box<Watched>>,
     pub deletions: Deletions,
+    pub disks: Disks,
 }
 
 pub(super) struct Watched {
@@ -159,9 +161,9 @@ impl Keeper {
             tokio::try_join!(volumes.is_waiting(&volume, settings), self.cluster.clock())?;
         let deletion = self.memory().deletions.get(&volume.claim_ref.uid);
         let is_waiting = is_waiting && !deletion.is_by_design;
-        let Some((change, patch)) =
-            plan::next(&volume, is_waiting, &deletion, settings, clock.now())
-        else {
+        let is_shared = || self.memory().disks.is_shared(name, volume.disk);
+        let next = plan::next(&volume, is_waiting, &deletion, settings, clock.now());
+        let Some((change, patch)) = next.and_then(|next| plan::sparing(next, is_shared)) else {
             return Ok(Some(volume));
         };
         let changed = volumes.patch(&volume, patch).await?;

@@ -8,6 +8,7 @@
 //! replicas and commands need no leader, and whoever writes second reads again.
 
 mod deletions;
+mod disks;
 mod events;
 mod keeper;
 pub mod plan;
@@ -22,4 +23,4 @@ mod watches;
 pub use keeper::Keeper;
 pub use saved_claim::{SavedClaim, volume_name};
 pub use store::{Volumes, may_hold};
-pub use volume::{Journal, Listing, Record, State, Volume};
+pub use volume::{Journal, Listing, RETAIN, Record, State, Volume};

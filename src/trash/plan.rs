@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::saved_claim::SavedClaim;
 use super::volume::{RETAIN, Record, State, Volume};
 use crate::object::keys::{DELETE_AFTER_ANNOTATION, SAVED_CLAIM_ANNOTATION, TRASH_ANNOTATION};
+use crate::object::metadata::is_protected;
 use crate::rules::TrashSettings;
 
 /// A provisioner takes its finalizer off a volume that is retained, and never puts it back on a
@@ -33,6 +34,8 @@ pub enum Change {
     Completed,
     Expired,
     TakenOut,
+    /// It was due to expire, but another volume leads to its disk.
+    Shared,
 }
 
 /// Gives the merge patch that is due. `is_waiting` says that the volume is to be held.
@@ -57,6 +60,17 @@ pub fn next(
         )),
         State::TakenOut => Some((Change::TakenOut, annotated(None, None, None))),
         _ => None,
+    }
+}
+
+/// A volume expires only once it is known that no other one leads to its disk.
+pub fn sparing(
+    next: (Change, Value),
+    is_shared: impl Fn() -> Option<bool>,
+) -> Option<(Change, Value)> {
+    match next.0 == Change::Expired && is_shared()? {
+        true => Some((Change::Shared, annotated(None, None, None))),
+        false => Some(next),
     }
 }
 
@@ -99,6 +113,7 @@ pub fn saved_claim_of(volume: &Volume) -> Option<&SavedClaim> {
 }
 
 /// Holds a volume whose claim is gone. Without a deadline, it is kept for good.
+/// So is that of a protected claim, which only a cascade can have deleted.
 pub fn hold(
     volume: &Volume,
     deletion: &Deletion,
@@ -112,7 +127,8 @@ pub fn hold(
         .or(Some(to_the_second(now)));
     record.deleted_by = record.deleted_by.or(deletion.by.clone());
     let claim = saved_claim_of(volume).or(deletion.claim.as_ref());
-    retain(&record, until, claim)
+    let was_protected = (claim.and_then(SavedClaim::parse)).is_some_and(|it| is_protected(&it));
+    retain(&record, until.filter(|_| !was_protected), claim)
 }
 
 pub fn retain(record: &Record, until: Option<Timestamp>, claim: Option<&SavedClaim>) -> Value {

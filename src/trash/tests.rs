@@ -73,6 +73,30 @@ fn a_protected_volume_never_expires() {
 }
 
 #[test]
+fn the_volume_of_a_protected_claim_is_kept_for_good_however_late_that_is_known() {
+    let claim = json!({"metadata": {"labels": {"doorward.dev/protect": "true"}}, "spec": {}});
+    let deletion = Deletion {
+        claim: SavedClaim::of(&claim.into()),
+        ..Deletion::default()
+    };
+    for (volume, is_waiting) in [(volume("pv", "1"), true), (held(volume("pv", "1")), false)] {
+        let settings = TrashSettings::default();
+        let next = plan::next(&read(&volume), is_waiting, &deletion, &settings, hours(1));
+        assert!(read(&merged(volume, &next.unwrap().1)).is_kept_for_good());
+    }
+}
+
+#[test]
+fn a_volume_expires_only_if_its_disk_is_known_to_be_its_own() {
+    let change = |change, is_shared| Some(plan::sparing((change, Value::Null), || is_shared)?.0);
+    assert_eq!(
+        [Some(false), Some(true), None].map(|it| change(Change::Expired, it)),
+        [Some(Change::Expired), Some(Change::Shared), None]
+    );
+    assert_eq!(change(Change::Held, None), Some(Change::Held));
+}
+
+#[test]
 fn the_annotations_have_the_format_that_later_releases_must_read() {
     let stored: Value =
         serde_json::from_str(include_str!("../../tests/released/0.3/volumes.json")).unwrap();

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::disks::disk_of;
 use super::saved_claim::SavedClaim;
+use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::keys::{
     CLASS_ANNOTATION, DELETE_AFTER_ANNOTATION, SAVED_CLAIM_ANNOTATION, TRASH_ANNOTATION,
@@ -31,6 +33,8 @@ pub struct Volume {
     pub phase: String,
     pub reclaim_policy: String,
     pub class: String,
+    pub attributes_class: String,
+    pub disk: Option<Identity>,
     pub capacity: String,
     pub access_modes: Vec<String>,
     pub is_block: bool,
@@ -131,6 +135,8 @@ impl Volume {
             phase: text(&["status", "phase"]),
             reclaim_policy: text(&["spec", "persistentVolumeReclaimPolicy"]),
             class: class.unwrap_or_else(|| text(&["spec", "storageClassName"])),
+            attributes_class: text(&["spec", "volumeAttributesClassName"]),
+            disk: disk_of(object.get("spec")),
             capacity: text(&["spec", "capacity", "storage"]),
             access_modes: modes.map(|mode| mode.text().to_owned()).collect(),
             is_block: text(&["spec", "volumeMode"]) == "Block",
@@ -212,6 +218,10 @@ impl Volume {
 
     pub fn is_retained(&self) -> bool {
         self.reclaim_policy == RETAIN
+    }
+
+    pub fn is_kept_for_good(&self) -> bool {
+        self.state() == State::Held && self.delete_after.is_none()
     }
 
     pub fn is_in_trash(&self) -> bool {

@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use memchr::memmem;
 use serde_json::value::RawValue;
 
-use super::keeper::{Keeper, Watched};
+use super::disks::Disks;
+use super::keeper::{Keeper, Memory, Watched};
 use super::saved_claim::volume_name;
 use super::volume::{State, Volume};
 use crate::cluster::{CLAIMS, VOLUMES, WatchEvent};
@@ -66,12 +67,16 @@ impl Keeper {
     /// The volumes stay listed while their watch is broken. `unconfirmed` are those that the next
     /// list has not yet shown again.
     fn on_volume(&self, event: WatchEvent, fields: &Selection, unconfirmed: &mut BTreeSet<String>) {
-        let volumes = &mut self.memory().volumes;
+        let Memory { volumes, disks, .. } = &mut *self.memory();
         let (text, is_gone) = match event {
             WatchEvent::Put(text) => (text, false),
             WatchEvent::Removed(text) => (text, true),
-            WatchEvent::Broken(_) => return unconfirmed.extend(volumes.keys().cloned()),
+            WatchEvent::Broken(_) => {
+                *disks = Disks::default();
+                return unconfirmed.extend(volumes.keys().cloned());
+            }
             WatchEvent::Current(_) => {
+                disks.is_complete = true;
                 let gone = std::mem::take(unconfirmed);
                 return volumes.retain(|name, _| !gone.contains(name));
             }
@@ -80,6 +85,7 @@ impl Keeper {
             return;
         };
         unconfirmed.remove(&volume.name);
+        disks.note(&volume.name, volume.disk.filter(|_| !is_gone));
         if is_gone && volume.state() == State::Held {
             tracing::warn!(
                 "the volume {} was deleted while in the trash, so its disk is left behind",

@@ -72,21 +72,19 @@ impl Request {
                 "another restore is unfinished; first run `{command} --yes`"
             ))
         };
-        let mut volumes = namespace.volumes.iter();
-        if let Some(volume) = volumes.find(|it| it.journal().is_some_and(|it| it.claim == name)) {
+        let is_begun = |volume: &&Volume| volume.journal().is_some_and(|it| it.claim == name);
+        let begun = namespace.volumes.iter().filter(is_begun);
+        if let Some(volume) = begun.max_by_key(|it| is_named(&it.name)) {
             return if is_named(&volume.name) {
                 Choice::Restore(volume)
             } else {
                 unfinished(volume)
             };
         }
-        let mut found = Vec::from_iter(namespace.restorable().filter(|it| match &self.volume {
+        let found = Vec::from_iter(namespace.restorable().filter(|it| match &self.volume {
             Some(volume) => it.name == *volume,
             None => it.origin().name == deleted,
         }));
-        if found.iter().any(|it| !namespace.is_retained_by_user(it)) {
-            found.retain(|it| !namespace.is_retained_by_user(it));
-        }
         let (live, is_beside) = (namespace.claim(name), name != deleted);
         if let Some(claim) = live.filter(|it| !namespace.phase.is_leaving(it)) {
             // The volume that a restore displaced has the same name, and must not come back by itself.
@@ -141,7 +139,7 @@ impl<'a> Namespace<'a> {
         })
     }
 
-    /// Such a volume may have been left on purpose, long ago. So it is only the last resort.
+    /// Such a volume may have been left on purpose, long ago. So it displaces no claim unasked.
     fn is_retained_by_user(self, volume: &Volume) -> bool {
         volume.is_retained() && volume.valid_record().is_none() && self.claim_of(volume).is_none()
     }

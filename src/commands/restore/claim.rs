@@ -39,11 +39,12 @@ pub fn is_block(claim: &Object) -> bool {
 }
 
 /// Whether the claim has the volume, or gets it once that is reserved for its name. Kubernetes
-/// passes over a reserved volume that is too small, and gives the claim an empty one.
+/// passes over a reserved volume that does not fit, and gives the claim an empty one.
 pub fn gets(claim: &Object, volume: &Volume) -> bool {
     let mut modes = claim.at(&["spec", "accessModes"]).items().iter();
     let fits = claim_size(claim) <= volume.capacity.parse().ok()
         && is_block(claim) == volume.is_block
+        && claim.at(&["spec", "volumeAttributesClassName"]).text() == volume.attributes_class
         && modes.all(|mode| volume.access_modes.iter().any(|it| it == mode.text()));
     match volume_name(claim) {
         "" => fits || uid_of(claim) == volume.claim_ref.uid,
@@ -74,6 +75,7 @@ pub fn to_create(name: &str, volume: &Volume, saved: Option<&Object>) -> Value {
             "accessModes": volume.access_modes,
             "resources": {"requests": {"storage": volume.capacity}},
             "storageClassName": volume.class,
+            "volumeAttributesClassName": Some(&volume.attributes_class).filter(|it| !it.is_empty()),
             "volumeMode": if volume.is_block { "Block" } else { "Filesystem" },
         }));
     let field = |name| saved.map(|claim| claim.at(&["metadata", name]));

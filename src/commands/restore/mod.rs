@@ -23,7 +23,8 @@ use self::session::{Session, namespace_phase};
 use super::options::ClientOptions;
 use super::output::{self, Format, PlanState};
 use super::{Error, Exit, trash, values};
-use crate::cluster::{ApiError, CLAIMS};
+use crate::cluster::{ApiError, CLAIMS, Cluster};
+use crate::object::metadata::name_of;
 use crate::object::names::{is_dns_label, is_dns_subdomain};
 use crate::trash::Volumes;
 
@@ -101,7 +102,10 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     }
     for phase in Phase::ALL.into_iter().filter(|_| args.yes) {
         let stopped = claims.iter().filter(|it| it.state == PlanState::Pending);
-        let not_ready = BTreeSet::from_iter(stopped.flat_map(|it| it.restarts().to_vec()));
+        let mut not_ready = BTreeSet::from_iter(stopped.flat_map(|it| it.restarts().to_vec()));
+        if phase == Phase::Restart {
+            not_ready.extend(pods_of_refused(cluster, namespace, &claims).await?);
+        }
         let carry_out = async |(session, report): (&Session, &mut ClaimReport)| {
             // A closed pipe must not stop a restore halfway.
             let say = |text: &str| {
@@ -131,6 +135,21 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
     let report = RestoreReport::of(namespace, claims);
     format.print(&report, || report.end_as_text())?;
     Ok(report.state.exit())
+}
+
+/// These Pods must not start on only some of their data. The restore of their last claim restarts them.
+async fn pods_of_refused(
+    cluster: &Cluster,
+    namespace: &str,
+    claims: &[ClaimReport],
+) -> Result<Vec<String>, ApiError> {
+    let refused = claims.iter().filter(|it| it.state == PlanState::Refused);
+    let refused = Vec::from_iter(refused.map(|it| it.claim.as_str()));
+    if refused.is_empty() || claims.iter().all(|it| it.restarts().is_empty()) {
+        return Ok(Vec::new());
+    }
+    let pods = trash::pods_using(cluster, namespace, &refused).await?;
+    Ok(Vec::from_iter(pods.iter().map(|it| name_of(it).to_owned())))
 }
 
 fn namespace_and_claim(text: &str) -> Result<(String, Option<String>), &'static str> {

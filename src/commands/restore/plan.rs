@@ -12,7 +12,7 @@ use crate::object::metadata::{
 use crate::rules::TrashSettings;
 use crate::text::short_duration;
 use crate::trash::plan::{Deletion, deadline, give_back, hold, record_of, retain, saved_claim_of};
-use crate::trash::{Journal, Record, SavedClaim, State, Volume, volume_name};
+use crate::trash::{Journal, RETAIN, Record, SavedClaim, State, Volume, volume_name};
 
 /// What the cluster holds. The volume is read before the claim.
 #[derive(Clone, Default)]
@@ -78,9 +78,7 @@ pub enum Refusal {
     VolumeChanged,
     #[error("the live claim and the volume differ in volumeMode; look at the data with --as")]
     VolumeMode,
-    #[error(
-        "the live claim's volume {0} is Terminating, so its data would go with that claim; use --as"
-    )]
+    #[error("the live claim's volume {0} is Terminating, so it would go with that claim; use --as")]
     WouldDelete(String),
     #[error("another restore is giving this claim the volume {0}")]
     OtherRestore(String),
@@ -181,10 +179,10 @@ impl Observed {
             Some(other) if other.journal().is_some() => {
                 return Err(Refusal::OtherRestore(other.name.clone()));
             }
-            Some(other) if other.is_retained() => {}
             Some(other) if other.is_being_deleted => {
                 return Err(Refusal::WouldDelete(other.name.clone()));
             }
+            Some(other) if other.is_retained() => {}
             other => journal.displaced.extend(other.map(|it| it.name.clone())),
         }
         let has_other_data = !["", &self.volume.name].contains(&volume_name(live));
@@ -200,12 +198,22 @@ impl Observed {
         Ok(journal)
     }
 
+    /// A look at a volume that is kept for good must not give it a deadline once the second claim goes.
+    fn record(&self) -> Record {
+        let mut record = record_of(&self.volume);
+        if self.volume.is_kept_for_good() && record.claim.name != self.name {
+            RETAIN.clone_into(&mut record.reclaim_policy);
+            record.finalizers.clear();
+        }
+        record
+    }
+
     /// From the first step on, the volume cannot expire, and no claim of another name can get it.
     fn reserve(&self, journal: &Journal, saved: Option<&SavedClaim>) -> Vec<Step<'_>> {
         let (volume, mut steps) = (&self.volume, Vec::new());
         let record = Record {
             restore: Some(journal.clone()),
-            ..record_of(volume)
+            ..self.record()
         };
         let is_reserved = volume.claim_ref.uid.is_empty() || self.is_its_claim();
         if !is_reserved
@@ -360,10 +368,10 @@ impl Observed {
                 format!("Put {} in the trash, for {time}", other.name),
             ));
         }
-        let (volume, policy) = (&self.volume, record_of(&self.volume).reclaim_policy);
+        let (volume, policy) = (&self.volume, self.record().reclaim_policy);
         steps.push(step(
             Action::PatchVolume(volume, give_back(volume)),
-            format!("Give the volume its reclaim policy {policy} back"),
+            format!("Take the volume out of the trash, with the reclaim policy {policy}"),
         ));
         steps
     }

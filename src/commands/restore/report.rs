@@ -21,7 +21,7 @@ pub struct RestoreReport {
 
 #[derive(Default, Serialize)]
 pub struct ClaimReport {
-    claim: String,
+    pub claim: String,
     volume: Option<String>,
     pub state: PlanState,
     /// Why it is refused or not finished, or that there was nothing to do.
@@ -69,7 +69,7 @@ impl Plan {
                 Action::Wait => continue,
                 Action::DeletePod(pod) => plan.restarts.push(name_of(pod).to_owned()),
                 Action::CreateClaim { .. } if is_unknown => plan.notes.push(
-                    "The claim's labels and annotations are not known. If Helm made it, pass --take-ownership to the next `helm install` or `helm upgrade`.",
+                    "The deleted claim is not known, so the new one may differ from its manifest. To avoid that, apply the manifest before you restore. Otherwise, pass --take-ownership to the next `helm install` or `helm upgrade`.",
                 ),
                 _ => {}
             }

@@ -86,7 +86,8 @@ fn a_volume_is_chosen_only_if_its_claim_is_gone_or_going_and_there_is_no_doubt()
         json!({"metadata": {"annotations": {"doorward.dev/restored": "new"}}}),
     )];
     let unfinished = reserved(older.clone(), "data");
-    let cases: [(&str, &[&Value], &[Value], &str); 20] = [
+    let also_begun = reserved(old.clone(), "data");
+    let cases: [(&str, &[&Value], &[Value], &str); 21] = [
         ("data", &[&old, &new], &plain, "data gets old"),
         ("-", &[&old, &new], &plain, "data gets old"),
         ("- old", &[&old, &older], &[], "data gets old"),
@@ -101,7 +102,7 @@ fn a_volume_is_chosen_only_if_its_claim_is_gone_or_going_and_there_is_no_doubt()
             "new is not the volume of a deleted claim",
         ),
         ("data", &[&old, &new], &leaving, "it has had 2 volumes"),
-        ("data", &[&old, &users_own], &[], "data gets old"),
+        ("data", &[&old, &users_own], &[], "it has had 2 volumes"),
         ("data", &[&users_own, &new], &plain, "data gets own"),
         ("data", &[&old, &new], &restored, "data has new"),
         ("data old", &[&old, &new], &restored, "data gets old"),
@@ -113,6 +114,12 @@ fn a_volume_is_chosen_only_if_its_claim_is_gone_or_going_and_there_is_no_doubt()
             &[&old, &unfinished],
             &[],
             "another restore is unfinished",
+        ),
+        (
+            "data old",
+            &[&also_begun, &unfinished],
+            &[],
+            "data gets old",
         ),
         ("data - look", &[&old, &new], &restored, "look gets old"),
         (
@@ -161,19 +168,34 @@ fn the_live_claim_goes_only_once_its_data_is_safe_and_its_pods_will_return() {
     for (outcome, expected) in [
         (
             steps(claim(), new(), owned()),
-            Ok("Reserve Wait Retain Accept Delete Create Wait Restart Wait Put Give"),
+            Ok("Reserve Wait Retain Accept Delete Create Wait Restart Wait Put Take"),
         ),
         (
             steps(claim(), retained(new()), owned()),
-            Ok("Reserve Wait Accept Delete Create Wait Restart Wait Give"),
+            Ok("Reserve Wait Accept Delete Create Wait Restart Wait Take"),
         ),
         (
             steps(pending("1Gi"), json!({}), owned()),
-            Ok("Reserve Wait Mark Wait Give"),
+            Ok("Reserve Wait Mark Wait Take"),
         ),
         (
             steps(pending("2Gi"), json!({}), owned()),
-            Ok("Reserve Wait Delete Create Wait Give"),
+            Ok("Reserve Wait Delete Create Wait Take"),
+        ),
+        (
+            steps(
+                merged(
+                    pending("1Gi"),
+                    &json!({"spec": {"volumeAttributesClassName": "fast"}}),
+                ),
+                json!({}),
+                owned(),
+            ),
+            Ok("Reserve Wait Delete Create Wait Take"),
+        ),
+        (
+            steps(claim(), retained(merged(new(), &terminating())), owned()),
+            Err(Refusal::WouldDelete("new".to_owned())),
         ),
         (
             steps(claim(), merged(new(), &terminating()), owned()),

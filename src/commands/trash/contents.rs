@@ -1,18 +1,24 @@
 //! Reads what is in the trash, and what is on its way there.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
+use super::Action;
 use crate::cluster::{ApiError, CLAIMS, Cluster, Object, PODS};
 use crate::commands::scan::Only;
+use crate::object::identity::Identity;
 use crate::object::metadata::{is_being_deleted, name_of, namespace_of};
 use crate::rules::TrashSettings;
 use crate::text::quoted;
-use crate::trash::{State, Volume, Volumes, volume_name};
+use crate::trash::{Volume, Volumes, volume_name};
 
 pub struct Contents {
     pub held: Vec<Volume>,
     /// Their claims are gone, and no replica has held them yet.
     pub waiting: Vec<Volume>,
+    /// The names of all volumes in the cluster are found by their disks.
+    disks: HashMap<Identity, Vec<String>>,
 }
 
 /// The volumes that `keep` or `empty` is for.
@@ -38,22 +44,29 @@ impl Contents {
         is_chosen: impl Fn(&str) -> bool,
     ) -> Result<Self, ApiError> {
         let volumes = Volumes(cluster);
-        let mut all = volumes.list(|it| is_chosen(&it.origin().namespace)).await?;
+        let (mut all, mut disks) = (volumes.list(|_| true).await?, HashMap::<_, Vec<_>>::new());
+        for (disk, name) in all.iter().filter_map(|it| Some((it.disk?, &it.name))) {
+            disks.entry(disk).or_default().push(name.clone());
+        }
+        all.retain(|it| is_chosen(&it.origin().namespace));
         all.sort_by_cached_key(|it| {
             let listing = it.listing();
             (listing.namespace, listing.claim, listing.deleted_at)
         });
         let waiting = Vec::from_iter(volumes.waiting(&all, settings).await?.into_iter().cloned());
         all.retain(Volume::is_in_trash);
-        Ok(Self { held: all, waiting })
+        Ok(Self {
+            held: all,
+            waiting,
+            disks,
+        })
     }
 
     /// Picks the volumes of these `names`. Without names, it picks all but those that are kept for good.
-    pub fn choose(&self, names: &[String]) -> Chosen<'_> {
+    pub(super) fn choose(&self, action: Action, names: &[String]) -> Chosen<'_> {
         let all = || self.held.iter().chain(&self.waiting);
-        let is_kept = |it: &&Volume| it.state() == State::Held && it.delete_after.is_none();
         let (left_out, chosen): (Vec<_>, Vec<_>) = match names {
-            [] => all().partition(is_kept),
+            [] => all().partition(|it| it.is_kept_for_good()),
             _ => (
                 Vec::new(),
                 all().filter(|it| names.contains(&it.name)).collect(),
@@ -75,8 +88,15 @@ impl Contents {
                 it.name
             )
         });
+        let shared = chosen.iter().filter_map(|Volume { name, disk, .. }| {
+            let others = self.disks.get(&disk.filter(|_| action == Action::Empty)?)?;
+            let other = others.iter().find(|other| *other != name)?;
+            Some(format!(
+                "{name} has the same disk as {other}; to remove it and spare the disk, run `doorward trash keep {name}` and `kubectl delete pv {name}`"
+            ))
+        });
         Chosen {
-            errors: unknown.chain(restoring).collect(),
+            errors: unknown.chain(restoring).chain(shared).collect(),
             volumes: chosen,
             left_out,
         }

@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         format.print(&list, || list.as_text(now))?;
         return Ok(Exit::Clean);
     };
-    let chosen = contents.choose(&args.volumes);
+    let chosen = contents.choose(action, &args.volumes);
     let mut outcome = report::Outcome::planned(action, &chosen);
     if outcome.state != PlanState::Refused && (args.yes || action == Action::Keep) {
         let changer = Changer {

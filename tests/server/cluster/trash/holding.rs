@@ -222,8 +222,9 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
     let install = cluster();
     let (api, namespace) = (&install.api, &install.namespace);
     let replica = serve(&install, "open", "{}");
-    let [kept, rebound, reserved, expired] = ["kept", "rebound", "reserved", "expired"]
-        .map(|name| Disk::create(&install, &new_claim(namespace, name)).trashed());
+    let [kept, rebound, reserved, shared, expired] =
+        ["kept", "rebound", "reserved", "shared", "expired"]
+            .map(|name| Disk::create(&install, &new_claim(namespace, name)).trashed());
     let time = |field: &str| {
         listed(&install, namespace)["volumes"][0][field]
             .as_str()
@@ -237,7 +238,7 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
     assert_eq!(minutes, 10);
     drop(replica);
 
-    for disk in [&kept, &rebound, &reserved, &expired] {
+    for disk in [&kept, &rebound, &reserved, &shared, &expired] {
         api.patch(
             &disk.path(),
             json!({"metadata": {"annotations": {DELETE_AFTER: "2001-01-01T00:00:00Z"}}}),
@@ -252,6 +253,15 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
         )
         .ok();
     }
+    let source = json!({"spec": {"hostPath": {"path": shared.folder}, "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}});
+    api.create(&with(
+        object("v1", "PersistentVolume", "", namespace),
+        source,
+    ))
+    .ok();
+    let refused = doorward(&install, &format!("trash empty {} --yes", shared.volume));
+    assert_says(&refused.stdout, &[&format!("the same disk as {namespace}")]);
+    assert_eq!(refused.code, 1);
     // By the time that doorward is back, the volume is Released again and still has its old deadline.
     let by_hand = Disk::create(&install, &new_claim(namespace, "rebound"));
     assert_eq!(by_hand.volume, rebound.volume);
@@ -268,6 +278,7 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
         ("VolumeExpired", &brief),
         ("VolumeTakenOut", &rebound),
         ("VolumeTakenOut", &reserved),
+        ("VolumeTakenOut", &shared),
     ] {
         until(
             reason,
@@ -275,7 +286,7 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
             |count| *count == 1,
         );
     }
-    for disk in [&kept, &rebound, &reserved] {
+    for disk in [&kept, &rebound, &reserved, &shared] {
         assert!(disk.has_its_file() && disk.policy() == "Retain");
     }
     let left = listed(&install, namespace)["volumes"].take();
@@ -283,4 +294,10 @@ fn at_its_deadline_a_volume_is_really_deleted_and_never_one_that_was_kept_or_bou
         json!([left[0]["claim"], left[0]["deleteAfter"], left[1]]),
         json!(["kept", null, null])
     );
+
+    kept.restore("--as look");
+    api.delete(&path_of(&kept.assert_is_behind("look"))).ok();
+    let released = kept.await_released();
+    assert!(released["metadata"]["annotations"][DELETE_AFTER].is_null());
+    assert!(kept.has_its_file() && kept.policy() == "Retain");
 }

@@ -275,6 +275,9 @@ fn a_pod_with_several_claims_restarts_once_all_are_back() {
     let disks = create_all();
     disks.iter().for_each(Disk::delete_claim);
     disks.iter().for_each(|disk| drop(disk.await_held()));
+    // The last claim has had two volumes, so its restore is refused at first.
+    let last = format!("--volume {}", disks[8].volume);
+    let _second = Disk::create(&install, &new_claim(namespace, &names[8])).trashed();
     let _empty = create_all();
     let volumes = names
         .iter()
@@ -288,15 +291,23 @@ fn a_pod_with_several_claims_restarts_once_all_are_back() {
         json!({"spec": {"template": template}}),
     ))
     .ok();
-    scheduled_pod(&install, namespace, &Value::Null);
+    let pod = scheduled_pod(&install, namespace, &Value::Null);
 
-    let said = doorward(&install, &format!("restore {namespace} --yes"))
-        .succeeded()
-        .stdout;
-    let (_, after_restart) = said.split_once(": Restart the Pod").unwrap();
-    assert!(
-        !after_restart.contains("Create the claim") && !after_restart.contains("is Bound"),
-        "{said}"
+    let restore_all = || doorward(&install, &format!("restore {namespace} --yes"));
+    let partly = restore_all();
+    assert_says(
+        &partly.stdout,
+        &["choose one with --volume", "restarts only once"],
     );
+    assert_eq!(
+        (partly.code, &uid_of(&install, &pod)),
+        (1, &pod["metadata"]["uid"])
+    );
+    for disk in &disks[..8] {
+        assert_eq!(disk.read()["status"]["phase"], "Bound");
+    }
+    assert_says(&disks[8].restore(&last), &["Restart the Pod"]);
+    scheduled_pod(&install, namespace, &pod);
+    assert!(!restore_all().succeeded().stdout.contains("Restart the Pod"));
     disks.iter().for_each(|disk| drop(disk.assert_is_back()));
 }
