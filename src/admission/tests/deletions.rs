@@ -383,6 +383,9 @@ fn a_bound_volume_is_refused_while_its_claim_lives() {
             .delete(&volume)
             .assert_warns_once("for good");
     }
+    let provisioned = (volume.clone()).annotated("pv.kubernetes.io/provisioned-by", "example.com");
+    let terminating = Webhook::default().holding([going(data())]);
+    assert_can_be_accepted(&terminating, provisioned, "let its Pods stop");
     let webhook = Webhook::default().holding([protected(data())]);
     webhook
         .delete(&volume)

@@ -2,6 +2,7 @@
 
 use super::{DELETION, name_field, protection};
 use crate::object::json::Json;
+use crate::object::metadata::annotation;
 use crate::rules::Subject;
 use crate::rules::commands::Commands;
 use crate::rules::finding::Finding;
@@ -37,11 +38,14 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         "the data of the claim {namespace}/{name} ({}) would go for good with that claim, since the trash cannot hold a volume that is deleted",
         size.text()
     );
-    let is_live = |claim: &StoredClaim| claim.volume == subject.name() && !claim.is_being_deleted;
-    let fix = format!(
-        "delete the claim and not the volume, or keep the disk with `{}`",
-        Commands::for_object(subject).retain(subject.name())
-    );
+    // `helm uninstall` deletes a chart's own volume right after its claim, which may still be mounted.
+    let is_provisioned = annotation(volume, "pv.kubernetes.io/provisioned-by").is_some();
+    let is_live = |claim: &StoredClaim| {
+        claim.volume == subject.name() && (is_provisioned || !claim.is_being_deleted)
+    };
+    let retain = Commands::for_object(subject).retain(subject.name());
+    let fix =
+        format!("delete only the claim and let its Pods stop, or keep the disk with `{retain}`");
     let refusal = Finding::error(name_field(), problem, fix).acceptable(subject, DELETION);
     Some(match subject.facts.get::<StoredClaim>(namespace, name) {
         Ok(Some(claim)) if claim.is_protected && is_live(&claim) => {
@@ -49,7 +53,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         }
         Ok(Some(claim)) if is_live(&claim) => refusal,
         Ok(_) => Finding {
-            fix: "that claim has been deleted already".to_owned(),
+            fix: format!(
+                "that claim has been deleted already; while it is Terminating, `{retain}` keeps the disk"
+            ),
             ..refusal.refusing_if(false)
         },
         // The volume's own phase says that it has a claim, and this cannot be undone.
