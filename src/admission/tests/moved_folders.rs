@@ -97,6 +97,22 @@ fn a_folder_that_leaves_its_claim_is_refused_and_passes_with_its_code_alone() {
             "app=a:/config:y",
             "\"/six\" in the container",
         ),
+        (
+            "app=a:/seven metrics=",
+            "renamed=tmp:/other metrics=",
+            "no volume",
+        ),
+        (
+            "app=a:/eight side=a:/eight",
+            "app=a:/eight side=",
+            "no volume",
+        ),
+        (
+            "app=a:/eight side=a:/eight",
+            "app= side=a:/eight",
+            "no volume",
+        ),
+        ("redis=a:/", "redis=a:/,tmp:/data", "hides the image's data"),
         ("app= ^fill=a:/five", "app= ^fill=tmp:/five", "an emptyDir"),
         ("app=a:/data", "app=missing:/data", "which does not exist"),
     ] {
@@ -167,6 +183,16 @@ fn a_move_that_may_be_meant_says_where_the_old_files_are() {
             "app=missing:/data ^copy=a:/from,missing:/to",
             "the old files stay on",
         ),
+        (
+            "app=a:/data",
+            "app=a:/data,tmp:/data/db",
+            "an emptyDir is newly mounted at \"/data/db\"",
+        ),
+        (
+            "app=a:/data:one",
+            "app=a:/srv:two",
+            "in the folder \"/one\" of that claim",
+        ),
         ("app=a:/data", "app=host:/data", "a volume that is no claim"),
     ] {
         let reply = update(&with_claims(), old, new);
@@ -191,6 +217,10 @@ fn what_leaves_the_data_in_place_is_silent() {
         ("app=a:/data", "app=a:/data:ro"),
         ("app=tmp:/data", "app=a:/data"),
         ("app=a:/data", "app=a:/data,tmp:/data/cache"),
+        (
+            "app=a:/data tail/busybox=a:/logs",
+            "app=a:/data reload/busybox=",
+        ),
         ("app=typo:/data", "app=a:/data"),
     ] {
         let reply = update(&with_claims(), old, new);
@@ -286,6 +316,15 @@ fn what_an_operator_mounts_or_runs_by_itself_counts() {
         "spec.nodeSets[0].podTemplate.spec.volumes[0]",
         "the volume \"elasticsearch-logs\" was on",
     );
+
+    let [old, new] = ["app=a:/data", "app=tmp:/data"].map(|it| {
+        let volume = pod_spec(it)["volumes"][0].take().with("name", "data");
+        object("operator.victoriametrics.com/v1beta1", "VMSingle", "db")
+            .with("spec.volumes", [volume])
+    });
+    with_claims()
+        .update(&old, &new)
+        .assert_refuses("spec.volumes[0]", "the volume \"data\" was on");
 
     let sidecar = search(pod_spec("backup=a:/snapshots"));
     let own = sidecar.clone().with(

@@ -79,6 +79,11 @@ pub fn check(now: &PodSpec, pairs: &[Pair], findings: &mut Findings) {
     }));
 }
 
+/// Gives the folder in which the container surely keeps its data.
+pub fn data_folder(container: &Container) -> Option<PathBuf> {
+    Some(Data::of(container).filter(Data::has_no_hint)?.folder)
+}
+
 impl<'m, 'a> Data<'m, 'a> {
     fn of(container: &'m Container<'a>) -> Option<Self> {
         container.persistent_mounts().next()?;

@@ -1,6 +1,7 @@
 //! `mounts`: a workload finds its data where it looks for it.
 
 mod contents;
+mod covers;
 mod former_name;
 mod hooks;
 mod images;
@@ -62,6 +63,11 @@ impl Rule for Mounts {
                 if let Some(before) = before {
                     moves::check(subject, [before, now], &pairs, findings);
                 }
+                findings.extend(
+                    pairs
+                        .iter()
+                        .flat_map(|(old, new)| covers::check(subject, old, new)),
+                );
             }
         }
     }

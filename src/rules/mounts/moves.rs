@@ -50,25 +50,6 @@ pub fn check(subject: &Subject, pods: [&PodSpec; 2], pairs: &[Pair], findings: &
     }
     let refusals = to_other_volumes.values();
     findings.extend(refusals.filter_map(|moves| leaving_its_claim(subject, pods, moves)));
-    findings.extend(pairs.iter().flat_map(|&(before, now)| covered(before, now)));
-}
-
-/// Finds the claims that are newly mounted inside a persistent folder, and so hide what that holds there.
-fn covered(before: &Container, now: &Container) -> impl Iterator<Item = Finding> {
-    let added = now
-        .persistent_mounts()
-        .filter(|it| !before.mounts.contains_key(&it.path));
-    added.filter_map(|new| {
-        let old = before.mount_of(&new.path).filter(|it| it.source.is_claim() && !it.is_read_only)?;
-        let files = old.in_volume(&new.path)?;
-        let is_same = new.source == old.source && new.in_volume(&new.path)? == files;
-        let is_inside = now.mounts.get(&old.path).is_some_and(|it| it.source == old.source);
-        let problem = format!(
-            "{} is newly mounted at {} in the container {}, and hides any old files in the folder {} of {}",
-            new.source.title(), shown(&new.path), quoted(now.name), shown(&files), old.source.title()
-        );
-        (is_inside && !is_same).then(|| Finding::warning(now.field_of(new), problem, "if there are any, copy them first"))
-    })
 }
 
 impl<'m, 'a> Move<'m, 'a> {
@@ -154,8 +135,13 @@ impl<'m, 'a> Move<'m, 'a> {
                     it.in_volume(&it.path)
                         .is_some_and(|it| it.starts_with(&files))
                 };
-                let new =
-                    own().find(|it| self.is_added(it) && (shows_them(it) || shows_a_part(it)))?;
+                let shows_another = |it: &Mount| {
+                    let mut had = self.before.mounts.values();
+                    had.any(|old| old.source == it.source && old.sub_path == it.sub_path)
+                };
+                let added = || own().filter(|it| self.is_added(it));
+                let new = (added().find(|it| shows_them(it) || shows_a_part(it)))
+                    .or_else(|| added().take(MOST_MOVED).find(|it| !shows_another(it)))?;
                 let paths = [folder, &new.path].map(|it| shown(it)).join(" to ");
                 (
                     new,
@@ -227,5 +213,7 @@ fn leaving_its_claim(subject: &Subject, pods: [&PodSpec; 2], moves: &[Move]) -> 
             }
         },
     };
-    Some(Finding::error(first.field(), problem, fix).acceptable(subject, (from, to, &folders)))
+    let containers = BTreeSet::from_iter(moves.iter().map(|it| it.before.name));
+    let change = (from, to, &folders, containers);
+    Some(Finding::error(first.field(), problem, fix).acceptable(subject, change))
 }

@@ -1,6 +1,6 @@
 //! Which container of the new version is which of the old.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::pods::{Container, PodSpec};
 
@@ -9,7 +9,7 @@ const MOST_RENAMED: usize = 16;
 
 pub type Pair<'m, 'a> = (&'m Container<'a>, &'m Container<'a>);
 
-/// Pairs the containers that had persistent folders. One that is renamed is told by those, or by its image.
+/// Pairs the containers that had persistent folders. One that is renamed is told by those, by its image, or by being the first.
 pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m, 'a>> {
     let mut unpaired = HashMap::<_, _>::from_iter(now.containers.iter().map(|it| (it.name, it)));
     let (mut pairs, mut gone) = (Vec::new(), Vec::new());
@@ -20,15 +20,21 @@ pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m
             None => gone.push(old),
         }
     }
-    let is_alone = |pod: &PodSpec| pod.containers.iter().filter(|it| !it.is_init).count() == 1;
-    let are_alone = is_alone(before) && is_alone(now);
+    let staying = pairs.iter().filter(|(old, _)| !old.is_init);
+    let mounted = staying.flat_map(|(_, new)| new.persistent_mounts().map(|it| it.source));
+    let mounted = BTreeSet::from_iter(mounted);
+    let is_first = |pod: &PodSpec, name| pod.containers.first().is_some_and(|it| it.name == name);
     for old in gone.into_iter().take(MOST_RENAMED) {
-        let likeness = |new: &Container| {
+        let is_sidecar = (old.persistent_mounts()).all(|it| mounted.contains(&it.source));
+        let is_main = mounted.is_empty() && is_first(before, old.name);
+        let likeness = |new: &Container<'a>| {
             let mut folders = new.mounts.keys();
             [
                 folders.any(|it| old.mounts.get(it).is_some_and(|it| it.source.is_claim())),
-                // Init containers share an image such as busybox by chance.
-                !old.is_init && (are_alone || program(old) == program(new)),
+                // Init containers and sidecars share an image such as busybox by chance.
+                !old.is_init
+                    && !is_sidecar
+                    && (is_main && is_first(now, new.name) || program(old) == program(new)),
             ]
         };
         let others = unpaired.values().filter(|new| new.is_init == old.is_init);

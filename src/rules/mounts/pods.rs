@@ -75,11 +75,14 @@ pub struct PodSpec<'a> {
     pub is_complete: bool,
 }
 
+/// A resource without a pod template may have `volumes` and `containers` where a Pod has them.
 pub fn paths(kind: &Kind) -> Vec<PathPattern> {
-    match kind.is("", "Pod") {
-        true => vec![PathPattern::of("spec")],
-        false => Vec::from_iter(kind.pod_templates.iter().map(|it| it.then("spec"))),
-    }
+    let volumes = PathPattern::of("spec.volumes[]");
+    let mut claims = kind.claims.iter().chain(&kind.ephemeral_claims);
+    let is_like_a_pod = kind.is("", "Pod") || claims.any(|it| it.path.is_within(&volumes));
+    let own = is_like_a_pod.then(|| PathPattern::of("spec"));
+    let templates = kind.pod_templates.iter().map(|it| it.then("spec"));
+    templates.chain(own).collect()
 }
 
 impl<'a> PodSpec<'a> {
@@ -267,6 +270,11 @@ impl Mount<'_> {
 impl Source<'_> {
     pub fn is_claim(self) -> bool {
         matches!(self, Self::Claim(_) | Self::Template(_))
+    }
+
+    /// The other scratch volumes bring files of their own, such as settings.
+    pub fn starts_empty(self) -> bool {
+        SCRATCH[..2].iter().any(|it| self == Self::Scratch(it.1))
     }
 
     pub fn title(self) -> String {
