@@ -107,6 +107,8 @@ pub enum Outcome {
     NewVolumes,
     /// It deletes its StatefulSet and makes another, whose new volumes get the change.
     Recreates,
+    /// The Pods keep the volumes, and look for their data in another folder.
+    Moves,
     /// The Pods lose the volumes, whose claims stay.
     LeftBehind,
     /// It deletes the volumes, unless it is told not to.

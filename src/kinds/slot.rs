@@ -178,6 +178,10 @@ impl<'a> Slot<'a> {
         }
     }
 
+    pub fn has_claims(&'a self) -> bool {
+        self.is_in_use() && !self.claims_in_effect(None).is_empty()
+    }
+
     /// The claims that the operator gives its StatefulSet.
     pub fn claims_in_effect(&'a self, default_name: Option<&'a str>) -> Vec<Claim<'a>> {
         if self.overridden_by().is_some() {

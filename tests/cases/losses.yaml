@@ -33,6 +33,8 @@
     - {from: *retain, set: {/spec/shards: 1}, refuses: left behind}
     - {set: {/spec/shards: 1, /spec/storage: null}, refuses: all data would be lost}
     - {set: {/spec/shards: 3, /spec/replicas: 0}}
+    - {set: {/spec/storage/disableMountSubPath: true}, warns: in another folder}
+    - {set: {/spec/storage/disableMountSubPath: false}}
     - {from: *retain, set: {/spec/storage/volumeClaimTemplate/metadata: {name: other}}, refuses: 'new, empty volumes'}
     - {from: *retain, set: {/spec/storage/emptyDir: {}}, refuses: left behind}
 - object: {apiVersion: monitoring.coreos.com/v1, kind: Alertmanager, spec: {storage: {volumeClaimTemplate: *template}, persistentVolumeClaimRetentionPolicy: *delete}}
@@ -89,6 +91,8 @@
     - {set: {/spec/storage/volumes/1/id: 2}, refuses: 'are deleted, with their data: the PersistentVolumeClaims named data-1-*-db-*'}
     - {set: {/spec/storage/volumes/0: null}, refuses: left behind}
     - {set: {/spec/storage/volumes/-: {id: 2, type: persistent-claim, size: 10Gi}}}
+    - {from: {/metadata/labels: {strimzi.io/cluster: a}}, set: {/metadata/labels/strimzi.io~1cluster: b}, refuses: 'changes from "a" to "b"'}
+    - {from: {/metadata/labels: {strimzi.io/cluster: a}}, set: {/metadata/labels/tier: gold}}
     - {set: &single {/spec/storage: {type: persistent-claim, size: 10Gi}}, refuses: would ignore}
     - {from: {/spec/storage: {type: ephemeral}}, set: {/spec/storage: {type: jbod, volumes: [{id: 0, type: ephemeral}]}}, refuses: would ignore}
 - object:
@@ -200,3 +204,11 @@
     - {from: *retain, set: *start, warns: left behind}
     - {from: *start, set: {/spec/ordinals: null, /spec/replicas: 3}}
     - {set: {/spec/replicas: 1}}
+- object: {apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, spec: {nodeSets: [{name: a}]}}
+  changes:
+    - {set: {/spec/nodeSets/0/name: b}}
+    - {set: {/spec/nodeSets: [&scratch {name: b, podTemplate: {spec: {volumes: [{name: elasticsearch-data, emptyDir: {}}]}}}]}, refuses: no other has a claim}
+    - {set: {/spec/nodeSets/-: *scratch}}
+- object: {apiVersion: operator.victoriametrics.com/v1beta1, kind: VMSingle, spec: {storage: *spec}}
+  changes:
+    - {set: {/spec/storageDataPath: /other}, warns: in another folder}

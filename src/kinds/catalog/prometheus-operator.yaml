@@ -25,6 +25,7 @@ targets:
           - {field: spec.serviceName, default: prometheus-operated, outcome: recreates}
           - &order {field: spec.podManagementPolicy, default: Parallel, outcome: recreates}
           - &shards {field: spec.shards, isCount: true, default: '1', outcome: leftBehind}
+          - &folder {field: spec.storage.disableMountSubPath=true, outcome: moves}
         onDelete: {outcome: leftBehind}
   - group: monitoring.coreos.com
     kind: PrometheusAgent
@@ -37,7 +38,7 @@ targets:
         statefulSet: 'prom-agent-{name}'
         defaultName: 'prom-agent-{name}-db'
         volumes: '{claim}-prom-agent-{name}-#|{claim}-prom-agent-{name}-shard-#-#'
-        otherFields: [{field: spec.serviceName, default: prometheus-agent-operated, outcome: recreates}, *order, *shards]
+        otherFields: [{field: spec.serviceName, default: prometheus-agent-operated, outcome: recreates}, *order, *shards, *folder]
   - group: monitoring.coreos.com
     kind: Alertmanager
     resource: alertmanagers
@@ -49,7 +50,7 @@ targets:
         statefulSet: 'alertmanager-{name}'
         defaultName: 'alertmanager-{name}-db'
         volumes: null
-        otherFields: [{field: spec.serviceName, default: alertmanager-operated, outcome: recreates}, *order]
+        otherFields: [{field: spec.serviceName, default: alertmanager-operated, outcome: recreates}, *order, *folder]
   - group: monitoring.coreos.com
     kind: ThanosRuler
     resource: thanosrulers

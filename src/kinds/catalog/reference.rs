@@ -173,6 +173,7 @@ fn cells(kind: &Kind, path: &ClaimPath) -> [String; 5] {
             Outcome::IgnoredWithAll => "all storage changes are ignored",
             Outcome::NewVolumes => "new volumes only",
             Outcome::Recreates => "the Pods restart",
+            Outcome::Moves => "the data's folder changes",
             Outcome::LeftBehind => "the data stays behind",
             Outcome::Deletes => "the volumes are deleted",
             Outcome::Unknown => "not established",

@@ -18,7 +18,10 @@ targets:
         overriddenBy: ['type=ephemeral']
         volumes: 'data-*-{name}-#'
         onChange: {grow: expanded, shrink: ignoredWithAll, class: ignoredWithAll, add: ignoredWithAll, remove: ignoredWithAll}
-        otherFields: [{field: spec.storage.type=jbod, outcome: ignoredWithAll}]
+        otherFields:
+          - {field: spec.storage.type=jbod, outcome: ignoredWithAll}
+          # The claims have the name of the pool's Kafka in theirs.
+          - {field: 'metadata.labels[strimzi.io/cluster]', outcome: leftBehind}
         whenRemoved: &by-delete-claim {set: leftBehind, deletesIf: ['deleteClaim=true']}
         onDelete: {outcome: leftBehind, unless: ['deleteClaim=true']}
       - <<: *volume

@@ -137,7 +137,7 @@ targets:
           shrink: ignored
           class: ignored
           remove: leftBehind
-        otherFields: [*renamed]
+        otherFields: [*renamed, {field: spec.storageDataPath, outcome: moves}]
         onDelete: {outcome: leftBehind, unless: ['spec.removePvcAfterDelete=true']}
   - {<<: *component, kind: VLSingle, resource: vlsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vlsingle-{name}|{name}', onDelete: {outcome: deletes}}]}
   - {<<: *component, kind: VTSingle, resource: vtsingles, versions: [v1], claimTemplates: [{<<: *single, volumes: 'vtsingle-{name}|{name}', onDelete: {outcome: deletes}}]}

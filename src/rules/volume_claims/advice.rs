@@ -96,6 +96,9 @@ pub fn consequence(outcome: Outcome) -> &'static str {
             "its operator would ignore that, and every other change to this storage with it"
         }
         Outcome::NewVolumes => "only new volumes would get that",
+        Outcome::Moves => {
+            "the Pods would look for their data in another folder, so they may start empty"
+        }
         Outcome::LeftBehind => "the data is left behind",
         Outcome::Deletes => "the volumes are deleted, with their data",
         Outcome::Recreates => "the operator will recreate its StatefulSet, so all its Pods restart",

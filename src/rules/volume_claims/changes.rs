@@ -47,16 +47,15 @@ fn check_path(
         old_claims: OnceCell::new(),
     };
     let in_use = || old_slots.iter().filter(|slot| slot.is_in_use());
-    let has_claims = |slot: &Slot| slot.is_in_use() && !slot.claims_in_effect(None).is_empty();
     let is_single = path.path.last_item().is_none();
     if !path.other_fields.is_empty()
-        && let Some(old_slot) = (in_use().find(|it| has_claims(it)))
+        && let Some(old_slot) = (in_use().find(|it| it.has_claims()))
             .or_else(|| in_use().find(|it| !it.place.value.is_null()))
     {
         let slot = slots.first().filter(|_| is_single).unwrap_or(&vacant);
         if other_fields::check(
             &update(slot, old_slot),
-            slots.iter().any(has_claims),
+            slots.iter().any(Slot::has_claims),
             findings,
         ) {
             return;

@@ -7,7 +7,7 @@ use super::losses::Loss;
 use super::update::Update;
 use super::{advice, recreation};
 use crate::cel::{Expr, has_type, literal};
-use crate::kinds::{ClaimPath, Kind, OtherField, Outcome, Removal, Slot};
+use crate::kinds::{ClaimPath, Kind, Migration, OtherField, Outcome, Removal, Slot};
 use crate::object::field::FieldPath;
 use crate::rules::Field;
 use crate::rules::finding::{Finding, Findings};
@@ -135,15 +135,22 @@ pub fn check_uses(update: &Update, findings: &mut Findings) {
 /// `gone` has a slot that the new version lacks, and `kept` are those that it has.
 pub fn removed_set(gone: &Update, kept: &[Slot]) -> Option<Finding> {
     let (old, path) = (gone.old_slot, gone.slot.options);
-    let (outcome, claims) = (path.outcome_for_removed_set(), gone.old_claims());
+    // An operator that moves a set's data to the other sets needs one that keeps it.
+    let is_last = path.migration == Some(Migration::NewSet) && !kept.iter().any(Slot::has_claims);
+    let outcome = match is_last {
+        true => Outcome::Deletes,
+        false => path.outcome_for_removed_set(),
+    };
+    let claims = gone.old_claims();
     if outcome == Outcome::Harmless || claims.is_empty() || is_harmless(gone) {
         return None;
     }
     let noun = path.set_noun.as_deref().unwrap_or("entry");
-    let what = format!(
+    let mut what = format!(
         "the storage of the {noun} {} is removed",
         quoted(&old.set_name()?)
     );
+    what.extend(is_last.then_some(", and no other has a claim to take its data"));
     let field = FieldPath::new(&path.path.outermost_value().to_string());
     let finding = match outcome.loses_data() {
         true => Loss::of(gone, claims).refusal(field, &what, outcome, Removal::Set),
