@@ -13,8 +13,9 @@ use super::commands::Commands;
 use super::finding::{Finding, Severity};
 use super::interest::Operation;
 use super::subject::{Origin, Subject};
+use crate::object::json::Json;
 use crate::object::keys::ACCEPT_ANNOTATION;
-use crate::object::metadata::annotation;
+use crate::object::metadata::{annotation, name_of};
 use crate::text::short_digest;
 
 /// YAML reads no word of these as a number or a boolean.
@@ -82,7 +83,12 @@ pub fn apply(subject: &Subject, findings: &mut [Finding]) {
 fn ways(subject: &Subject, codes: &str) -> String {
     let command = Commands::for_object(subject).accept(subject.kind, subject.name(), codes);
     let annotation = format!("put the annotation `{ACCEPT_ANNOTATION}: {codes}` in the manifest");
+    let is_another = |old: &Json| {
+        name_of(old) != name_of(subject.object) || old.get("kind") != subject.object.get("kind")
+    };
     match (subject.operation, subject.origin) {
+        // A workload that `check` takes for a renamed one cannot be annotated, since it is not there yet.
+        _ if subject.old.is_some_and(is_another) => annotation,
         (Operation::Delete, Origin::Manifest) => {
             format!("{annotation}, in a change before this one")
         }

@@ -122,6 +122,13 @@ fn the_error_points_at_the_old_line_names_the_new_name_and_passes_with_its_code(
     };
     compare(&[&annotated("recipes")], &[]).assert(0, "is accepted by the code");
     compare(&[&annotated("photos")], &[]).assert(1, GONE);
+
+    let deleting =
+        format!("{SET}  persistentVolumeClaimRetentionPolicy: {{whenDeleted: Delete}}\n");
+    let [left_behind, deleted] = [SET, &deleting].map(|set| {
+        versions(&[set], &[]).check("new --old old -o json").json()["findings"][0]["accept"].take()
+    });
+    assert!(left_behind.is_string() && deleted.is_string() && left_behind != deleted);
 }
 
 #[test]
@@ -188,6 +195,17 @@ fn an_object_that_has_moved_or_was_not_read_has_not_disappeared() {
     namesakes
         .check("new --old old")
         .assert(1, "old/prod/a.yaml:4");
+
+    let environments = ["old/prod", "old/dev", "new/prod", "new/dev"]
+        .iter()
+        .fold(Folder::new(), |all, it| {
+            all.with(&format!("{it}/other.yaml"), OTHER)
+        })
+        .with("old/prod/a.yaml", &data)
+        .with("new/dev/a.yaml", &data);
+    environments
+        .check("new --old old")
+        .assert(1, "old/prod/a.yaml:4");
 }
 
 #[test]
@@ -214,4 +232,67 @@ fn a_new_claim_is_known_to_be_empty_unless_it_has_a_source() {
     let renamed = |claim| using(claim).replace("name: web", "name: site");
     compare(&before, &[&old, &renamed("old")]).assert(0, "0 errors, 0 warnings");
     compare(&before, &[&old, &new, &renamed("new")]).assert(1, "is new and has no dataSource");
+}
+
+#[test]
+fn a_renamed_workload_is_told_from_others_that_run_its_image() {
+    // The words are its kind, name, container and image, and the source of its volume.
+    let workload = |words: &str| {
+        let [kind, name, container, image, source] = Vec::from_iter(words.split(' '))[..] else {
+            panic!("{words}")
+        };
+        let volume = match source {
+            "claim" => json!({"name": "a", "persistentVolumeClaim": {"claimName": "data"}}),
+            _ => json!({"name": "a", "emptyDir": {}}),
+        };
+        let mounts = (source != "none").then(|| json!([{"name": "a", "mountPath": "/a"}]));
+        let containers = json!([{"name": container, "image": image, "volumeMounts": mounts}]);
+        let spec = json!({"template": {"spec": {"containers": containers, "volumes": [volume]}}});
+        let (version, spec) = match kind {
+            "CronJob" => ("batch/v1", json!({"jobTemplate": {"spec": spec}})),
+            _ => ("apps/v1", spec),
+        };
+        json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec})
+            .to_string()
+            + "\n"
+    };
+    let run = |old: &str, new: &str| {
+        let [old, new] =
+            [old, new].map(|all| Vec::from_iter(all.split(", ").map(workload)).join("---\n"));
+        compare(&[&old], &[&new])
+    };
+    for (old, new) in [
+        (
+            "Deployment a app wiki claim, Deployment a-worker app wiki none",
+            "Deployment b app wiki tmp, Deployment b-worker app wiki none",
+        ),
+        (
+            "Deployment a app wiki claim",
+            "DaemonSet a other blog tmp, Deployment b app wiki claim",
+        ),
+        (
+            "Deployment a a docker.io/wiki claim",
+            "Deployment b b wiki tmp",
+        ),
+        ("CronJob a app wiki claim", "CronJob b app wiki none"),
+    ] {
+        let refused = run(old, new);
+        refused.assert(1, "was on the claim");
+        assert!(!refused.out.contains("kubectl annotate"), "{}", refused.out);
+    }
+    run(
+        "Deployment dump dump postgres claim",
+        "Deployment migrate migrate postgres none",
+    )
+    .assert(0, "0 errors, 0 warnings");
+}
+
+#[test]
+fn a_comparison_says_that_it_did_not_build_a_kustomization() {
+    let folder = versions(&[], &[]).with("new/kustomization.yaml", "namePrefix: a-");
+    folder
+        .check("new --old old")
+        .assert(0, "kubectl kustomize ./new");
+    let alone = folder.check("new");
+    assert!(!(alone.out + &alone.err).contains("kustomize"));
 }

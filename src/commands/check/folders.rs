@@ -30,6 +30,7 @@ const MOST_NAMES: usize = 3;
 enum Reason {
     ChartTemplates,
     Patch,
+    Kustomization,
     Editor,
     IgnoredByGit,
     Excluded,
@@ -146,13 +147,14 @@ pub fn manifests_in(
     });
     let found = Vec::from_iter(found);
 
-    let patches = HashMap::<_, _>::from_iter(
-        found
-            .iter()
-            .flatten()
-            .filter_map(|file| patches_of(file))
-            .flatten(),
-    );
+    let mut patches = HashMap::new();
+    for file in found.iter().flatten() {
+        let is_kustomization = file.file_stem().is_some_and(|it| it == "kustomization");
+        if let Some(overlay) = file.parent().filter(|_| is_kustomization) {
+            passed_over.add(Reason::Kustomization, overlay);
+            patches.extend(patches_of(file, overlay).into_iter().flatten());
+        }
+    }
     let mut marked = |path: PathBuf| {
         let overlay = path.canonicalize().ok().and_then(|path| patches.get(&path));
         let is_patch = overlay
@@ -180,10 +182,7 @@ fn is_manifest(path: &Path) -> bool {
 }
 
 /// Returns the patches that a kustomization names, each with its folder. A patch looks like an incomplete object.
-fn patches_of(file: &Path) -> Option<Vec<(PathBuf, PathBuf)>> {
-    let overlay = file
-        .parent()
-        .filter(|_| file.file_stem().is_some_and(|stem| stem == "kustomization"))?;
+fn patches_of(file: &Path, overlay: &Path) -> Option<Vec<(PathBuf, PathBuf)>> {
     let fields: Value =
         serde_saphyr::from_slice(&files::read(file, files::SMALL_FILE_BYTES).ok()?).ok()?;
     let entries = ["patches", "patchesStrategicMerge"]
@@ -207,6 +206,11 @@ impl Skipped {
         self.0.retain(|reason, _| *reason == Reason::Excluded);
     }
 
+    /// What a kustomization lists and renames matters only to what disappears.
+    pub fn forget_kustomizations(&mut self) {
+        self.0.remove(&Reason::Kustomization);
+    }
+
     /// Returns one note for each reason.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(reason, paths)| {
@@ -217,6 +221,7 @@ impl Skipped {
             match reason {
                 Reason::ChartTemplates => format!("passed over the chart templates of {names}; to check a chart: helm template {first} | doorward check -"),
                 Reason::Patch => format!("checked only the values that the kustomize patches of {names} set; to check an overlay: kubectl kustomize {first} | doorward check -"),
+                Reason::Kustomization => format!("did not build the kustomizations of {names}, which may drop or rename a claim; to see that, compare the output of `kubectl kustomize {first}` for both versions"),
                 Reason::Editor => format!("passed over editors' folders: {names}"),
                 Reason::IgnoredByGit => format!("passed over what git ignores: {names}; a file that you name is always read"),
                 Reason::Excluded => format!("passed over what --exclude names: {names}"),

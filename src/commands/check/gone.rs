@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::inputs::Input;
+use super::renamed::{self, Workload};
 use crate::manifest::Manifest;
 use crate::object::identity::Identity;
 use crate::object::keys::PROTECT_LABEL;
-use crate::object::names::repository_and_tag;
 use crate::policy::Policy;
 use crate::rules::deletions::holds_data;
 use crate::text::{nearest, quoted};
@@ -30,17 +30,10 @@ pub struct Surroundings {
     old_namespace_objects: usize,
     /// The namespace and the name of each added object that holds data are found by its kind.
     new_names: HashMap<Identity, Vec<[String; 2]>>,
-    /// Workloads are found by their namespace and their first image.
-    workloads: HashMap<Identity, Workloads>,
+    old_workloads: Vec<Workload>,
+    added_workloads: Vec<Workload>,
     /// These new files were read. Each path starts below the folder that the command line names.
     files: HashSet<PathBuf>,
-}
-
-/// These are the objects' ids.
-#[derive(Default)]
-struct Workloads {
-    old: Vec<usize>,
-    added: Vec<usize>,
 }
 
 impl Surroundings {
@@ -56,14 +49,10 @@ impl Surroundings {
             Side::Kept => {}
             Side::Old(id) => {
                 self.old_namespace_objects += usize::from(is_namespace(manifest));
-                if let Some(alike) = self.workloads_like(manifest) {
-                    alike.old.push(id);
-                }
+                self.old_workloads.extend(Workload::of(id, manifest));
             }
             Side::Added(id) => {
-                if let Some(alike) = self.workloads_like(manifest) {
-                    alike.added.push(id);
-                }
+                self.added_workloads.extend(Workload::of(id, manifest));
                 if has_data {
                     let names = self.new_names.entry(kind_of(manifest)).or_default();
                     let own = [manifest.namespace(), manifest.name()].map(str::to_owned);
@@ -73,30 +62,10 @@ impl Surroundings {
         }
     }
 
-    fn workloads_like(&mut self, manifest: &Manifest) -> Option<&mut Workloads> {
-        let containers = manifest
-            .node
-            .at(&["spec", "template", "spec", "containers"])?;
-        let (image, _) = repository_and_tag(containers.items().first()?.text(&["image"]));
-        let key = Identity::of((manifest.namespace(), image));
-        Some(self.workloads.entry(key).or_default())
-    }
-
-    /// Gives for each added workload that alone runs the image of one that is `gone` the id of that one.
+    /// Gives for each added workload that seems to be one that is `gone` the id of that one.
     pub fn renamed(&self, gone: &BTreeSet<usize>) -> HashMap<usize, usize> {
-        let pairs = self
-            .workloads
-            .values()
-            .filter_map(|Workloads { old, added }| {
-                match (
-                    &Vec::from_iter(old.iter().filter(|it| gone.contains(it)))[..],
-                    &added[..],
-                ) {
-                    ([old], [new]) => Some((*new, **old)),
-                    _ => None,
-                }
-            });
-        pairs.collect()
+        let old = self.old_workloads.iter().filter(|it| gone.contains(&it.id));
+        renamed::pair(old, &self.added_workloads)
     }
 
     pub fn add_new_file(&mut self, input: &Input) {

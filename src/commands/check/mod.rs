@@ -7,6 +7,7 @@ mod inputs;
 mod old;
 mod pairing;
 mod remote;
+mod renamed;
 mod report;
 mod snippet;
 mod summary;
@@ -148,6 +149,9 @@ pub async fn run(args: Args) -> Result<Exit, Error> {
         {
             waiting.push((first_id, input.defer()));
         }
+    }
+    if !checker.compares {
+        passed_over.forget_kustomizations();
     }
     let mut gone = checker.old_objects.pair();
     // An object that could not be read has not disappeared.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::inputs::Input;
-use super::pairing::{FilePlace, Namesake, Pairing, pair};
+use super::pairing::{FilePlace, Namesake, Pairing, pair_all};
 use crate::manifest::{Manifest, Node, Packed};
 use crate::object::identity::Identity;
 use crate::object::selection::Selection;
@@ -94,9 +94,7 @@ impl<'a> OldObjects<'a> {
 
     /// Call this after the last [`add_new`](Self::add_new). Returns the ids of the old objects that are gone.
     pub fn pair(&mut self) -> BTreeSet<usize> {
-        let all = std::mem::take(&mut self.namesakes).into_values();
-        all.flat_map(|namesakes| pair(&namesakes, &mut self.pairings))
-            .collect()
+        pair_all(&std::mem::take(&mut self.namesakes), &mut self.pairings)
     }
 
     pub fn find(&self, id: usize, new: &Manifest) -> Result<Option<Node<'_>>, NotCompared> {

@@ -1,6 +1,6 @@
 //! Decides which old object is the earlier version of which new one, where several share a name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -70,9 +70,42 @@ const TRAITS: [fn(&Candidate) -> Identity; 4] = [
     |it| Identity::of(it.occurrence),
 ];
 
-/// Pairs the closest first, and each old object once. `pairings` is by the ids of the new objects.
-/// Returns the ids of the old objects that are left.
-pub fn pair(namesakes: &[Namesake], pairings: &mut HashMap<usize, Pairing>) -> Vec<usize> {
+/// `all` are by group, kind and name, and `pairings` by the ids of the new objects. Returns the ids of
+/// the old objects that are left.
+pub fn pair_all(
+    all: &HashMap<Identity, Vec<Namesake>>,
+    pairings: &mut HashMap<usize, Pairing>,
+) -> BTreeSet<usize> {
+    let mut left = BTreeSet::from_iter(all.values().flat_map(|it| pair(it, pairings)));
+    let (mut old_folders, mut contents) = (HashMap::new(), HashMap::<_, HashSet<_>>::new());
+    let objects = || (all.iter()).flat_map(|(key, all)| all.iter().map(move |it| (key, it)));
+    for (key, object) in objects() {
+        let folder = object.place.inside.parent();
+        if object.is_old {
+            old_folders.insert(object.id, folder);
+        } else {
+            let name = Identity::of((key, object.namespace));
+            contents.entry(folder).or_default().insert(name);
+        }
+    }
+    // Two folders that hold objects of one name are two environments, and nothing moves between those.
+    let mut are_apart = HashMap::new();
+    for (_, new) in objects().filter(|(_, it)| !it.is_old) {
+        let Some(&Pairing::Old(old)) = pairings.get(&new.id) else {
+            continue;
+        };
+        let folders = [old_folders[&old], new.place.inside.parent()];
+        let share_a_name = || matches!(folders.map(|it| contents.get(&it)), [Some(from), Some(to)] if !from.is_disjoint(to));
+        if folders[0] != folders[1] && *are_apart.entry(folders).or_insert_with(share_a_name) {
+            pairings.remove(&new.id);
+            left.insert(old);
+        }
+    }
+    left
+}
+
+/// Pairs the closest first, and each old object once. Returns the ids of the old objects that are left.
+fn pair(namesakes: &[Namesake], pairings: &mut HashMap<usize, Pairing>) -> Vec<usize> {
     let mut left = Vec::new();
     for alike in grouped(namesakes, |it| {
         Identity::of((Rc::as_ptr(&it.place), it.namespace))

@@ -84,7 +84,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         _ => return None,
     };
     let problem = format!("this {} is only in the old version, so {fate}", kind.name);
-    Some(Finding::error(name_field(), problem, fix).acceptable(subject, DELETION))
+    // Whoever accepts that data is left behind has not accepted that it is deleted.
+    let change = if fix == KEEP { DELETION } else { "leftBehind" };
+    Some(Finding::error(name_field(), problem, fix).acceptable(subject, change))
 }
 
 /// A hook, and what a controller has made, were never part of the release.
