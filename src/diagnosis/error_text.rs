@@ -119,6 +119,13 @@ pub fn failures(text: &str) -> Vec<ErrorText> {
         found.extend(is_error.then_some(other));
         found.extend(calls.iter().flat_map(|call| ErrorText::named(call)));
     }
+    // The API server's log names the webhook once more before it quotes the refusal.
+    found.reverse();
+    found.dedup_by(|earlier, later| {
+        let causes = [earlier.symptom, later.symptom].map(Symptom::cause);
+        earlier.called == later.called && causes == [Cause::Unknown, Cause::Denied]
+    });
+    found.reverse();
     if found.is_empty() {
         found.push(ErrorText::unnamed(&text));
     }

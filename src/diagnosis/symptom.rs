@@ -26,6 +26,7 @@ pub enum Symptom {
     WeakSignature,
     WeakKey,
     OtherCaKey,
+    OtherServingKey,
     NotACa,
     NotForServers,
     NameNotPermitted,
@@ -38,8 +39,9 @@ pub enum Symptom {
     NoDryRun,
     ServerError,
     FailedConversion,
-    /// These three are refusals that are not about the object, or may not be.
+    /// These four are refusals that are not about the object, or may not be.
     UnreadReview,
+    UnreadField,
     RefusedForOwnError,
     RefusedWithoutReason,
     /// These two are from a webhook's own log.
@@ -49,6 +51,7 @@ pub enum Symptom {
     UnavailableApi,
     AdmissionPolicy,
     PolicyWithoutParameters,
+    PolicyBinding,
     PolicyExpression,
     MissingRight,
 }
@@ -62,7 +65,8 @@ impl From<Cause> for Symptom {
 type Wordings = &'static [(Symptom, &'static [&'static str])];
 
 /// The first match decides. So what a message wraps comes before its wrapper, except that a proxy
-/// or a tunnel's near end is to blame for the dial error that it reports. `*` stands for anything.
+/// or a tunnel's near end is to blame for the dial error that it reports. `*` stands for anything,
+/// and `^` for the start.
 #[rustfmt::skip]
 const OF_A_CALL: Wordings = &[
     (Plain(Proxy), &["proxyconnect ", "socks connect "]),
@@ -86,6 +90,7 @@ const OF_A_CALL: Wordings = &[
     (NoCertificate, &["tls: unrecognized name", "remote error: tls: internal error", "no certificates configured"]),
     (WeakSignature, &["insecure algorithm", "algorithm unimplemented"]),
     (WeakKey, &["-bit keys are insecure", "rsa key larger than", "unsupported elliptic curve", "unsupported type of public key"]),
+    (OtherServingKey, &["invalid signature by the server certificate"]),
     (OtherCaKey, &["crypto/rsa: verification error", "ecdsa verification failure", "ed25519 verification failure", "but have public key of type"]),
     (NotACa, &["not authorized to sign other certificates", "parent certificate cannot sign"]),
     (NotForServers, &["incompatible key usage", "not authorized for an extended key usage"]),
@@ -114,13 +119,14 @@ const OF_A_CALL: Wordings = &[
     (Plain(WrongBackend), &[
         "http response to https client", "does not look like a tls handshake", "malformed http", "oversized record",
         "no application protocol", "tls: certificate required", "tls: bad certificate", "tls: handshake failure",
+        "tls: unknown certificate", "tls: expired certificate", "unsupported protocol version",
         "tls: protocol version", "could not find the requested resource", "does not allow this method",
         "rejected our request", "provide credentials", "unknown format",
     ]),
     (HandshakeTimeout, &["handshake timeout"]),
     (NeverConnected, &["while waiting for connection", "dial tcp*i/o timeout", "dial tcp*timed out"]),
     (SlowAnswer, &["request canceled (client.timeout", "awaiting response headers", "while reading body", "in the time allotted"]),
-    (Plain(Timeout), &["deadline exceeded", "i/o timeout", "client.timeout", "timed out", "client connection lost", "did not complete within"]),
+    (Plain(Timeout), &["deadline exceeded", "i/o timeout", "client.timeout", "timed out", "client connection lost", "did not complete within", "context canceled"]),
     (Plain(ConnectionClosed), &[
         " eof ", " eof\"", " eof,", " eof;", " eof.", " eof)", " eof]", " eof'", "connection reset", "broken pipe", "server closed idle connection",
         "server sent goaway", "use of closed network connection", "connection broken", "connection force closed",
@@ -165,11 +171,15 @@ const OF_OTHERS: Wordings = &[
         "complete list of server apis", "couldn't get resource list for", "stale groupversion discovery",
         "faileddiscoverycheck", "currently unable to handle the request",
     ]),
-    (PolicyWithoutParameters, &["no params found for policy", "failed to configure binding", "referenced by paramkind", "paramkind*not yet synced"]),
-    (PolicyExpression, &["denied request*resulted in error", "denied request*compilation error", "denied request*out of cost budget"]),
-    (AdmissionPolicy, &["validatingadmissionpolicy*denied request"]),
+    (PolicyWithoutParameters, &["no params found for policy", "referenced by paramkind"]),
+    (PolicyBinding, &["failed to configure binding", "paramkind*not yet synced"]),
+    (PolicyExpression, &[
+        "denied request*resulted in error", "with binding '*resulted in error", "denied request*compilation error", "denied request*out of cost budget",
+    ]),
+    (AdmissionPolicy, &["validatingadmissionpolicy*denied request", "policy '*with binding '"]),
     (Plain(MatchCondition), &[
-        "expression '*resulted in error", "is forbidden: *out of cost budget", "is forbidden: compilation error", "failed evaluating match conditions",
+        "forbidden*expression '*resulted in error", "^ expression '*resulted in error",
+        "is forbidden: *out of cost budget", "is forbidden: compilation error", "failed evaluating match conditions",
     ]),
     (MissingRight, &["is forbidden: user"]),
     (RequestTimeout, &["request did not complete within", "unable to return a response in the time allotted"]),
@@ -180,6 +190,8 @@ const OF_OTHERS: Wordings = &[
 const OF_A_REFUSAL: Wordings = &[
     // doorward's own lists what is wrong, and quotes the object.
     (Plain(Denied), &[" has * problem*: - "]),
+    (UnreadReview, &["cannot decode incoming old object"]),
+    (UnreadField, &["cannot unmarshal * into go struct field", "json: unknown field"]),
     (UnreadReview, &[
         "unexpected end of json", "no content to decode", "couldn't get version/kind", "json parse error", "cannot unmarshal",
         "is registered for version", "unable to decode", "failed to decode", "could not decode", "failed to unmarshal", "could not unmarshal",
@@ -187,7 +199,7 @@ const OF_A_REFUSAL: Wordings = &[
     ]),
     (RefusedForOwnError, &[
         "dial tcp", "connection refused", "deadline exceeded", "context canceled", "i/o timeout", "no such host", "x509: ",
-        "is forbidden: user", "panic: ", "nil pointer dereference", "internal error", "cache is not started", "timed out waiting for",
+        "is forbidden: user", "panic: ", "nil pointer dereference", "internal server error", "cache is not started", "timed out waiting for",
     ]),
     (RefusedWithoutReason, &["request without explanation"]),
 ];
@@ -293,6 +305,7 @@ impl Symptom {
             WeakSignature => (UntrustedCertificate, "a certificate is signed with an algorithm that the API server does not accept, such as SHA-1"),
             WeakKey => (UntrustedCertificate, "a certificate has a key of a size or a type that the API server does not accept"),
             OtherCaKey => (UntrustedCertificate, "caBundle holds a CA of the right name, but not the one that signed the served certificate"),
+            OtherServingKey => (UntrustedCertificate, "the webhook signs with a key that does not belong to its certificate"),
             NotACa => (UntrustedCertificate, "the certificate that signed the served one is no CA"),
             NotForServers => (UntrustedCertificate, "the served certificate, or its CA, may not be used by a server"),
             NameNotPermitted => (UntrustedCertificate, "the CA has name constraints, and the served certificate is outside them"),
@@ -301,6 +314,7 @@ impl Symptom {
             MalformedCertificate => (UntrustedCertificate, "the API server cannot read a certificate, or one of its critical extensions"),
             NoRoots => (UntrustedCertificate, "caBundle is empty, and the API server has no roots of its own"),
             UnreadReview => (Denied, "the webhook could not read the review, and refused the write for that"),
+            UnreadField => (Denied, "the webhook could not read one field, and refused the write for that"),
             RefusedForOwnError => (Denied, "the webhook refused the write, with what looks like an error of its own"),
             RefusedWithoutReason => (Denied, "the webhook refused the write, and gave no reason"),
             ReviewVersion => (BadResponse, "the answer is not of the review version that was sent"),
@@ -312,8 +326,9 @@ impl Symptom {
             CallerHungUp => (ConnectionClosed, "this is a server's own log: a caller left during the TLS handshake"),
             ImmutableStatefulSet => (NotAWebhook, "no webhook: Kubernetes itself forbids this change to a StatefulSet"),
             UnavailableApi => (NotAWebhook, "no webhook: an API that a server of its own provides is unavailable"),
-            AdmissionPolicy => (NotAWebhook, "no webhook: a ValidatingAdmissionPolicy, which runs inside the API server, said no"),
+            AdmissionPolicy => (NotAWebhook, "no webhook: an admission policy, which runs inside the API server, said no"),
             PolicyWithoutParameters => (NotAWebhook, "no webhook: an admission policy cannot get its parameters, and so refuses every write that it matches"),
+            PolicyBinding => (NotAWebhook, "no webhook: the binding of an admission policy cannot be used"),
             PolicyExpression => (NotAWebhook, "no webhook: an expression of an admission policy failed to evaluate"),
             MissingRight => (NotAWebhook, "no webhook: the user lacks a right"),
         }
@@ -321,7 +336,7 @@ impl Symptom {
 }
 
 fn first_of(wordings: Wordings, text: &str) -> Option<Symptom> {
-    let (padded, end) = (format!(" {text} "), text.trim_end_matches(['.', '…', ' ']));
+    let (padded, end) = (format!("^ {text} "), text.trim_end_matches(['.', '…', ' ']));
     let is_whole = |wording: &str| {
         let mut parts = wording.split('*');
         parts

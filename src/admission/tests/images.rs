@@ -93,6 +93,10 @@ fn following_the_fix_ends_the_warning() {
     .assert_silent();
     create("mongo", "/data", json!({})).assert_warns("mount a claim at \"/data/db\"");
     create("mongo", "/data/db", json!({})).assert_silent();
+    create("postgres:18", "/var/lib/postgresql/data", json!({}))
+        .assert_warns("mount that claim at \"/var/lib/postgresql\" instead");
+    create("postgres:18", "/var/lib/postgresql", json!({})).assert_silent();
+    create("zookeeper", "/store", json!({})).assert_warns("at \"/data\" and at \"/datalog\"");
 }
 
 #[test]
@@ -138,6 +142,11 @@ fn nothing_is_said_of_a_sound_mount_or_when_unsure() {
             "mysql",
             "",
             &mounts(json!({"name": "conf", "mountPath": "/etc/mysql/conf.d"})),
+        ),
+        (
+            "postgres:16",
+            "",
+            &mounts(json!({"name": "conf", "mountPath": "/conf"})).with("args", ["-D", "/conf"]),
         ),
         ("redis", "/db", &json!({"workingDir": "/db"})),
         ("prom/prometheus", "/prometheus/data", &none),

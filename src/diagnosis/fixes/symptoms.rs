@@ -7,6 +7,10 @@ use crate::diagnosis::symptom::Symptom::{self, *};
 use crate::diagnosis::{Cause, Check};
 use crate::registration::Address;
 
+/// The error of a MutatingAdmissionPolicy does not name its kind, and most clusters serve none.
+const BINDINGS: &str = "This shows each binding's policy and parameters; if the error names no ValidatingAdmissionPolicy, write `mutating` in it:\n  \
+    kubectl get validatingadmissionpolicybindings -o custom-columns=NAME:.metadata.name,POLICY:.spec.policyName,PARAMETERS:.spec.paramRef";
+
 impl Site<'_> {
     /// A failed check whose symptom gives its cause and its fix.
     pub fn fault(
@@ -113,6 +117,7 @@ impl Site<'_> {
                 "The CA was made anew, as some charts do at each upgrade, and only one side has it. Restart the webhook's Pods, so that they load their current certificate. If that does not help, put the current CA into caBundle in {registration}{}",
                 self.look(&[Pods])
             ),
+            OtherServingKey => self.reissue("Have the certificate issued again, so that tls.crt and tls.key are one pair."),
             NotACa => self.reissue("Have the certificate signed by one that has basicConstraints CA:TRUE and the key usage keyCertSign; in cert-manager, isCA: true."),
             NotForServers => self.reissue("Have the certificate issued with the extended key usage serverAuth, by a CA that allows it; in cert-manager, add `server auth` to its usages."),
             NameNotPermitted => self.reissue("Have the certificate issued only for names that its CA permits, or use a CA that permits names in .svc."),
@@ -125,7 +130,12 @@ impl Site<'_> {
             ),
             UnreadReview => format!(
                 "The fault is most likely the webhook's, and not the object's. Often its rules include DELETE, where the review's `object` is null and it must read `oldObject`; or it is sent a kind or a version that it does not know. \
-                 Mend it, or narrow its rules. failurePolicy: Ignore does not cover a refusal. If the message names a field of yours, check that field's type. Its log tells more{}",
+                 Mend it, or narrow its rules. failurePolicy: Ignore does not cover a refusal. Its log tells more{}",
+                self.look(&[Log])
+            ),
+            UnreadField => format!(
+                "If you wrote the field that the message names, check its spelling and its type; a number or a boolean may need quotes. \
+                 If it is right, or not yours, the webhook's version does not fit the cluster or its CRD, so upgrade that. Its log tells more{}",
                 self.look(&[Log])
             ),
             RefusedForOwnError => format!(
@@ -163,11 +173,18 @@ impl Site<'_> {
                  If a volume is to grow, `doorward resize` does that without restarting a Pod. Do not delete the StatefulSet to get past this: its Pods would stop, and its claims may go too.\n  \
                  doorward check --help\n  doorward resize --help".to_owned(),
             UnavailableApi => "Find the APIService that is not available, why, and the way out:\n  doorward doctor --all".to_owned(),
-            PolicyWithoutParameters => "No change to the object helps. Create the parameter object that the binding's paramRef names, and the CRD of the policy's paramKind, or delete a binding that was left behind. \
-                 With parameterNotFoundAction: Allow, writes pass while the parameters are missing. This shows what each binding names:\n  \
-                 kubectl get validatingadmissionpolicybindings -o custom-columns=NAME:.metadata.name,POLICY:.spec.policyName,PARAMETERS:.spec.paramRef".to_owned(),
-            PolicyExpression => "The policy does not allow for this request, as when it reads a field that is absent. Ask whoever keeps it to test that with has(), or to mend what the error names:\n  kubectl get validatingadmissionpolicies".to_owned(),
-            AdmissionPolicy => "If its message says what is wrong with your write, mend that. If it does not, ask whoever keeps the policy:\n  kubectl get validatingadmissionpolicybindings".to_owned(),
+            PolicyWithoutParameters => format!(
+                "No change to the object helps. Create the parameter object that the binding's paramRef names, and the CRD of the policy's paramKind, or delete a binding that was left behind. \
+                 With parameterNotFoundAction: Allow, writes pass while the parameters are missing. {BINDINGS}"
+            ),
+            PolicyBinding => format!(
+                "No change to the object helps. If the parameters are not yet synced, try again in a minute. Otherwise mend what the error names: \
+                 paramRef.namespace must be left out for a cluster-scoped paramKind, and set for a namespaced one if the policy matches cluster-scoped objects. {BINDINGS}"
+            ),
+            PolicyExpression => format!(
+                "The policy does not allow for this request, as when it reads a field that is absent. Ask whoever keeps it to test that with has(), or to mend what the error names. {BINDINGS}"
+            ),
+            AdmissionPolicy => format!("If its message says what is wrong with your write, mend that. If it does not, ask whoever keeps the policy. {BINDINGS}"),
             MissingRight => self.of_cause(Cause::Forbidden),
         }
     }

@@ -44,6 +44,9 @@ const ENDS: &[(&str, Cause, &str)] = &[
     ("x509: unhandled critical extension", UntrustedCertificate, "without what the error names"),
     ("tls: failed to parse certificate from server: x509: negative serial number", UntrustedCertificate, "without what the error names"),
     ("x509: failed to load system roots and no roots provided", UntrustedCertificate, "injects"),
+    ("tls: invalid signature by the server certificate: crypto/rsa: verification error", UntrustedCertificate, "one pair"),
+    ("remote error: tls: unknown certificate authority", WrongBackend, "client certificate"),
+    ("context canceled", Timeout, "it hangs"),
     ("remote error: tls: internal error", UntrustedCertificate, "no certificate"),
     ("proxyconnect tcp: dial tcp 10.0.0.9:3128: i/o timeout", Proxy, "NO_PROXY"),
     ("Service Unavailable", Proxy, "NO_PROXY"),
@@ -135,6 +138,9 @@ fn a_bad_answer_is_told_from_a_refusal_and_from_no_webhook() {
         (r#"pods "a" is forbidden: exceeded quota: compute"#.into(), NotAWebhook),
         (r#"pods "a" is forbidden: violates PodSecurity "restricted:latest""#.into(), NotAWebhook),
         ("Unable to connect to the server: x509: certificate signed by unknown authority".into(), NotAWebhook),
+        ("oidc: error evaluating claim validation expression: expression 'claims.a' resulted in error: no such key: a".into(), NotAWebhook),
+        ("expression 'object.a' resulted in error: no such key: a".into(), MatchCondition),
+        (r#"rejected by webhook "a.example": &errors.StatusError{Message:"admission webhook \"a.example\" denied the request: no"}"#.into(), Denied),
         ("The connection to the server localhost:8080 was refused".into(), NotAWebhook),
     ];
     for (text, cause) in cases {
@@ -151,6 +157,13 @@ fn the_object_is_not_blamed_for_a_refusal_that_is_not_about_it() {
     let cases = [
         (format!("{denied}: there is no content to decode"), Denied, "`oldObject`"),
         (format!("{denied}: Get \"https://registry.example\": dial tcp: i/o timeout"), Denied, "that it depends on"),
+        (format!("{denied}: json: cannot unmarshal number into Go struct field Image.spec.tag of type string"), Denied, "need quotes"),
+        (format!("{denied}: cannot decode incoming new object: json: unknown field \"a\""), Denied, "its spelling"),
+        (format!("{denied}: cannot decode incoming old object: json: unknown field \"a\""), Denied, "not the object's"),
+        (format!("{denied}: Internal error occurred: it overlaps with another"), Denied, "If its message says"),
+        (format!("{policy}: failed to configure binding: cannot use namespaced paramRef in policy binding"), NotAWebhook, "paramRef.namespace"),
+        ("Warning: Validation failed for ValidatingAdmissionPolicy 'a' with binding 'b': expression 'object.a' resulted in error: no".into(), NotAWebhook, "has()"),
+        ("policy 'a' with binding 'b' denied request: error applying patch".into(), NotAWebhook, "write `mutating`"),
         (format!("{denied} without explanation"), Denied, "Only the webhook knows"),
         (format!("{denied}: replicas must be odd"), Denied, "If its message says"),
         (format!("{denied}: Pod \"a\" has 1 problem:\n  - a: [ownership] \"internal error\" is not allowed"), Denied, "If its message says"),

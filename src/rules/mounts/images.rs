@@ -37,6 +37,8 @@ struct Image {
     until: Option<u32>,
     /// The data is here by default. `{major}` stands for the major version.
     folder: String,
+    /// This folder must last too, so the advice names it.
+    also: Option<PathBuf>,
     /// The runtime may put a scratch volume at each `VOLUME`, which hides a mount above it.
     volumes: Vec<PathBuf>,
     /// With these, the container still runs the server.
@@ -145,7 +147,10 @@ impl<'m, 'a> Data<'m, 'a> {
             .mounts
             .values()
             .filter(|it| it.path.starts_with(folder));
-        let (claim, why) = match container.mount_of(folder).filter(may_last) {
+        let own = container.mount_of(folder);
+        let (claim, why) = match own.filter(may_last) {
+            // The folder holds settings, which say where the data is.
+            None if own.is_some_and(|it| !it.source.starts_empty()) => return None,
             _ if below.any(|it| may_last(&it)) => return None,
             Some(mount) if !is_hidden(mount) || !mount.source.is_claim() => return None,
             Some(mount) => (
@@ -171,7 +176,17 @@ impl<'m, 'a> Data<'m, 'a> {
             .filter(|_| self.is_default && folder.starts_with(&claim.path))
         {
             Some(name) => format!("set {name} to {}", shown(&claim.path.join("db"))),
-            None => format!("mount a claim at {}, with a subPath", shown(folder)),
+            None => {
+                // A VOLUME above the folder also takes in the folder of the next major version.
+                let volume =
+                    (image.volumes.iter()).find(|it| self.is_default && folder.starts_with(it));
+                let places = [volume.unwrap_or(folder)].into_iter().chain(&image.also);
+                let places = Vec::from_iter(places.map(|it| shown(it))).join(" and at ");
+                match volume.is_some_and(|it| claim.path.starts_with(it)) {
+                    true => format!("mount that claim at {places} instead"),
+                    false => format!("mount a claim at {places}, with a subPath"),
+                }
+            }
         };
         let fix = format!("{way}; that restarts any Pods that run, so first save their data");
         Some(Finding::warning(container.field_of(claim), problem, fix))

@@ -157,6 +157,7 @@
 # 31z4/zookeeper-docker@52a8364: 3.9.4/Dockerfile
 - names: [zookeeper]
   folder: /data
+  also: /datalog
   volumes: [/data]
   programs: [zkServer.sh, docker-entrypoint.sh]
   variables: [ZOO_DATA_DIR]
@@ -169,7 +170,7 @@
   volumes: [/var/jenkins_home]
   programs: [jenkins.sh]
   variables: [JENKINS_HOME]
-  hints: [-DJENKINS_HOME]
+  hints: [-DJENKINS_HOME, -DHUDSON_HOME]
 
 # bitnami/containers@0293904cf4: bitnami/postgresql/17/debian-12/Dockerfile
 - names: [bitnami/postgresql, bitnamilegacy/postgresql]
