@@ -327,6 +327,7 @@ fn a_prune_and_an_operators_clean_up_may_delete_the_claim_first() {
     for workload in [
         in_app(deployment(), "shop"),
         deployment().owned_by(&postgres()),
+        deployment().annotated("meta.helm.sh/release-name", "shop"),
     ] {
         pruner(workload.clone())
             .delete(&claim)
@@ -385,7 +386,11 @@ fn a_bound_volume_is_refused_while_its_claim_lives() {
     }
     let provisioned = (volume.clone()).annotated("pv.kubernetes.io/provisioned-by", "example.com");
     let terminating = Webhook::default().holding([going(data())]);
-    assert_can_be_accepted(&terminating, provisioned, "let its Pods stop");
+    assert_can_be_accepted(&terminating, provisioned.clone(), "let its Pods stop");
+    let of_a_chart = provisioned.annotated("meta.helm.sh/release-name", "shop");
+    terminating
+        .delete(&of_a_chart)
+        .assert_warns_once("for good");
     let webhook = Webhook::default().holding([protected(data())]);
     webhook
         .delete(&volume)

@@ -82,7 +82,7 @@ fn pruned_with<'a>(object: &'a Json) -> Option<&'a str> {
     set.filter(|_| !is_helms(object))
 }
 
-fn is_helms(object: &Json) -> bool {
+pub fn is_helms(object: &Json) -> bool {
     annotation(object, "meta.helm.sh/release-name").is_some()
 }
 
@@ -133,7 +133,8 @@ fn may_go_too(subject: &Subject, kind: &Kind, user: &Workload) -> bool {
     let may_prune = is_program || subject.metadata("labels").entry(APPLY_SET_LABEL).is_some();
     let own = pruned_with(subject.object);
     let is_of_a_custom_resource = user.has_controller || user.is_helms && !kind.is_built_in();
-    is_program && user.has_controller
-        || may_prune && own.is_some() && own == user.pruned_with.as_deref()
+    // Flux prunes a HelmRelease with the claim, and uninstalls the release only afterwards.
+    let is_pruned_too = own == user.pruned_with.as_deref() || user.is_helms;
+    may_prune && (user.has_controller || own.is_some() && is_pruned_too)
         || is_helms(subject.object) && is_of_a_custom_resource
 }

@@ -1,5 +1,6 @@
 //! The deletion of a PersistentVolume that is bound. Neither Kubernetes nor the trash can take it back.
 
+use super::users::is_helms;
 use super::{DELETION, name_field, protection};
 use crate::object::json::Json;
 use crate::object::metadata::annotation;
@@ -39,7 +40,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         size.text()
     );
     // `helm uninstall` deletes a chart's own volume right after its claim, which may still be mounted.
-    let is_provisioned = annotation(volume, "pv.kubernetes.io/provisioned-by").is_some();
+    let is_provisioned =
+        annotation(volume, "pv.kubernetes.io/provisioned-by").is_some() && !is_helms(volume);
     let is_live = |claim: &StoredClaim| {
         claim.volume == subject.name() && (is_provisioned || !claim.is_being_deleted)
     };
