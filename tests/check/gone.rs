@@ -196,16 +196,17 @@ fn an_object_that_has_moved_or_was_not_read_has_not_disappeared() {
         .check("new --old old")
         .assert(1, "old/prod/a.yaml:4");
 
-    let environments = ["old/prod", "old/dev", "new/prod", "new/dev"]
-        .iter()
-        .fold(Folder::new(), |all, it| {
-            all.with(&format!("{it}/other.yaml"), OTHER)
-        })
-        .with("old/prod/a.yaml", &data)
-        .with("new/dev/a.yaml", &data);
-    environments
-        .check("new --old old")
-        .assert(1, "old/prod/a.yaml:4");
+    let moved_between = |shared: &str| {
+        let folders = ["old/prod", "old/dev", "new/prod", "new/dev"].iter();
+        let all = folders.fold(Folder::new(), |all, it| {
+            all.with(&format!("{it}/other.yaml"), shared)
+        });
+        all.with("old/prod/a.yaml", &data)
+            .with("new/dev/a.yaml", &data)
+            .check("new --old old")
+    };
+    moved_between(SET).assert(1, "old/prod/a.yaml:4");
+    moved_between(NAMESPACE).assert(0, "0 errors");
 }
 
 #[test]
@@ -274,7 +275,7 @@ fn a_renamed_workload_is_told_from_others_that_run_its_image() {
             "Deployment a a docker.io/wiki claim",
             "Deployment b b wiki tmp",
         ),
-        ("CronJob a app wiki claim", "CronJob b app wiki none"),
+        ("CronJob a app wiki claim", "CronJob b app wiki tmp"),
     ] {
         let refused = run(old, new);
         refused.assert(1, "was on the claim");
@@ -283,6 +284,11 @@ fn a_renamed_workload_is_told_from_others_that_run_its_image() {
     run(
         "Deployment dump dump postgres claim",
         "Deployment migrate migrate postgres none",
+    )
+    .assert(0, "0 errors, 0 warnings");
+    run(
+        "CronJob backup main alpine claim",
+        "CronJob ping main alpine none",
     )
     .assert(0, "0 errors, 0 warnings");
 }

@@ -112,6 +112,13 @@ fn a_folder_that_leaves_its_claim_is_refused_and_passes_with_its_code_alone() {
             "app= side=a:/eight",
             "no volume",
         ),
+        ("redis=a:/data:db", "redis=a:/logs:logs", "no volume"),
+        ("app=a:/nine:x,a:/ten:y", "app=a:/cache:z", "no volume"),
+        (
+            "v1/wiki=a:/eleven backup=a:/from",
+            "v2/wiki= backup=a:/from",
+            "no volume",
+        ),
         ("redis=a:/", "redis=a:/,tmp:/data", "hides the image's data"),
         ("app= ^fill=a:/five", "app= ^fill=tmp:/five", "an emptyDir"),
         ("app=a:/data", "app=missing:/data", "which does not exist"),

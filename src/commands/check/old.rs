@@ -81,7 +81,13 @@ impl<'a> OldObjects<'a> {
     ) -> bool {
         let has_namesake = self.namesakes.contains_key(&key(new));
         if has_namesake {
-            let namesake = namesake(id, input, place, new, &self.pack(new));
+            let covered = self
+                .policy
+                .and_then(|it| it.coverage(new.group(), &new.kind));
+            let namesake = Namesake {
+                is_target: covered.is_some_and(|(kind, _)| kind.is_target),
+                ..namesake(id, input, place, new, &self.pack(new))
+            };
             self.namesakes.entry(key(new)).or_default().push(namesake);
         }
         has_namesake
@@ -136,6 +142,7 @@ fn namesake(
     Namesake {
         id,
         is_old: false,
+        is_target: false,
         place: Rc::clone(place),
         line: input.source.position(manifest.node.span.start).line,
         namespace: (!namespace.is_empty()).then(|| Identity::of(namespace)),

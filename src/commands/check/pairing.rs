@@ -39,6 +39,8 @@ pub struct Namesake {
     /// The object's number among all old objects, or among all new ones.
     pub id: usize,
     pub is_old: bool,
+    /// It has Pods or claims. Two folders of one environment may both declare any other object.
+    pub is_target: bool,
     pub place: Rc<FilePlace>,
     pub line: usize,
     pub namespace: Option<Identity>,
@@ -83,12 +85,12 @@ pub fn pair_all(
         let folder = object.place.inside.parent();
         if object.is_old {
             old_folders.insert(object.id, folder);
-        } else {
+        } else if object.is_target {
             let name = Identity::of((key, object.namespace));
             contents.entry(folder).or_default().insert(name);
         }
     }
-    // Two folders that hold objects of one name are two environments, and nothing moves between those.
+    // Two folders that hold workloads of one name are two environments, and nothing moves between those.
     let mut are_apart = HashMap::new();
     for (_, new) in objects().filter(|(_, it)| !it.is_old) {
         let Some(&Pairing::Old(old)) = pairings.get(&new.id) else {

@@ -35,10 +35,12 @@ impl Workload {
         let (container, role) = (first.text(&["name"]), manifest.name().rsplit('-').next());
         let mounts = first.at(&["volumeMounts"]).into_iter();
         let folders = mounts.flat_map(|all| all.items().iter().map(|it| it.text(&["mountPath"])));
+        // Unrelated jobs often have one image and one container name, such as alpine and main.
+        let job = manifest.kind.ends_with("Job").then(|| manifest.name());
         let signs = [
             Identity::of((manifest.namespace(), manifest.name())),
             Identity::of((program, container, role)),
-            Identity::of((program, container)),
+            Identity::of((program, container, job)),
             Identity::of((program, BTreeSet::from_iter(folders))),
         ];
         Some(Self { id, signs })

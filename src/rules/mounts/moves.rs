@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::contents::{Contents, claim_name, contents, is_new_template};
+use super::images;
 use super::pairs::Pair;
 use super::pods::{Container, Mount, PodSpec, Source, shown};
 use crate::kinds::Outcome;
@@ -103,6 +104,22 @@ impl<'m, 'a> Move<'m, 'a> {
         mounts.find(|it| !had.contains(&it.source) && !self.before.mounts.contains_key(&it.path))
     }
 
+    /// Gives the claim's only new mount, if this is the only one that it has lost and no data is known to be here.
+    fn replacement(&self) -> Option<&'m Mount<'a>> {
+        let only_in = |own: &'m Container<'a>, other: &Container| {
+            let all = own
+                .mounts
+                .values()
+                .filter(|it| it.source == self.old.source);
+            let mut all = all.filter(|it| !other.mounts.contains_key(&it.path));
+            all.next().filter(|_| all.next().is_none())
+        };
+        let is_data =
+            || images::data_folder(self.now).is_some_and(|it| it.starts_with(&self.old.path));
+        only_in(self.before, self.now).filter(|_| !is_data())?;
+        only_in(self.now, self.before)
+    }
+
     /// Words a change of `subPath` or `mountPath`, which real upgrades make on purpose.
     fn within_its_claim(&self, subject: &Subject) -> Option<Finding> {
         let (folder, claim) = (&self.old.path, self.old.source.title());
@@ -135,13 +152,9 @@ impl<'m, 'a> Move<'m, 'a> {
                     it.in_volume(&it.path)
                         .is_some_and(|it| it.starts_with(&files))
                 };
-                let shows_another = |it: &Mount| {
-                    let mut had = self.before.mounts.values();
-                    had.any(|old| old.source == it.source && old.sub_path == it.sub_path)
-                };
-                let added = || own().filter(|it| self.is_added(it));
-                let new = (added().find(|it| shows_them(it) || shows_a_part(it)))
-                    .or_else(|| added().take(MOST_MOVED).find(|it| !shows_another(it)))?;
+                let new =
+                    own().find(|it| self.is_added(it) && (shows_them(it) || shows_a_part(it)));
+                let new = new.or_else(|| self.replacement())?;
                 let paths = [folder, &new.path].map(|it| shown(it)).join(" to ");
                 (
                     new,

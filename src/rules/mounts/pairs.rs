@@ -25,7 +25,8 @@ pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m
     let mounted = BTreeSet::from_iter(mounted);
     let is_first = |pod: &PodSpec, name| pod.containers.first().is_some_and(|it| it.name == name);
     for old in gone.into_iter().take(MOST_RENAMED) {
-        let is_sidecar = (old.persistent_mounts()).all(|it| mounted.contains(&it.source));
+        let is_sidecar = !is_first(before, old.name)
+            && (old.persistent_mounts()).all(|it| mounted.contains(&it.source));
         let is_main = mounted.is_empty() && is_first(before, old.name);
         let likeness = |new: &Container<'a>| {
             let mut folders = new.mounts.keys();
