@@ -260,10 +260,14 @@ impl ClaimPath {
 
     /// The fields that say what becomes of volumes that go out of use.
     pub fn removal_fields(&self) -> Vec<PathPattern> {
-        let lists = self
-            .when_removed
-            .iter()
-            .flat_map(|it| [&it.deletes_if, &it.keeps_if, &it.harmless_if]);
+        let lists = self.when_removed.iter().flat_map(|it| {
+            [
+                &it.deletes_if,
+                &it.keeps_if,
+                &it.harmless_if,
+                &it.elsewhere_if,
+            ]
+        });
         self.with_policy(lists.flatten().flat_map(|all| &all.0))
     }
 

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Not, Range};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::condition::Condition;
@@ -23,6 +24,7 @@ use crate::text::{first_few, quoted};
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OtherField {
     /// A path, whose value may change; one that ends in `[]`, whose items may go; or a condition with `=` or `!`, which may start or stop to hold.
+    #[serde(deserialize_with = "one_condition")]
     pub field: Condition,
     pub outcome: Outcome,
     /// The value of a field that is not set, or the only item of an empty list, from `{name}`.
@@ -37,7 +39,7 @@ pub struct OtherField {
     /// The items are replicas, so one may go unless another comes.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub only_renames: bool,
-    /// Only the end of the condition counts.
+    /// Only the end of the condition counts, or of a value that was set.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub only_when_it_ends: bool,
     /// The names of the volumes that go, if they are not those of the claims.
@@ -49,6 +51,15 @@ pub struct OtherField {
     /// When the change is harmless though the object does not show it. With this, doorward only warns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unless: Option<String>,
+}
+
+/// Conditions that are joined, as those of `whenRemoved` can be, would be one that never holds.
+fn one_condition<'de, D: Deserializer<'de>>(from: D) -> Result<Condition, D::Error> {
+    let one = Condition::deserialize(from)?;
+    match one.value().is_some_and(|it| it.contains("&&")) {
+        true => Err(Error::custom("write one condition, without &&")),
+        false => Ok(one),
+    }
 }
 
 /// Its words and its details are the same whatever defaults are filled in.
@@ -173,7 +184,8 @@ impl OtherField {
         let what = format!("{field} changes from {} to {}", show(&from), show(&to));
         match counts {
             [Some(from), Some(to)] => (to < from).then(|| change(what, Value::Null, true)),
-            _ => (from != to).then(|| change(what, json!([from, to]), false)),
+            _ => (from != to && (from.is_some() || !self.only_when_it_ends))
+                .then(|| change(what, json!([from, to]), false)),
         }
     }
 
@@ -263,5 +275,18 @@ fn without_vacancies(value: &Json) -> Value {
                 .collect()
         }
         scalar => json!(scalar),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_one_condition() {
+        let read = |field| OtherField::deserialize(json!({"field": field, "outcome": "moves"}));
+        assert!(read("spec.a=true").is_ok());
+        let error = read("spec.a=true && spec.b=true").unwrap_err();
+        assert!(error.to_string().contains("without &&"), "{error}");
     }
 }

@@ -20,6 +20,8 @@ pub struct WhenRemoved {
     pub keeps_if: Vec<AllOf>,
     /// While one of these holds, removing a list item or changing one of `otherFields` is harmless.
     pub harmless_if: Vec<AllOf>,
+    /// If one of these held before, the claims may be written in another object, so `otherFields` count even without any.
+    pub elsewhere_if: Vec<AllOf>,
 }
 
 /// What becomes of the volumes when the whole object is deleted.

@@ -132,6 +132,15 @@ impl<'a> Slot<'a> {
         }
     }
 
+    pub fn may_have_claims_elsewhere(&self) -> bool {
+        let mut any = self
+            .options
+            .when_removed
+            .iter()
+            .flat_map(|it| &it.elsewhere_if);
+        any.any(|all| all.0.iter().all(|it| self.meets(it)))
+    }
+
     /// Whether the volumes of `claim` are deleted when the whole object is.
     pub fn goes_with_its_object(&self, claim: &str) -> bool {
         let mut on_delete = self.options.on_delete.iter();

@@ -72,6 +72,11 @@
     - {from: &by-default {/spec/defaults/storageManagement: {reclaimPolicy: Retain}}, set: {/spec/configuration/clusters/1: null}, refuses: 'left behind: some of the PersistentVolumeClaims named slow-chi-db-*-0;'}
     - {from: {<<: *by-default, /spec/templates/volumeClaimTemplates/0/reclaimPolicy: Delete}, set: {/spec/configuration/clusters/1: null}, refuses: are deleted}
     - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: 'no longer has "cluster"'}
+    - {from: {/spec/configuration/clusters/0/layout: {replicas: [{shardsCount: 3}]}}, set: {/spec/configuration/clusters/0/layout/replicas/0/shardsCount: 2}, refuses: 'no longer has "2"'}
+    - {from: &borrowed {/spec/templates: null, /spec/useTemplates: [{name: base}]}, set: {/spec/configuration/clusters/1: null}, refuses: 'no longer has "side", so the volumes are deleted'}
+    - {from: {/spec/templates: null}, set: {/spec/configuration/clusters/1: null}}
+    - {from: *borrowed, set: {/spec/useTemplates: null}, warns: unless that template gives no claim}
+    - {from: *borrowed, set: {/spec/useTemplates/-: {name: more}}}
     - {set: {/spec/configuration/clusters/0/layout/shardsCount: 1}, refuses: 'no longer has "1" in "main"'}
     - {set: {/spec/configuration/clusters/0/layout: {shards: [{name: a}, {name: b}]}}, refuses: 'no longer has "0", "1"'}
     - {set: {/spec/configuration/clusters/0/layout: {shards: [{}, &fast {templates: {dataVolumeClaimTemplate: fast}}]}}, refuses: some of}
@@ -92,7 +97,7 @@
     - {set: {/spec/storage/volumes/0: null}, refuses: left behind}
     - {set: {/spec/storage/volumes/-: {id: 2, type: persistent-claim, size: 10Gi}}}
     - {from: {/metadata/labels: {strimzi.io/cluster: a}}, set: {/metadata/labels/strimzi.io~1cluster: b}, refuses: 'changes from "a" to "b"'}
-    - {from: {/metadata/labels: {strimzi.io/cluster: a}}, set: {/metadata/labels/tier: gold}}
+    - {set: {/metadata/labels: {strimzi.io/cluster: a}}}
     - {set: &single {/spec/storage: {type: persistent-claim, size: 10Gi}}, refuses: would ignore}
     - {from: {/spec/storage: {type: ephemeral}}, set: {/spec/storage: {type: jbod, volumes: [{id: 0, type: ephemeral}]}}, refuses: would ignore}
 - object:
@@ -116,7 +121,7 @@
 - object: {apiVersion: acid.zalan.do/v1, kind: postgresql, spec: {volume: {size: 10Gi}}}
   changes:
     - {set: {/spec/volume/size: 5Gi}, refuses: cannot shrink}
-    - {set: {/spec/volume/subPath: live}, warns: unless you have moved the files}
+    - {set: {/spec/volume/subPath: live}, warns: in another folder}
 - object:
     apiVersion: pxc.percona.com/v1
     kind: PerconaXtraDBCluster
@@ -134,6 +139,7 @@
 - object: {apiVersion: minio.min.io/v2, kind: Tenant, spec: {pools: [{name: first, volumeClaimTemplate: *template}]}}
   changes:
     - {set: {/spec/pools/0/name: second}, refuses: left behind}
+    - {set: {/spec/subPath: /live}, warns: in another folder}
 - object: {apiVersion: opensearch.org/v1, kind: OpenSearchCluster, spec: {nodePools: [{component: hot, diskSize: 10Gi, persistence: {pvc: {}}}]}}
   changes:
     - {set: {/spec/nodePools/0/component: warm}, refuses: left behind}
@@ -152,6 +158,7 @@
     - {set: {/metadata/labels: {doorward.dev/protect: 'true'}}, refuses: changes at doorward.dev/protect}
     - {from: &plain {/metadata/annotations: null}, set: {/metadata/annotations: *recreate}, refuses: all data would be lost}
     - {from: *plain, set: {/metadata/labels: {team: shop}}}
+    - {from: {/metadata/annotations/redis.opstreelabs.in~1recreate-statefulset-strategy: orphan}, set: {/spec/storage: null}, refuses: left behind}
 - object:
     apiVersion: apps.kruise.io/v1alpha1
     kind: UnitedDeployment
@@ -212,3 +219,15 @@
 - object: {apiVersion: operator.victoriametrics.com/v1beta1, kind: VMSingle, spec: {storage: *spec}}
   changes:
     - {set: {/spec/storageDataPath: /other}, warns: in another folder}
+- object: {apiVersion: k8s.mariadb.com/v1alpha1, kind: MariaDB, spec: {storage: {size: 10Gi}}}
+  changes:
+    - {set: &galera {/spec/galera: {enabled: true, config: {reuseStorageVolume: true}}}, warns: in another folder}
+    - {from: *galera, set: {/spec/galera/enabled: false}, warns: in another folder}
+    - {set: {/spec/galera: {enabled: true}}}
+- object:
+    apiVersion: rabbitmq.com/v1beta1
+    kind: RabbitmqCluster
+    spec: {override: {statefulSet: {spec: {volumeClaimTemplates: [{metadata: {name: persistence}, spec: *spec}, {metadata: {name: quorum}, spec: *spec}]}}}}
+  changes:
+    - {set: {/spec/override/statefulSet/spec/volumeClaimTemplates/0/spec/resources/requests/storage: 20Gi, /spec/override/statefulSet/spec/volumeClaimTemplates/1: null}, refuses: left behind}
+    - {set: {/spec/override: null, /spec/persistence: {storage: 20Gi}}, warns: left behind}

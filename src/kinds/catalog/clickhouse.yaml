@@ -34,7 +34,10 @@ targets:
           - {field: 'spec.configuration.clusters[].layout.shards[]', countedBy: shardsCount, default: '0', outcome: deletes}
           - {field: 'spec.configuration.clusters[].layout.replicas[]', <<: &replicas {countedBy: replicasCount, default: '0', onlyRenames: true, outcome: deletes}}
           - {field: 'spec.configuration.clusters[].layout.shards[].replicas[]', <<: *replicas}
+          - {field: 'spec.configuration.clusters[].layout.replicas[].shards[]', countedBy: shardsCount, default: '0', outcome: deletes}
+          - {field: 'spec.useTemplates[]', outcome: deletes, unless: that template gives no claim}
         whenRemoved:
+          elsewhereIf: [spec.useTemplates]
           keepsIf:
             - &retained spec.templates.volumeClaimTemplates[].reclaimPolicy=Retain
             - spec.defaults.storageManagement.reclaimPolicy=Retain && spec.templates.volumeClaimTemplates[].reclaimPolicy!=Delete

@@ -19,6 +19,11 @@ targets:
         statefulSet: '{name}'
         retentionPolicy: spec.storage.pvcRetentionPolicy
         replicas: spec.replicas
+        # The data lies in a subPath while both of these hold.
+        otherFields:
+          - {field: spec.galera.config.reuseStorageVolume=true, outcome: moves}
+          - {field: spec.galera.enabled=true, outcome: moves, unless: reuseStorageVolume was not set}
+        whenRemoved: {harmlessIf: ['spec.galera && spec.galera.config.reuseStorageVolume!=true']}
         onDelete: {outcome: leftBehind}
         onChange:
           expandsIf: ['resizeInUseVolumes!=false']

@@ -16,6 +16,7 @@ targets:
         setNoun: pool
         volumes: '{claim}#-{name}-{set}-#'
         onChange: {grow: expanded, shrink: ignored, class: ignored, add: stalls, remove: stalls}
+        otherFields: [{field: spec.subPath, outcome: moves}]
         unnamedSet: 'ss-#'
         # It neither starts nor awaits a decommission.
         whenRemoved: {set: leftBehind}

@@ -24,4 +24,5 @@ targets:
         overriddenBy: *no-volume
         statefulSet: '{name}-server'
         onChange: {expandsClaim: persistence, grow: stalls, shrink: stalls, class: stalls, add: stalls, remove: stalls}
+        otherFields: [{field: '!spec.override.statefulSet.spec.volumeClaimTemplates', outcome: leftBehind, unless: its only claim was persistence}]
         onDelete: {outcome: deletes}

@@ -21,7 +21,7 @@ targets:
         otherFields:
           - {field: spec.storage.type=jbod, outcome: ignoredWithAll}
           # The claims have the name of the pool's Kafka in theirs.
-          - {field: 'metadata.labels[strimzi.io/cluster]', outcome: leftBehind}
+          - {field: 'metadata.labels[strimzi.io/cluster]', onlyWhenItEnds: true, outcome: leftBehind}
         whenRemoved: &by-delete-claim {set: leftBehind, deletesIf: ['deleteClaim=true']}
         onDelete: {outcome: leftBehind, unless: ['deleteClaim=true']}
       - <<: *volume

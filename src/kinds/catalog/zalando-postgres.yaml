@@ -16,6 +16,6 @@ targets:
         statefulSet: '{name}'
         # With the default storage_resize_mode, which the resource does not show.
         onChange: {grow: expanded, shrink: ignored, class: newVolumes}
-        otherFields: [{field: spec.volume.subPath, outcome: leftBehind, unless: you have moved the files}]
+        otherFields: [{field: spec.volume.subPath, outcome: moves}]
         # The operator's own settings may keep the claims.
         onDelete: {outcome: deletes}

@@ -37,7 +37,7 @@ fn check_path(
     findings: &mut Findings,
 ) {
     let [slots, old_slots] = [subject.object, old].map(|version| slots_to_compare(path, version));
-    let vacant = Slot::vacant(path, subject.object);
+    let [vacant, was_vacant] = [subject.object, old].map(|it| Slot::vacant(path, it));
     let update = |slot, old_slot| Update {
         settings,
         subject,
@@ -51,6 +51,7 @@ fn check_path(
     if !path.other_fields.is_empty()
         && let Some(old_slot) = (in_use().find(|it| it.has_claims()))
             .or_else(|| in_use().find(|it| !it.place.value.is_null()))
+            .or(Some(&was_vacant).filter(|it| it.may_have_claims_elsewhere()))
     {
         let slot = slots.first().filter(|_| is_single).unwrap_or(&vacant);
         if other_fields::check(

@@ -102,6 +102,9 @@ impl Judge<'_, '_> {
             Change::Size { .. } if self.expands() => return Outcome::Expanded,
             Change::Size { .. } => return on.grow,
             Change::Added => return on.add(),
+            Change::Removed if on.remove == Outcome::Stalls && self.is_replaced() => {
+                return Outcome::LeftBehind;
+            }
             Change::Removed => return on.remove,
             Change::Setting { field, .. } => field,
         };
@@ -116,6 +119,13 @@ impl Judge<'_, '_> {
             Some(_) => on.rest.unwrap_or(Outcome::Harmless),
             None => options.outcome_for_metadata(),
         }
+    }
+
+    /// The operator makes its StatefulSet anew, and orphans the claims, so it is stuck on nothing.
+    fn is_replaced(&self) -> bool {
+        let switch = self.on.recreates_if.first();
+        self.grows && self.on.expands_claim.is_some()
+            || switch.is_some_and(|it| self.update.slot.meets(it))
     }
 
     fn difference(&self, difference: &Difference, outcome: Outcome) -> Option<Finding> {

@@ -37,8 +37,10 @@ impl<'a> Loss<'a> {
         removal: Removal,
     ) -> Finding {
         let old = self.update.old_slot;
-        let mut claims = self.claims.iter();
-        let outcome = match claims.any(|claim| old.deletes_volumes(&claim.name, outcome, removal)) {
+        // Claims that are written in another object have no name here.
+        let names = self.claims.iter().map(|claim| claim.name.as_str());
+        let mut names = names.chain(self.claims.is_empty().then_some(""));
+        let outcome = match names.any(|name| old.deletes_volumes(name, outcome, removal)) {
             true => Outcome::Deletes,
             false => Outcome::LeftBehind,
         };

@@ -60,7 +60,7 @@ pub fn check(whole: &Update, keeps_claims: bool, findings: &mut Findings) -> boo
                 let problem = format!("{what}, and {}", advice::consequence(other.outcome));
                 Finding::error(field, problem, UNDO)
             }
-            _ if claims.is_empty() => continue,
+            _ if claims.is_empty() && !whole.old_slot.may_have_claims_elsewhere() => continue,
             Outcome::Recreates if is_switched_off || recreation::is_repair(whole) => continue,
             Outcome::Recreates => recreation::restart(whole, field, &what),
             Outcome::LeftBehind | Outcome::Deletes => {
