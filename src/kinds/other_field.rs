@@ -98,9 +98,17 @@ impl OtherField {
     pub fn changes(&self, old: &Json, new: &Json) -> Vec<FieldChange> {
         let path = self.list().unwrap_or(self.path());
         let items = path.last_item().unwrap_or_default();
+        let outer = items.parent().last_item().filter(|_| self.only_renames);
         let [before, after] = [old, new].map(|version| {
             let places = items.places(version, None).into_iter();
-            BTreeMap::from_iter(places.map(|place| (place.names(), place)))
+            // Replicas belong to a shard, and the operator adds a first one where none is listed.
+            let mut unlisted = Vec::from_iter(outer.iter().flat_map(|it| it.places(version, None)));
+            unlisted.retain(|it| it.value_along(&items.parent(), version).is_vacant());
+            let added = unlisted.into_iter().map(|mut place| {
+                place.value = &Json::Null;
+                ([place.names(), vec!["0".to_owned()]].concat(), place)
+            });
+            BTreeMap::from_iter(places.map(|place| (place.names(), place)).chain(added))
         });
         let changes = before.iter().filter_map(|(names, old)| {
             let kept = after.get(names)?;

@@ -73,6 +73,9 @@
     - {from: {<<: *by-default, /spec/templates/volumeClaimTemplates/0/reclaimPolicy: Delete}, set: {/spec/configuration/clusters/1: null}, refuses: are deleted}
     - {from: {/spec/configuration: null}, set: {/spec/configuration: {clusters: [{name: main}]}}, refuses: 'no longer has "cluster"'}
     - {from: {/spec/configuration/clusters/0/layout: {replicas: [{shardsCount: 3}]}}, set: {/spec/configuration/clusters/0/layout/replicas/0/shardsCount: 2}, refuses: 'no longer has "2"'}
+    - {set: &hosts {/spec/configuration/clusters/1/layout: {shards: [{replicas: [{name: a}, {name: b}]}]}}, refuses: 'replicas no longer has "0"'}
+    - {from: *hosts, set: {/spec/configuration/clusters/1/layout: {replicasCount: 2}}, refuses: 'no longer has "a", "b"'}
+    - {set: {/spec/configuration/clusters/1/layout: {shards: [{replicas: [{}, {}]}]}}}
     - {from: &borrowed {/spec/templates: null, /spec/useTemplates: [{name: base}]}, set: {/spec/configuration/clusters/1: null}, refuses: 'no longer has "side", so the volumes are deleted'}
     - {from: {/spec/templates: null}, set: {/spec/configuration/clusters/1: null}}
     - {from: *borrowed, set: {/spec/useTemplates: null}, warns: unless that template gives no claim}
