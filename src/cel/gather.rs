@@ -2,11 +2,11 @@
 
 use super::changes::changes;
 use super::expr::Expr;
-use super::grouped::grouped;
 use super::level::{Level, items, value};
 use super::request::is_among;
 use crate::kinds::Kind;
 use crate::object::path::PathPattern;
+use crate::text::grouped;
 
 /// This stands in for the values below a list that is too long, or below a value of the wrong type.
 pub const UNSURE: &str = "false";

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expr::Expr;
-use super::grouped::grouped;
 use super::walk::optional;
 use crate::object::path::Segment;
+use crate::text::grouped;
 
 /// The paths that start at one value, which is the object or an item of a list.
 pub struct Level<'a, T> {

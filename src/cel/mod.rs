@@ -7,7 +7,6 @@
 mod changes;
 mod expr;
 mod gather;
-mod grouped;
 mod level;
 mod request;
 mod walk;
@@ -15,6 +14,5 @@ mod walk;
 pub use changes::{changes, differs};
 pub use expr::{Expr, literal};
 pub use gather::{Gathered, UNSURE, ValueSource};
-pub use grouped::grouped;
 pub use request::{LABELS, USER, is_among, is_named_like};
 pub use walk::{has_type, is_unchanged, optional, value_at};

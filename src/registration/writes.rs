@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::cel::{Expr, USER, grouped, is_among, literal};
+use crate::cel::{Expr, USER, is_among, literal};
 use crate::kinds::Kind;
 use crate::policy::Policy;
 use crate::rules::{Hook, Operation, reasons_to_call};
+use crate::text::grouped;
 
 /// One operation on one kind, which some rule has an interest in.
 #[derive(Clone, PartialEq)]

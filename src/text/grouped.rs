@@ -1,4 +1,4 @@
-//! Sorts things by what they share, so that a condition spells that once.
+//! Sorts things by what they share, so that a condition or a report spells that once.
 
 /// Gives each key with its values. Both keep the order in which they first come.
 pub fn grouped<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {

@@ -4,6 +4,7 @@ mod decode;
 mod digest;
 mod display;
 mod duration;
+mod grouped;
 mod suggest;
 
 pub use decode::{NotText, decode};
@@ -12,4 +13,5 @@ pub use display::{
     clipped, counted, first_few, is_unprintable, printable, quoted, shell_word, with_causes,
 };
 pub use duration::{parse_duration, short_duration};
+pub use grouped::grouped;
 pub use suggest::nearest;

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::table::{MOST_ALIKE, side_by_side};
-use crate::cel::grouped;
 use crate::commands::Exit;
 use crate::commands::output::{BOLD, GREEN, RED, YELLOW, check_line};
 use crate::diagnosis::{Cause, Check, Examined, Report, Survey};
-use crate::text::{clipped, counted, first_few, printable};
+use crate::text::{clipped, counted, first_few, grouped, printable};
 
 const MOST_NAMES: usize = 3;
 

@@ -1,9 +1,8 @@
 //! The table with which `doctor --all` starts.
 
-use crate::cel::grouped;
 use crate::commands::output::{BOLD, mark};
 use crate::diagnosis::Examined;
-use crate::text::{clipped, printable};
+use crate::text::{clipped, grouped, printable};
 
 const COLUMNS: [&str; 7] = [
     "service",

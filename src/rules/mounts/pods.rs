@@ -238,8 +238,7 @@ impl<'a> Container<'a> {
 
     /// Gives the mounts on which it can keep data.
     pub fn persistent_mounts(&self) -> impl Iterator<Item = &Mount<'a>> {
-        let mounts = self.mounts.values();
-        mounts.filter(|mount| mount.source.is_claim() && !mount.is_read_only)
+        self.mounts.values().filter(|mount| mount.is_persistent())
     }
 
     pub fn field_of(&self, mount: &Mount) -> FieldPath {
@@ -248,6 +247,10 @@ impl<'a> Container<'a> {
 }
 
 impl Mount<'_> {
+    pub fn is_persistent(&self) -> bool {
+        self.source.is_claim() && !self.is_read_only
+    }
+
     /// Says where in the volume a folder of the container lies.
     pub fn in_volume(&self, folder: &Path) -> Option<PathBuf> {
         let below = folder.strip_prefix(&self.path).ok()?;
