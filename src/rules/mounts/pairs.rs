@@ -9,7 +9,8 @@ const MOST_RENAMED: usize = 16;
 
 pub type Pair<'m, 'a> = (&'m Container<'a>, &'m Container<'a>);
 
-/// Pairs the containers that had persistent folders. One that is renamed is told by those, by its image, or by being the first.
+/// Pairs the containers that had persistent folders. One that is renamed is told by those, by its image,
+/// or by being the first.
 pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m, 'a>> {
     let mut unpaired = HashMap::<_, _>::from_iter(now.containers.iter().map(|it| (it.name, it)));
     let (mut pairs, mut gone) = (Vec::new(), Vec::new());
