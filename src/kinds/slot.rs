@@ -7,7 +7,7 @@ use super::claim_path::{ClaimPath, Shape};
 use super::condition::Condition;
 use super::kind::Kind;
 use super::on_change::Outcome;
-use super::removal::{AllOf, Removal, deletes_claims};
+use super::removal::{AllOf, Removal, WhenRemoved, deletes_claims};
 use crate::object::identity::Identity;
 use crate::object::json::Json;
 use crate::object::place::Place;
@@ -122,23 +122,30 @@ impl<'a> Slot<'a> {
 
     /// Whether the volumes of this version's `claim` are deleted, and not just left behind.
     pub fn deletes_volumes(&self, claim: &str, outcome: Outcome, removal: Removal) -> bool {
-        let meets = |condition| self.meets_for(claim, condition);
-        let holds = |any: &'a [AllOf]| any.iter().any(|all| all.0.iter().all(meets));
-        let mut when = self.options.when_removed.iter();
+        let meets = |condition: &Condition| self.meets_for(claim, condition);
         match outcome {
             _ if removal == Removal::Set && self.has_deleting_policy() => true,
-            Outcome::Deletes => !when.any(|it| holds(&it.keeps_if)),
-            _ => when.any(|it| holds(&it.deletes_if)),
+            Outcome::Deletes => !self.meets_one_of(|it| &it.keeps_if, meets),
+            _ => self.meets_one_of(|it| &it.deletes_if, meets),
         }
     }
 
     pub fn may_have_claims_elsewhere(&self) -> bool {
-        let mut any = self
-            .options
-            .when_removed
-            .iter()
-            .flat_map(|it| &it.elsewhere_if);
-        any.any(|all| all.0.iter().all(|it| self.meets(it)))
+        self.meets_one_of(|it| &it.elsewhere_if, |it| self.meets(it))
+    }
+
+    pub fn makes_removal_harmless(&self) -> bool {
+        self.meets_one_of(|it| &it.harmless_if, |it| self.meets(it))
+    }
+
+    /// Whether an entry in one `list` of `whenRemoved` has only conditions that are met.
+    fn meets_one_of(
+        &self,
+        list: fn(&WhenRemoved) -> &[AllOf],
+        is_met: impl Fn(&Condition) -> bool,
+    ) -> bool {
+        let mut entries = self.options.when_removed.iter().flat_map(|it| list(it));
+        entries.any(|all| all.0.iter().all(&is_met))
     }
 
     /// Whether the volumes of `claim` are deleted when the whole object is.

@@ -174,8 +174,5 @@ pub fn removed_set(gone: &Update, kept: &[Slot]) -> Option<Finding> {
 }
 
 fn is_harmless(update: &Update) -> bool {
-    let path = update.slot.options;
-    let new = Slot::vacant(path, update.subject.object);
-    let mut conditions = path.when_removed.iter().flat_map(|it| &it.harmless_if);
-    conditions.any(|all| all.0.iter().all(|it| new.meets(it)))
+    Slot::vacant(update.slot.options, update.subject.object).makes_removal_harmless()
 }
