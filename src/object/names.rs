@@ -43,6 +43,12 @@ pub fn repository_and_tag(image: &str) -> (&str, &str) {
     tagged.unwrap_or((image, ""))
 }
 
+/// This stays the same when an image gets another tag, or moves to another registry.
+pub fn program_of(image: &str) -> &str {
+    let (repository, _) = repository_and_tag(image);
+    repository.rsplit('/').next().unwrap_or_default()
+}
+
 /// The group of an `apiVersion`: `apps` in `apps/v1`, and `""` in `v1`.
 pub fn api_group(api_version: &str) -> &str {
     group_and_version(api_version).0

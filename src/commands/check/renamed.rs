@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::manifest::Manifest;
 use crate::object::identity::Identity;
-use crate::object::names::repository_and_tag;
+use crate::object::names::program_of;
 
 const CONTAINERS: [&[&str]; 2] = [
     &["spec", "template", "spec", "containers"],
@@ -30,8 +30,7 @@ impl Workload {
     pub fn of(id: usize, manifest: &Manifest) -> Option<Self> {
         let containers = CONTAINERS.iter().find_map(|it| manifest.node.at(it))?;
         let first = containers.items().first()?;
-        let (repository, _) = repository_and_tag(first.text(&["image"]));
-        let program = (manifest.namespace(), repository.rsplit('/').next());
+        let program = (manifest.namespace(), program_of(first.text(&["image"])));
         let (container, role) = (first.text(&["name"]), manifest.name().rsplit('-').next());
         let mounts = first.at(&["volumeMounts"]).into_iter();
         let folders = mounts.flat_map(|all| all.items().iter().map(|it| it.text(&["mountPath"])));

@@ -36,7 +36,7 @@ pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m
                 // Init containers and sidecars share an image such as busybox by chance.
                 !old.is_init
                     && !is_sidecar
-                    && (is_main && is_first(now, new.name) || program(old) == program(new)),
+                    && (is_main && is_first(now, new.name) || old.program() == new.program()),
             ]
         };
         let others = unpaired.values().filter(|new| new.is_init == old.is_init);
@@ -52,8 +52,4 @@ pub fn all<'m, 'a>(before: &'m PodSpec<'a>, now: &'m PodSpec<'a>) -> Vec<Pair<'m
         );
     }
     pairs
-}
-
-fn program<'a>(container: &Container<'a>) -> Option<&'a str> {
-    container.image().0.rsplit('/').next()
 }

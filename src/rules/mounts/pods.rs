@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::kinds::{ClaimPath, Kind, Outcome, Shape};
 use crate::object::field::FieldPath;
 use crate::object::json::Json;
-use crate::object::names::repository_and_tag;
+use crate::object::names::{program_of, repository_and_tag};
 use crate::object::path::PathPattern;
 use crate::object::place::Place;
 use crate::rules::volumes::names_a_source;
@@ -19,6 +19,7 @@ pub const MOUNTS: [(&str, &str); 2] = [
     ("volumeDevices", "devicePath"),
 ];
 /// These sources hold nothing that a container has written once its Pod is gone.
+/// The first two start empty.
 pub const SCRATCH: [(&str, &str); 7] = [
     ("emptyDir", "an emptyDir"),
     ("ephemeral", "an ephemeral volume"),
@@ -225,6 +226,10 @@ impl<'a> Container<'a> {
     /// Gives the repository and the tag.
     pub fn image(&self) -> (&'a str, &'a str) {
         repository_and_tag(self.value.get("image").text())
+    }
+
+    pub fn program(&self) -> &'a str {
+        program_of(self.value.get("image").text())
     }
 
     /// Gives the mount that `folder` lies on.
